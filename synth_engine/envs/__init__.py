@@ -1,0 +1,1 @@
+"""Tasks, and the simulators that play them."""

@@ -1,0 +1,1 @@
+"""A typed lambda calculus, its primitives, and the DSLs chosen from them."""

@@ -1,0 +1,248 @@
+"""The primitive library: one entry holds all that is known about a primitive.
+
+Every value is a float when evaluated: a Boolean is 0 or 1, and an action is its index. `meaning`
+and `slopes` take an array namespace first, so the same lambda runs on NumPy arrays and is traced
+into the compiled kernels. Every primitive is total: no argument makes it raise.
+"""
+
+from __future__ import annotations
+
+from collections.abc import Callable
+from dataclasses import dataclass
+from typing import Any
+
+LARGEST_EXPONENT = 80.0
+SMALLEST_LOGARITHM = 1e-30
+
+UNARY = "Float -> Float"
+BINARY = "Float -> Float -> Float"
+COMPARISON = "Float -> Float -> Bool"
+CONNECTIVE = "Bool -> Bool -> Bool"
+
+
+@dataclass(frozen=True)
+class Primitive:
+    name: str
+    scheme: str
+    summary: str
+    meaning: Callable[..., Any]
+    # The derivative by each argument, given the result and then the arguments.
+    slopes: Callable[..., tuple[Any, ...]]
+    # For a step function: the quantity at whose zero it jumps. `slopes` is then the jump's height.
+    margin: Callable[..., Any] | None = None
+    commutative: bool = False
+    # Rewrites that keep the meaning and never lengthen; `?a` stands for any term.
+    rules: tuple[tuple[str, str], ...] = ()
+
+    @property
+    def arity(self) -> int:
+        return self.scheme.count("->")
+
+
+def _reciprocal(xp: Any, a: Any) -> Any:
+    return xp.where(a == 0.0, 0.0, 1.0 / a)
+
+
+def _sign(xp: Any, a: Any) -> Any:
+    return xp.where(a > 0.0, 1.0, xp.where(a < 0.0, -1.0, 0.0))
+
+
+def _either(xp: Any, first: Any) -> tuple[Any, Any]:
+    return xp.where(first, 1.0, 0.0), xp.where(first, 0.0, 1.0)
+
+
+def _min(xp: Any, a: Any, b: Any) -> Any:
+    return xp.where(b < a, b, a)
+
+
+def _max(xp: Any, a: Any, b: Any) -> Any:
+    return xp.where(b > a, b, a)
+
+
+_LIBRARY = (
+    Primitive(
+        "add", BINARY, "a + b",
+        meaning=lambda xp, a, b: a + b,
+        slopes=lambda xp, r, a, b: (1.0, 1.0),
+        commutative=True,
+        rules=(("(add ?a 0)", "?a"), ("(add ?a (neg ?b))", "(sub ?a ?b)")),
+    ),
+    Primitive(
+        "sub", BINARY, "a − b",
+        meaning=lambda xp, a, b: a - b,
+        slopes=lambda xp, r, a, b: (1.0, -1.0),
+        rules=(
+            ("(sub ?a 0)", "?a"),
+            ("(sub ?a ?a)", "0"),
+            ("(sub 0 ?a)", "(neg ?a)"),
+            ("(sub ?a (neg ?b))", "(add ?a ?b)"),
+        ),
+    ),
+    Primitive(
+        "mul", BINARY, "a × b",
+        meaning=lambda xp, a, b: a * b,
+        slopes=lambda xp, r, a, b: (b, a),
+        commutative=True,
+        rules=(
+            ("(mul ?a 1)", "?a"),
+            ("(mul ?a 0)", "0"),
+            ("(mul ?a -1)", "(neg ?a)"),
+            ("(mul ?a ?a)", "(sqr ?a)"),
+        ),
+    ),
+    Primitive(
+        "div", BINARY, "a / b, and 0 where b is 0",
+        meaning=lambda xp, a, b: xp.where(b == 0.0, 0.0, a / b),
+        slopes=lambda xp, r, a, b: (_reciprocal(xp, b), -r * _reciprocal(xp, b)),
+        rules=(("(div ?a 1)", "?a"), ("(div ?a -1)", "(neg ?a)"), ("(div 0 ?a)", "0")),
+    ),
+    Primitive(
+        "neg", UNARY, "−a",
+        meaning=lambda xp, a: -a,
+        slopes=lambda xp, r, a: (-1.0,),
+        rules=(("(neg (neg ?a))", "?a"), ("(neg (sub ?a ?b))", "(sub ?b ?a)")),
+    ),
+    Primitive(
+        "abs", UNARY, "the magnitude of a",
+        meaning=lambda xp, a: xp.abs(a),
+        slopes=lambda xp, r, a: (_sign(xp, a),),
+        rules=(
+            ("(abs (abs ?a))", "(abs ?a)"),
+            ("(abs (neg ?a))", "(abs ?a)"),
+            ("(abs (sqr ?a))", "(sqr ?a)"),
+        ),
+    ),
+    Primitive(
+        "sqr", UNARY, "a × a",
+        meaning=lambda xp, a: a * a,
+        slopes=lambda xp, r, a: (a + a,),
+        rules=(("(sqr (neg ?a))", "(sqr ?a)"), ("(sqr (abs ?a))", "(sqr ?a)")),
+    ),
+    Primitive(
+        "sign", UNARY, "−1, 0 or 1, as a is negative, zero or positive",
+        meaning=_sign,
+        slopes=lambda xp, r, a: (2.0,),
+        margin=lambda xp, a: a,
+        rules=(("(sign (sign ?a))", "(sign ?a)"), ("(sign (tanh ?a))", "(sign ?a)")),
+    ),
+    Primitive(
+        "min", BINARY, "the smaller of a and b",
+        meaning=_min,
+        slopes=lambda xp, r, a, b: _either(xp, a < b),
+        commutative=True,
+        rules=(("(min ?a ?a)", "?a"),),
+    ),
+    Primitive(
+        "max", BINARY, "the larger of a and b",
+        meaning=_max,
+        slopes=lambda xp, r, a, b: _either(xp, a > b),
+        commutative=True,
+        rules=(("(max ?a ?a)", "?a"),),
+    ),
+    Primitive(
+        "clip", "Float -> Float -> Float -> Float", "min(max(a, b), c): a kept between b and c",
+        meaning=lambda xp, a, b, c: _min(xp, _max(xp, a, b), c),
+        slopes=lambda xp, r, a, b, c: tuple(xp.where(r == x, 1.0, 0.0) for x in (a, b, c)),
+    ),
+    Primitive(
+        "sin", UNARY, "the sine of a radians",
+        meaning=lambda xp, a: xp.sin(a),
+        slopes=lambda xp, r, a: (xp.cos(a),),
+    ),
+    Primitive(
+        "cos", UNARY, "the cosine of a radians",
+        meaning=lambda xp, a: xp.cos(a),
+        slopes=lambda xp, r, a: (-xp.sin(a),),
+        rules=(("(cos (neg ?a))", "(cos ?a)"), ("(cos (abs ?a))", "(cos ?a)")),
+    ),
+    Primitive(
+        "tanh", UNARY, "the hyperbolic tangent of a",
+        meaning=lambda xp, a: xp.tanh(a),
+        slopes=lambda xp, r, a: (1.0 - r * r,),
+    ),
+    Primitive(
+        "exp", UNARY, "e to the power a, with a capped at 80",
+        meaning=lambda xp, a: xp.exp(_min(xp, a, LARGEST_EXPONENT)),
+        slopes=lambda xp, r, a: (r,),
+    ),
+    Primitive(
+        "log", UNARY, "the natural logarithm of a, with a raised to at least 1e-30",
+        meaning=lambda xp, a: xp.log(_max(xp, a, SMALLEST_LOGARITHM)),
+        slopes=lambda xp, r, a: (xp.where(a > SMALLEST_LOGARITHM, 1.0 / a, 0.0),),
+    ),
+    Primitive(
+        "sqrt", UNARY, "the square root of a, and 0 where a is negative",
+        meaning=lambda xp, a: xp.sqrt(_max(xp, a, 0.0)),
+        slopes=lambda xp, r, a: (0.5 * _reciprocal(xp, r),),
+        rules=(("(sqrt (sqr ?a))", "(abs ?a)"),),
+    ),
+    Primitive(
+        "atan2", BINARY, "the angle of the point (b, a), and 0 at the origin",
+        # Adding zero turns −0.0 into 0.0, whose sign would otherwise swing the angle by 2π.
+        meaning=lambda xp, a, b: xp.arctan2(a + 0.0, b + 0.0),
+        slopes=lambda xp, r, a, b: tuple(x * _reciprocal(xp, a * a + b * b) for x in (b, -a)),
+    ),
+    Primitive(
+        "gt", COMPARISON, "whether a > b",
+        meaning=lambda xp, a, b: xp.where(a > b, 1.0, 0.0),
+        slopes=lambda xp, r, a, b: (1.0, -1.0),
+        margin=lambda xp, a, b: a - b,
+        rules=(
+            ("(gt ?a ?a)", "false"),
+            ("(gt (sub ?a ?b) 0)", "(gt ?a ?b)"),
+            ("(gt 0 (sub ?a ?b))", "(gt ?b ?a)"),
+            ("(gt (neg ?a) (neg ?b))", "(gt ?b ?a)"),
+        ),
+    ),
+    Primitive(
+        "lt", COMPARISON, "whether a < b",
+        meaning=lambda xp, a, b: xp.where(a < b, 1.0, 0.0),
+        slopes=lambda xp, r, a, b: (-1.0, 1.0),
+        margin=lambda xp, a, b: a - b,
+        rules=(("(lt ?a ?a)", "false"), ("(lt (sub ?a ?b) 0)", "(lt ?a ?b)")),
+    ),
+    Primitive(
+        "and", CONNECTIVE, "whether both hold",
+        meaning=lambda xp, a, b: a * b,
+        slopes=lambda xp, r, a, b: (b, a),
+        commutative=True,
+        rules=(("(and ?a true)", "?a"), ("(and ?a false)", "false"), ("(and ?a ?a)", "?a")),
+    ),
+    Primitive(
+        "or", CONNECTIVE, "whether either holds",
+        meaning=_max,
+        slopes=lambda xp, r, a, b: (1.0 - b, 1.0 - a),
+        commutative=True,
+        rules=(("(or ?a true)", "true"), ("(or ?a false)", "?a"), ("(or ?a ?a)", "?a")),
+    ),
+    Primitive(
+        "xor", CONNECTIVE, "whether exactly one holds",
+        meaning=lambda xp, a, b: xp.abs(a - b),
+        slopes=lambda xp, r, a, b: (1.0 - 2.0 * b, 1.0 - 2.0 * a),
+        commutative=True,
+        rules=(("(xor ?a false)", "?a"), ("(xor ?a true)", "(not ?a)"), ("(xor ?a ?a)", "false")),
+    ),
+    Primitive(
+        "not", "Bool -> Bool", "whether a does not hold",
+        meaning=lambda xp, a: 1.0 - a,
+        slopes=lambda xp, r, a: (-1.0,),
+        rules=(("(not (not ?a))", "?a"),),
+    ),
+    Primitive(
+        "if", "Bool -> a -> a -> a", "b where a holds, else c",
+        meaning=lambda xp, a, b, c: xp.where(a > 0.5, b, c),
+        slopes=lambda xp, r, a, b, c: (b - c, a, 1.0 - a),
+        rules=(
+            ("(if true ?a ?b)", "?a"),
+            ("(if false ?a ?b)", "?b"),
+            ("(if ?c ?a ?a)", "?a"),
+            ("(if (not ?c) ?a ?b)", "(if ?c ?b ?a)"),
+            ("(if ?c (if ?c ?a ?b) ?d)", "(if ?c ?a ?d)"),
+            ("(if ?c ?a (if ?c ?b ?d))", "(if ?c ?a ?d)"),
+        ),
+    ),
+    Primitive("true", "Bool", "always holds", meaning=lambda xp: 1.0, slopes=lambda xp, r: ()),
+    Primitive("false", "Bool", "never holds", meaning=lambda xp: 0.0, slopes=lambda xp, r: ()),
+)  # fmt: skip
+
+PRIMITIVES: dict[str, Primitive] = {primitive.name: primitive for primitive in _LIBRARY}

@@ -1,0 +1,1 @@
+"""The compiled evaluator: runs one program on many rows at once."""

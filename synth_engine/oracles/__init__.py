@@ -1,0 +1,1 @@
+"""The policies that programs learn from, and the readers of their files."""

@@ -1,0 +1,19 @@
+"""What the search asks of an oracle."""
+
+from __future__ import annotations
+
+from abc import ABC, abstractmethod
+
+from synth_engine.arrays import Array
+
+
+class Oracle(ABC):
+    """A deterministic policy for one task. Both methods take raw observations, one per row."""
+
+    @abstractmethod
+    def act(self, observations: Array) -> Array:
+        """Actions as the environment takes them: (rows,) integers or (rows, actions) floats."""
+
+    def preferences(self, observations: Array) -> Array | None:
+        """Q-values or logits, (rows, choices), if the oracle has them for its discrete actions."""
+        return None

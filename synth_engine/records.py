@@ -1,0 +1,87 @@
+"""What a search reports. Records hold only finite numbers, so they are safe as JSON."""
+
+from __future__ import annotations
+
+from collections.abc import Callable
+from dataclasses import dataclass, field
+
+from synth_engine.arrays import Array
+
+# Polled many times a second. True ends the search with the best so far; raising abandons it.
+StopCheck = Callable[[], bool]
+
+
+def never_stop() -> bool:
+    return False
+
+
+@dataclass(frozen=True)
+class Estimate:
+    """A mean return, with its standard error."""
+
+    mean: float
+    error: float
+    episodes: int
+
+    @classmethod
+    def of(cls, returns: Array) -> Estimate:
+        count = len(returns)
+        error = float(returns.std(ddof=1)) / count**0.5 if count > 1 else 0.0
+        return cls(float(returns.mean()), error, count)
+
+
+@dataclass(frozen=True)
+class Entry:
+    """One program of a front."""
+
+    program: str
+    tokens: int
+    # What the front is ordered by, higher being better: validation return, or minus `loss`.
+    score: float
+    # Mean imitation loss on held-out rows.
+    loss: float
+    # On held-out rows: the share of choices that agree, or the share of variance explained.
+    fidelity: float
+    # Return on the episodes that programs are chosen on. A table has no returns.
+    validation: Estimate | None = None
+    # Return in Gymnasium on episodes that nothing was chosen on. Set when the run ends.
+    test: Estimate | None = None
+
+
+@dataclass(frozen=True)
+class Edit:
+    """The subexpression at `path` was `before` and is now `after`."""
+
+    path: tuple[int, ...]
+    before: str
+    after: str
+
+
+@dataclass(frozen=True)
+class Iteration:
+    """One round of a search. Pass `checkpoint` back to go on from here."""
+
+    index: int
+    front: tuple[Entry, ...]
+    recommended: int
+    # How the recommended program differs from the one of the iteration before.
+    edits: tuple[Edit, ...]
+    train_loss: float
+    # Counts for this iteration alone: programs scored, episodes played, rows in the dataset.
+    scored: int
+    episodes: int
+    rows: int
+    seconds: float
+    # Why this iteration's search ended, as a short phrase.
+    stop_reason: str
+    # Why the run ended; empty on all but its last iteration.
+    finished: str = ""
+    oracle_validation: Estimate | None = None
+    oracle_test: Estimate | None = None
+    # A sample of the observations that this iteration added to the dataset.
+    new_states: tuple[tuple[float, ...], ...] = ()
+    checkpoint: bytes = field(default=b"", repr=False)
+
+    @property
+    def best(self) -> Entry:
+        return self.front[self.recommended]
