@@ -1,0 +1,1 @@
+"""Accounts, and the one place that decides who may see what."""

@@ -1,0 +1,98 @@
+"""Who may see what. Everything is private to its owner; a share link adds read-only access to runs.
+
+Somebody else's object is a 404, so that its existence is not given away either.
+"""
+
+from __future__ import annotations
+
+from collections.abc import Callable
+from functools import wraps
+from typing import Any, TypeVar
+from urllib.parse import parse_qsl
+
+from django.apps import apps
+from django.contrib.auth.decorators import login_not_required
+from django.contrib.auth.models import User
+from django.contrib.auth.views import redirect_to_login
+from django.core.exceptions import PermissionDenied, ValidationError
+from django.db.models import Model, Q, QuerySet
+from django.http import Http404, HttpRequest, HttpResponseBase
+from django.views.decorators.http import require_safe
+
+M = TypeVar("M", bound=Model)
+View = Callable[..., HttpResponseBase]
+
+HELD_LINKS = "share_links"
+MOST_HELD_LINKS = 200
+
+
+def user_of(request: HttpRequest) -> User:
+    if not isinstance(request.user, User):
+        raise PermissionDenied
+    return request.user
+
+
+def is_owner(request: HttpRequest, thing: Any) -> bool:
+    return request.user.is_authenticated and thing.owner_id == request.user.pk
+
+
+def mine(request: HttpRequest, source: type[M] | QuerySet[M]) -> QuerySet[M]:
+    return _rows(source).filter(owner=user_of(request))
+
+
+def owned(request: HttpRequest, source: type[M] | QuerySet[M], pk: object) -> M:
+    return _one(mine(request, source), pk)
+
+
+def readable(request: HttpRequest, runs: type[M] | QuerySet[M], pk: object) -> M:
+    """A run that the visitor owns or holds a link to."""
+    allowed = Q(pk__in=[])
+    if request.user.is_authenticated:
+        allowed |= Q(owner=request.user)
+    if request.session.get(HELD_LINKS):
+        allowed |= Q(pk__in=_held_links(request).values("runs"))
+    return _one(_rows(runs).filter(allowed), pk)
+
+
+def was_shared(request: HttpRequest, text: str) -> bool:
+    """Whether the owner put `text` in the query of a link that the visitor holds."""
+    queries = _held_links(request).values_list("query", flat=True)
+    return any(value == text for query in queries for _, value in parse_qsl(query))
+
+
+def hold_link(request: HttpRequest, token: str) -> None:
+    """Remember a link, so that the shared page's own requests need not carry it."""
+    others = [held for held in request.session.get(HELD_LINKS, []) if held != token]
+    request.session[HELD_LINKS] = [*others, token][-MOST_HELD_LINKS:]
+
+
+def shareable(view: View) -> View:
+    """Open a read-only view to link holders. It must fetch its runs through `readable`."""
+
+    @wraps(view)
+    def guarded(request: HttpRequest, *args: Any, **kwargs: Any) -> HttpResponseBase:
+        try:
+            return view(request, *args, **kwargs)
+        except Http404:
+            if request.user.is_authenticated or request.session.get(HELD_LINKS):
+                raise
+            return redirect_to_login(request.get_full_path())
+
+    return login_not_required(require_safe(guarded))
+
+
+def _held_links(request: HttpRequest) -> QuerySet[Any]:
+    # Looked up by name because the sharing app imports this module.
+    links = apps.get_model("sharing", "ShareLink").objects
+    return links.filter(token__in=request.session.get(HELD_LINKS, []))
+
+
+def _rows(source: type[M] | QuerySet[M]) -> QuerySet[M]:
+    return source if isinstance(source, QuerySet) else source._default_manager.all()
+
+
+def _one(rows: QuerySet[M], pk: object) -> M:
+    try:
+        return rows.get(pk=pk)
+    except (rows.model.DoesNotExist, ValidationError, ValueError) as error:  # type: ignore[attr-defined]
+        raise Http404 from error

@@ -1,0 +1,27 @@
+from __future__ import annotations
+
+from django import forms
+from django.contrib.auth.forms import AuthenticationForm, UserCreationForm
+from django.contrib.auth.models import User
+
+from webapp.accounts.owner import OWNER_NAME
+
+
+class SignInForm(AuthenticationForm):
+    def clean_username(self) -> str:
+        """Names are unique whatever their case, so accept the one that a phone capitalised."""
+        typed: str = self.cleaned_data["username"]
+        user = User.objects.filter(username__iexact=typed).first()
+        return user.username if user else typed
+
+
+class JoinForm(UserCreationForm):  # type: ignore[type-arg]
+    def clean_username(self) -> str:
+        # The owner's account is found by name, and may not have been made yet.
+        if self.cleaned_data["username"].lower() == OWNER_NAME:
+            raise forms.ValidationError("That name is kept for the server's owner.")
+        return super().clean_username()  # type: ignore[misc,no-any-return]
+
+
+class NameForm(forms.Form):
+    name = forms.CharField(max_length=100, required=False)
