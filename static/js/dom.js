@@ -1,0 +1,64 @@
+// Small helpers for building pages. Text always goes in as text, never as markup.
+
+const SVG = "http://www.w3.org/2000/svg";
+const TOAST_MILLISECONDS = 4000;
+
+const ICONS = {
+  play: "M4 2.5v11l9.5-5.5z",
+  pause: "M3.5 2.5h3.2v11H3.5zM9.3 2.5h3.2v11H9.3z",
+  previous: "M10.2 2.5l1.3 1.3L7.3 8l4.2 4.2-1.3 1.3L4.7 8z",
+  next: "M5.8 2.5L4.5 3.8 8.7 8l-4.2 4.2 1.3 1.3L11.3 8z",
+};
+
+function fill(node, attributes, children) {
+  for (const [name, value] of Object.entries(attributes)) {
+    if (typeof value === "function") node.addEventListener(name.slice(2), value);
+    else if (value !== false && value != null) node.setAttribute(name, value === true ? "" : value);
+  }
+  node.append(...children.flat().filter((child) => child != null && child !== false));
+  return node;
+}
+
+export const el = (tag, attributes = {}, ...children) =>
+  fill(document.createElement(tag), attributes, children);
+
+export const svg = (tag, attributes = {}, ...children) =>
+  fill(document.createElementNS(SVG, tag), attributes, children);
+
+export const byId = (id) => document.getElementById(id);
+
+/** The value that Django's `json_script` filter wrote under this id. */
+export const readJson = (id) => JSON.parse(byId(id).textContent);
+
+export const icon = (name) =>
+  svg("svg", { viewBox: "0 0 16 16", "aria-hidden": "true" }, svg("path", { d: ICONS[name] }));
+
+export function toast(text) {
+  const note = el("p", {}, text);
+  byId("toasts").append(note);
+  setTimeout(() => note.remove(), TOAST_MILLISECONDS);
+}
+
+/** A number with a true minus sign; a dash if there is none. */
+export function fixed(value, decimals = 1) {
+  if (value == null) return "–";
+  const digits = { minimumFractionDigits: decimals, maximumFractionDigits: decimals };
+  return value.toLocaleString("en", { ...digits, signDisplay: "negative" }).replace("-", "−");
+}
+
+export function significant(value, digits = 3) {
+  if (value == null) return "–";
+  return String(Number(value.toPrecision(digits))).replace("-", "−");
+}
+
+/** Keep these values in the page's URL; null removes one. */
+export function keepInUrl(values) {
+  const url = new URL(location);
+  for (const [name, value] of Object.entries(values)) {
+    if (value == null) url.searchParams.delete(name);
+    else url.searchParams.set(name, value);
+  }
+  if (url.href !== location.href) history.replaceState(null, "", url);
+}
+
+export const fromUrl = (name) => new URLSearchParams(location.search).get(name);
