@@ -1,0 +1,1 @@
+"""The Django project: pages, commands and workers over the engine."""
