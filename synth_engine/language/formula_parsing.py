@@ -1,0 +1,145 @@
+"""Reading formulas, such as `if cos_theta > 0.6 then -6 * sin_theta - speed else 1`."""
+
+from __future__ import annotations
+
+from collections.abc import Mapping
+from functools import cache
+from typing import Any
+
+from lark import Lark, Token, Tree, UnexpectedInput
+
+from synth_engine import limits
+from synth_engine.errors import LimitError, ProgramError
+from synth_engine.language.parsing import (
+    IDENTIFIER,
+    UNSIGNED_NUMBER,
+    Span,
+    Spans,
+    check_length,
+    check_new_name,
+    check_size,
+    read_number,
+    shorten,
+)
+from synth_engine.language.primitives import PRIMITIVES
+from synth_engine.language.terms import (
+    Lambda,
+    Let,
+    Name,
+    Number,
+    Term,
+    apply,
+    call,
+)
+
+# A rule that is named after a primitive applies it to its parts.
+_GRAMMAR = rf"""
+?start: "if" start "then" start "else" start -> if
+      | "let" NAME "=" start "in" start -> let
+      | "lambda" NAME ":" start -> lambda
+      | either
+?either: either "or" one -> or | one
+?one: one "xor" both -> xor | both
+?both: both "and" negation -> and | negation
+?negation: "not" negation -> not | comparison
+?comparison: sum ">" sum -> gt | sum "<" sum -> lt | sum
+?sum: sum "+" product -> add | sum _MINUS product -> sub | product
+?product: product _TIMES signed -> mul | product "/" signed -> div | signed
+?signed: _MINUS signed -> neg | power
+?power: power _POWER NUMBER -> raised | power "²" -> sqr | atom
+?atom: NUMBER -> number | NAME -> name | QUOTED -> quoted
+     | "(" start ")" -> group
+     | "(" start ("," start)+ ")" -> tuple
+     | atom "(" start ("," start)* ")" -> call
+_MINUS: "-" | "−"
+_TIMES: "*" | "×" | "·"
+_POWER.2: "^" | "**"
+NUMBER: /{UNSIGNED_NUMBER}/
+NAME: /{IDENTIFIER}/
+QUOTED: /`(?:[^`]|``)*`/
+%ignore /\s+/
+"""
+
+
+@cache
+def _parser() -> Lark:
+    return Lark(_GRAMMAR, parser="lalr", propagate_positions=True)
+
+
+def parse_formula(text: str, spans: Spans, real_names: Mapping[str, str]) -> Term:
+    """`real_names` maps what the problem calls its inputs and actions to `x1` and `a0`."""
+    check_length(text)
+
+    def build(tree: Tree[Token], bound: frozenset[str], depth: int) -> Term:
+        if depth > 2 * limits.PROGRAM_NESTING:
+            raise LimitError(f"The formula nests more than {limits.PROGRAM_NESTING} levels deep.")
+        span = tree.meta.start_pos, tree.meta.end_pos
+        parts: list[Any] = tree.children
+
+        def inner(part: Tree[Token], *names: str) -> Term:
+            return build(part, bound.union(names), depth + 1)
+
+        term: Term
+        match str(tree.data), parts:
+            case "number", [word]:
+                term = Number(read_number(word, span))
+            case "neg", [Tree(data="number", children=[word])]:
+                term = Number(read_number(f"-{word}", span))
+            case "name", [word]:
+                term = Name(str(word) if word in bound else real_names.get(word, str(word)))
+            case "quoted", [word]:
+                term = _quoted(word, real_names, span)
+            case "group", [only]:
+                term = inner(only)
+            case "raised", [base, exponent]:
+                if float(exponent) != 2:
+                    raise ProgramError("The only power is ^2. Multiply, or use sqrt.", span)
+                term = call("sqr", inner(base))
+            # An input may share its name with a function; before a bracket it is the function.
+            case "call", [Tree(data="name", children=[word]) as head, *arguments] if (
+                word in PRIMITIVES or word in real_names
+            ):
+                function = spans.mark(Name(str(word)), (head.meta.start_pos, head.meta.end_pos))
+                term = apply(function, *map(inner, arguments))
+            case "call", _:
+                term = apply(*map(inner, parts))
+            case "lambda", [word, body]:
+                term = Lambda(_new_name(word), inner(body, str(word)))
+            case "let", [word, value, body]:
+                term = Let(_new_name(word), inner(value), inner(body, str(word)))
+            case primitive, _:
+                term = call(primitive, *map(inner, parts))
+        return spans.mark(term, span)
+
+    try:
+        tree = _parser().parse(text)
+    except UnexpectedInput as error:
+        raise _syntax_error(text, error) from None
+    return check_size(build(tree, frozenset(), 0))
+
+
+def _new_name(word: Token) -> str:
+    start = word.start_pos or 0
+    return check_new_name(str(word), (start, start + len(word)))
+
+
+def _quoted(word: str, real_names: Mapping[str, str], span: Span) -> Term:
+    name = word[1:-1].replace("``", "`")
+    if name not in real_names:
+        raise ProgramError(f"There is no input or choice {shorten(word)}.", span)
+    return Name(real_names[name])
+
+
+def _syntax_error(text: str, error: UnexpectedInput) -> ProgramError:
+    token = getattr(error, "token", None)
+    if token is not None and token.type == "$END":
+        lacking = "a )" if text.count("(") > text.count(")") else "its last part"
+        end = len(text.rstrip())
+        return ProgramError(f"The formula ends too soon: it lacks {lacking}.", (end - 1, end))
+    start = error.pos_in_stream or 0
+    word = str(token) if token is not None else text[start]
+    advice = " Compare with > or <." if word == "=" else ""
+    return ProgramError(
+        f"The formula cannot have {shorten(word)} at character {start + 1}.{advice}",
+        (start, start + len(word)),
+    )

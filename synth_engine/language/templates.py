@@ -1,0 +1,86 @@
+"""Templates: terms whose function-typed parts are written out, and whose data are holes.
+
+The fast searches keep values, not functions. A template such as `(twice (add ?0) ?1)` lets them
+use a higher-order definition as one more first-order operator.
+"""
+
+from __future__ import annotations
+
+from collections.abc import Iterator, Sequence
+from dataclasses import dataclass
+
+from synth_engine.language.enumeration import Candidates, Filling, expand
+from synth_engine.language.terms import (
+    Apply,
+    Name,
+    Term,
+    children,
+    locations,
+    with_children,
+)
+from synth_engine.language.types import GROUND_TYPES, Context, Type
+
+
+@dataclass(frozen=True)
+class Operator:
+    """A monomorphic, first-order function. `template` has holes `?0`, `?1`, … for its arguments."""
+
+    template: Term
+    arguments: tuple[str, ...]
+    result: str
+    # The template's own tokens, its holes not counted.
+    tokens: int
+
+
+def hole(index: int) -> Name:
+    return Name(f"?{index}")
+
+
+def fill_holes(template: Term, arguments: Sequence[Term]) -> Term:
+    if isinstance(template, Name) and template.name[0] == "?":
+        return arguments[int(template.name[1:])]
+    return with_children(template, tuple(fill_holes(p, arguments) for p in children(template)))
+
+
+def templates(
+    request: Type, candidates: Candidates, context: Context, tokens: int
+) -> Iterator[Filling]:
+    """Like `enumerate_terms`, but data that use no bound variable are left as `?Float` and so on.
+
+    Filling the holes in every way gives the same terms as `enumerate_terms` does.
+    """
+    for ground in GROUND_TYPES:
+        unified = context.unify(request, ground)
+        if unified is not None and tokens >= 1:
+            yield Name(f"?{ground.name}"), 1, unified
+    local = {candidate.term for candidate in candidates if candidate.local}
+    if not local and context.resolve(request) in GROUND_TYPES:
+        return
+    for term, used, after in expand(request, candidates, context, tokens, templates):
+        if after.resolve(request) not in GROUND_TYPES or _uses(term, local):
+            yield term, used, after
+
+
+def number_holes(template: Term, first: int = 0) -> tuple[Term, tuple[str, ...]]:
+    """Rename `?Float` and the like to `?0`, `?1`, …, and list their types."""
+    types: list[str] = []
+
+    def visit(term: Term) -> Term:
+        if isinstance(term, Name) and term.name[0] == "?":
+            types.append(term.name[1:])
+            return hole(first + len(types) - 1)
+        return with_children(term, tuple(map(visit, children(term))))
+
+    return visit(template), tuple(types)
+
+
+def _uses(term: Term, wanted: set[Term]) -> bool:
+    for _, part in locations(term):
+        if part in wanted:
+            return True
+        if isinstance(part, Apply):
+            function, arguments = part.function, part.arguments
+            shorter = (Apply(function, arguments[:n]) for n in range(1, len(arguments)))
+            if function in wanted or not wanted.isdisjoint(shorter):
+                return True
+    return False
