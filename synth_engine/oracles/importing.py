@@ -1,0 +1,118 @@
+"""From the files that a user brings to an oracle: the model, and what belongs with it."""
+
+from __future__ import annotations
+
+from collections.abc import Mapping
+from dataclasses import dataclass
+from pathlib import PurePath
+
+from synth_engine.envs.task import Task, make_task
+from synth_engine.errors import PolicyscopeError
+from synth_engine.oracles import sb3, stored
+from synth_engine.oracles.archives import check_size, open_zip, reading
+from synth_engine.oracles.network import MlpOracle
+from synth_engine.oracles.normalizer import Normalizer, read_vecnormalize
+from synth_engine.oracles.stored import StorableOracle
+
+Files = Mapping[str, bytes]
+_STATISTICS = (".pkl", ".pickle")
+_BARE_WEIGHTS = (".pt", ".pth", ".cleanrl_model", ".ckpt", ".safetensors", ".h5", ".keras")
+_ACCEPTED = "a Stable-Baselines3 .zip or an .onnx file"
+
+
+@dataclass(frozen=True)
+class _Upload:
+    name: str
+    data: bytes
+    # "sb3", "onnx" or "stored".
+    format: str
+    others: Files
+    statistics: str | None
+
+
+def import_oracle(
+    files: Files, task: Task, output_reading: str | None = None, raw_observations: bool = False
+) -> StorableOracle:
+    """`raw_observations` vouches that a VecNormalize which training used scaled only rewards."""
+    upload = _sort(files)
+    normalizer = _normalizer(upload)
+    if upload.format == "onnx":
+        from synth_engine.oracles.onnx_oracle import import_onnx
+
+        return import_onnx(
+            upload.data, upload.name, upload.others, task, output_reading, normalizer
+        )
+    if output_reading:
+        raise PolicyscopeError(
+            f"{upload.name} says how its output is read; only ONNX files do not."
+        )
+    if upload.format == "stored":
+        if upload.statistics:
+            raise PolicyscopeError(f"{upload.name} is complete; leave out {upload.statistics}.")
+        return stored.restore(upload.data, task, upload.name)
+    agent = sb3.read_archive(upload.data, upload.name)
+    agent.shape.check(task, upload.name)
+    if agent.normalized and not upload.statistics and not raw_observations:
+        raise PolicyscopeError(
+            f"{upload.name} was trained with VecNormalize and needs its statistics. Add the .pkl "
+            "file that VecNormalize.save() wrote (--normalize FILE on the command line)."
+        )
+    return MlpOracle(task, agent.mlp, agent.reading, agent.algorithm, normalizer)
+
+
+def suggest_tasks(files: Files) -> list[Task]:
+    """The environments that the model fits, likeliest first."""
+    upload = _sort(files)
+    if upload.format == "stored":
+        return [make_task(str(stored.read_header(upload.data, upload.name).get("env_id")))]
+    if upload.format == "onnx":
+        from synth_engine.oracles.onnx_graph import read_graph
+
+        shape = read_graph(upload.data, upload.name, upload.others).shape
+    else:
+        shape = sb3.read_archive(upload.data, upload.name).shape
+    return shape.fitting_tasks(upload.name)
+
+
+def model_name(files: Files) -> str:
+    """The name of the model's file, without its extension."""
+    return PurePath(_sort(files).name).stem
+
+
+def _sort(files: Files) -> _Upload:
+    for name, data in files.items():
+        check_size(name, len(data))
+    suffixes = {name: PurePath(name).suffix.lower() for name in files}
+    statistics = [name for name in files if suffixes[name] in _STATISTICS]
+    rest = [name for name in files if name not in statistics]
+    models = [name for name in rest if suffixes[name] in (".zip", ".onnx")] or rest[:1]
+    if not models or suffixes[models[0]] == ".data":
+        raise PolicyscopeError(f"The model itself is missing. Add {_ACCEPTED}.")
+    for group, what in ((models, "model"), (statistics, "VecNormalize file")):
+        if len(group) > 1:
+            raise PolicyscopeError(f"An oracle has one {what}, not both {group[0]} and {group[1]}.")
+    name = models[0]
+    others = {other: data for other, data in files.items() if other != name}
+    kind = _format(name, suffixes[name], files[name])
+    if kind != "onnx" and (unused := set(others) - set(statistics)):
+        raise PolicyscopeError(
+            f"{min(unused)} does not belong with {name}. VecNormalize statistics end in .pkl."
+        )
+    return _Upload(name, files[name], kind, others, statistics[0] if statistics else None)
+
+
+def _format(name: str, suffix: str, data: bytes) -> str:
+    if suffix == ".onnx":
+        return "onnx"
+    if suffix in _BARE_WEIGHTS:
+        raise PolicyscopeError(
+            f"{name} holds weights without the code that runs them. Export the actor to ONNX."
+        )
+    with reading(name, _ACCEPTED):
+        return "stored" if stored.HEADER in open_zip(data, name).namelist() else "sb3"
+
+
+def _normalizer(upload: _Upload) -> Normalizer | None:
+    if upload.statistics is None:
+        return None
+    return read_vecnormalize(upload.others[upload.statistics], upload.statistics)

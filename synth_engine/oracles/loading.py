@@ -1,0 +1,81 @@
+"""Oracles by built-in name or by path."""
+
+from __future__ import annotations
+
+from dataclasses import dataclass
+from pathlib import Path
+
+from synth_engine.envs.task import Task
+from synth_engine.errors import PolicyscopeError
+from synth_engine.oracles.archives import check_size
+from synth_engine.oracles.importing import import_oracle
+from synth_engine.oracles.stored import StorableOracle, restore
+
+EXPERT = """
+(if (gt x1 0.6)
+    (sub (mul x2 -6) x3)
+    (sign (mul (sub (add (mul 0.5 (sqr x3)) (mul 10 (sub x1 1))) 8) (mul -1 x3))))
+"""
+TD3_WEIGHTS = Path(__file__).with_name("pendulum-td3.oracle")
+
+
+@dataclass(frozen=True)
+class Builtin:
+    env_id: str
+    summary: str
+
+
+BUILTIN_ORACLES = {
+    "pendulum-expert": Builtin("Pendulum-v1", "The paper's hand-written swing-up program"),
+    "pendulum-td3": Builtin("Pendulum-v1", "A TD3 network with two hidden layers of 24"),
+}
+
+
+def load_oracle(
+    name_or_path: str | Path,
+    task: Task,
+    normalize: str | Path | None = None,
+    output_reading: str | None = None,
+    raw_observations: bool = False,
+) -> StorableOracle:
+    name = str(name_or_path)
+    if name not in BUILTIN_ORACLES:
+        files = read_files(name_or_path, normalize)
+        return import_oracle(files, task, output_reading, raw_observations)
+    if task.env_id != (env_id := BUILTIN_ORACLES[name].env_id):
+        raise PolicyscopeError(f"{name} is an oracle for {env_id}, not {task.env_id}.")
+    if normalize or output_reading:
+        raise PolicyscopeError(f"{name} is built in, and takes no statistics or output reading.")
+    if name == "pendulum-td3":
+        return restore(TD3_WEIGHTS.read_bytes(), task, name)
+    from synth_engine.oracles.program import ProgramOracle
+
+    return ProgramOracle(task, EXPERT)
+
+
+def read_files(model: str | Path, normalize: str | Path | None = None) -> dict[str, bytes]:
+    """The model, the `.data` file of weights that may lie beside it, and its statistics."""
+    path = Path(model).expanduser()
+    # SB3's own `load` takes the name without its extension, so users type that.
+    if not path.is_file() and Path(f"{path}.zip").is_file():
+        path = Path(f"{path}.zip")
+    if not path.is_file():
+        raise PolicyscopeError(
+            f"There is no oracle {str(model)!r}: it is neither a file nor one of "
+            f"{', '.join(BUILTIN_ORACLES)}."
+        )
+    files = {path.name: _read(path)}
+    if (weights := Path(f"{path}.data")).is_file():
+        files[weights.name] = _read(weights)
+    if normalize:
+        statistics = Path(normalize).expanduser()
+        files[statistics.name.removesuffix(".pkl") + ".pkl"] = _read(statistics)
+    return files
+
+
+def _read(path: Path) -> bytes:
+    try:
+        check_size(path.name, path.stat().st_size)
+        return path.read_bytes()
+    except OSError as error:
+        raise PolicyscopeError(f"{path} cannot be read: {error.strerror}.") from None

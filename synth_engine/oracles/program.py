@@ -1,0 +1,38 @@
+"""Oracles that are programs themselves."""
+
+from __future__ import annotations
+
+from typing import Any, Self
+
+from synth_engine.arrays import Array
+from synth_engine.envs.policy import ProgramPolicy
+from synth_engine.envs.task import Task
+from synth_engine.language.dsl import Dsl
+from synth_engine.language.inlining import inline
+from synth_engine.language.printing import sexpr
+from synth_engine.language.programs import read_program
+from synth_engine.language.terms import count_tokens
+from synth_engine.oracles.stored import StorableOracle
+
+
+class ProgramOracle(StorableOracle):
+    kind = "program"
+
+    def __init__(self, task: Task, text: str, dsl: Dsl | None = None) -> None:
+        self.task = task
+        # Inlined, so that the oracle stands without the DSL whose definitions it was written in.
+        self.term = inline(read_program(text, task.signature, dsl), dsl)
+        self._policy = ProgramPolicy(task, self.term)
+
+    def act(self, observations: Array) -> Array:
+        return self._policy(observations)
+
+    def describe(self) -> dict[str, str]:
+        return {"Algorithm": "Program", "Tokens": str(count_tokens(self.term))}
+
+    def pack(self) -> tuple[dict[str, Any], dict[str, Array]]:
+        return {"program": sexpr(self.term)}, {}
+
+    @classmethod
+    def unpack(cls, task: Task, header: dict[str, Any], arrays: dict[str, Array]) -> Self:
+        return cls(task, header["program"])
