@@ -17,7 +17,10 @@ class Input:
     # (divisor, base): the variable is `value // divisor % base`, as a grid state's row is.
     digit: tuple[int, int] | None = None
     # For a column of categories: the variable is 1 where the cell is this text, else 0.
+    # Letter case and surrounding space do not count.
     equals: str | None = None
+    # For a column of true and false, or yes and no: the variable is 1 or 0.
+    boolean: bool = False
 
 
 @dataclass(frozen=True)

@@ -1,0 +1,100 @@
+"""A program as a LaTeX display. It needs the `amsmath` package."""
+
+from __future__ import annotations
+
+import re
+import unicodedata
+
+from synth_engine.export.tidying import fold_signs, one_line
+from synth_engine.export.typesetting import Typesetter
+from synth_engine.language.notation import Level, Notation, Spelling, Written, latex_word
+from synth_engine.language.signature import Output, Signature
+from synth_engine.language.terms import TUPLE, Apply, Name, Path, Term
+
+_ESCAPES = str.maketrans(
+    {character: "\\" + character for character in "#$%&_{}"}
+    | {
+        "\\": r"\textbackslash{}",
+        "^": r"\textasciicircum{}",
+        "~": r"\textasciitilde{}",
+        "<": r"\textless{}",
+        ">": r"\textgreater{}",
+        "|": r"\textbar{}",
+    }
+)
+_GREEK = {
+    letter: "\\" + unicodedata.name(letter).split()[-1].lower().replace("lamda", "lambda")
+    for letter in "αβγδεζηθικλμνξπρστυφχψω"
+}
+_LETTER = re.compile(rf"([A-Za-z{''.join(_GREEK)}])(\u0307?)([0-9]*)(\u0307?)")
+
+
+def latex(term: Term, signature: Signature) -> str:
+    writer, output = _LatexWriter(signature, term), signature.output
+    term = fold_signs(term)
+    is_tuple = isinstance(term, Apply) and term.function == Name(TUPLE)
+    parts = term.arguments if isinstance(term, Apply) and is_tuple else (term,)
+    if output.is_choice:
+        names = [r"\text{action}" if output.kind == "discrete" else r"\text{category}"]
+    else:
+        names = [writer.symbol(name) for name in output.names]
+    if len(parts) != len(names):
+        names = [writer.bracket(", ".join(names))]
+    lines = [f"{name} &= {writer.write(p).text}" for name, p in zip(names, parts, strict=True)]
+    return _scaling_note(output) + "\\begin{align*}\n" + " \\\\\n".join(lines) + "\n\\end{align*}\n"
+
+
+def _scaling_note(output: Output) -> str:
+    if output.kind != "continuous":
+        return ""
+    return "% Before clipping to [-1, 1] and scaling to the bounds of the action.\n"
+
+
+def _text(text: str) -> str:
+    return rf"\text{{{one_line(text).translate(_ESCAPES)}}}"
+
+
+def _letter(word: str) -> str | None:
+    """`θ̇₁` and the like, in TeX's own terms."""
+    if word in ("sin", "cos"):
+        return "\\" + word
+    found = _LETTER.fullmatch(unicodedata.normalize("NFKD", word))
+    if not found:
+        return None
+    letter, dot, index, late_dot = found.groups()
+    letter = _GREEK.get(letter, letter)
+    return (rf"\dot{{{letter}}}" if dot or late_dot else letter) + (index and f"_{{{index}}}")
+
+
+class _LatexWriter(Typesetter):
+    def spelling(self, notation: Notation) -> Spelling:
+        return notation.latex
+
+    def bracket(self, text: str) -> str:
+        return rf"\left({text}\right)"
+
+    def symbol(self, text: str) -> str:
+        words = text.split()
+        if not any(map(_letter, words)):
+            return _text(text)
+        return r"\,".join(_letter(word) or _text(word) for word in words)
+
+    def choice(self, token: str) -> Written:
+        return Written(_text(self.choices[token]))
+
+    def digits(self, text: str) -> str:
+        return text
+
+    def scientific(self, digits: str, exponent: str) -> str:
+        return rf"{digits} \times 10^{{{exponent}}}"
+
+    def cases(self, lines: list[tuple[Path, str]], otherwise: str) -> str:
+        rows = [line for _, line in lines] + [rf"{otherwise} & \text{{otherwise}}"]
+        return "\\begin{cases}\n  " + " \\\\\n  ".join(rows) + "\n\\end{cases}"
+
+    def abstraction(self, parameter: Written, body: Written) -> Written:
+        return Written(rf"{parameter.text} \mapsto {body.text}", Level.CHOICE)
+
+    def binding(self, name: Written, value: Written, body: Written) -> Written:
+        start = rf"\text{{let }} {name.text} = {value.text}"
+        return Written(f"{start} {latex_word('in')} {body.text}", Level.CHOICE)

@@ -1,0 +1,65 @@
+"""A program as MathML, which browsers typeset themselves. Each part carries its `data-path`."""
+
+from __future__ import annotations
+
+from html import escape
+
+from synth_engine.export.tidying import fold_signs, one_line
+from synth_engine.export.typesetting import Typesetter
+from synth_engine.language.notation import Level, Notation, Spelling, Written, mathml_word
+from synth_engine.language.signature import Signature
+from synth_engine.language.terms import Path, Term
+
+# A border, because a brace only stretches where a mathematical font is installed.
+_CASES_STYLE = "border-left:1.5px solid;border-radius:0.4em;padding-left:0.2em;margin:0.1em"
+_LEFT_CELL = '<mtd style="text-align:left;text-align:-webkit-left">'
+
+
+def mathml(term: Term, signature: Signature) -> str:
+    body = _MathmlWriter(signature, term).write(fold_signs(term)).text
+    return f'<math displaystyle="true">{body.replace("<mtd>", _LEFT_CELL)}</math>'
+
+
+def _located(path: Path) -> str:
+    return f'data-path="{".".join(map(str, path))}"'
+
+
+class _MathmlWriter(Typesetter):
+    comma = "<mo>,</mo>"
+
+    def spelling(self, notation: Notation) -> Spelling:
+        return notation.mathml
+
+    def mark(self, written: Written, path: Path) -> Written:
+        return written._replace(text=f"<mrow {_located(path)}>{written.text}</mrow>")
+
+    def bracket(self, text: str) -> str:
+        return f"<mrow><mo>(</mo>{text}<mo>)</mo></mrow>"
+
+    def symbol(self, text: str) -> str:
+        return f"<mi>{escape(one_line(text))}</mi>"
+
+    def choice(self, token: str) -> Written:
+        return Written(f'<mtext class="action">{escape(one_line(self.choices[token]))}</mtext>')
+
+    def digits(self, text: str) -> str:
+        return f"<mn>{text.replace('-', '−')}</mn>"
+
+    def scientific(self, digits: str, exponent: str) -> str:
+        return f"{self.digits(digits)}<mo>×</mo><msup><mn>10</mn>{self.digits(exponent)}</msup>"
+
+    def cases(self, lines: list[tuple[Path, str]], otherwise: str) -> str:
+        (path, first), *others = lines
+        rows = "".join(f"<mtr {_located(inner)}>{line}</mtr>" for inner, line in others)
+        return (
+            f'<mrow {_located(path)}><mtable displaystyle="true" style="{_CASES_STYLE}">'
+            f"<mtr>{first}</mtr>{rows}"
+            f"<mtr><mtd>{otherwise}</mtd><mtd><mtext>otherwise</mtext></mtd></mtr></mtable></mrow>"
+        )
+
+    def abstraction(self, parameter: Written, body: Written) -> Written:
+        return Written(f"{parameter.text}<mo>↦</mo>{body.text}", Level.CHOICE)
+
+    def binding(self, name: Written, value: Written, body: Written) -> Written:
+        start = f"<mtext>let&#160;</mtext>{name.text}<mo>=</mo>{value.text}"
+        return Written(start + mathml_word("in") + body.text, Level.CHOICE)

@@ -1,0 +1,110 @@
+"""A program as a Python module that imports nothing but `math`."""
+
+from __future__ import annotations
+
+import json
+from typing import TYPE_CHECKING
+
+from synth_engine.export.code import CodeWriter, indented
+from synth_engine.export.tidying import one_line
+from synth_engine.language.notation import Notation, Spelling, Written
+from synth_engine.language.signature import Input, Signature
+from synth_engine.language.terms import Term
+
+if TYPE_CHECKING:
+    from synth_engine.language.dsl import Dsl
+
+_HEADS = {
+    "continuous": ("policy", "observation", "The action to pass to `env.step`."),
+    "discrete": ("policy", "observation", "The action to pass to `env.step`."),
+    "number": ("predict", "row", "The target, given the other columns' values in file order."),
+}
+
+
+def python_source(term: Term, signature: Signature, dsl: Dsl | None = None) -> str:
+    """Defines `policy(observation)` for an environment, or `predict(row)` for a table."""
+    return _PythonWriter(term, signature, dsl).module()
+
+
+def _literal(text: str) -> str:
+    return json.dumps(text, ensure_ascii=False) if text.isprintable() else repr(text)
+
+
+class _PythonWriter(CodeWriter):
+    infinity = "math.inf"
+
+    def module(self) -> str:
+        name, parameter, summary = _HEADS.get(self.output.kind, _HEADS["number"])
+        if self.output.kind == "continuous":
+            ending = self._return_list(self.scaled_actions())
+        else:
+            ending = self.decisions(self.outputs[0])
+        reads = [self._read(token, parameter) for token in self.variables]
+        body = [f'"""{summary}"""', *reads, *self.assignments, *ending]
+        functions = [[f"def {name}({parameter}):", *indented(body)]] + [
+            [f"def {helper}({', '.join(parameters.split())}):", *indented(text.splitlines())]
+            for helper, (parameters, text) in self.helpers.items()
+        ]
+        code = "\n\n\n".join("\n".join(lines) for lines in functions)
+        header = [
+            '"""Exported by Policyscope."""',
+            "import math" if "math." in code else "",
+            "\n".join(self._constants()),
+        ]
+        return "\n\n".join(filter(None, header)) + f"\n\n\n{code}\n"
+
+    def _constants(self) -> list[str]:
+        if self.output.kind != "discrete":
+            return []
+        numbered = enumerate(self.constants.values(), self.output.first)
+        return [f"{name.upper()} = {number}" for number, name in numbered]
+
+    def _read(self, token: str, parameter: str) -> str:
+        variable, name = self.inputs[token], self.variables[token]
+        is_plain = name.rstrip("_") == variable.name.lower() or variable.equals is not None
+        note = "" if is_plain else f"  # {one_line(variable.name)}"
+        return f"{name} = {self._value(variable, parameter)}{note}"
+
+    def _value(self, variable: Input, parameter: str) -> str:
+        cell = f"{parameter}[{variable.source}]"
+        if variable.digit:
+            divisor, base = variable.digit
+            return f"float({parameter}{f' // {divisor}' if divisor > 1 else ''} % {base})"
+        if variable.boolean:
+            self.helpers["truth"] = (
+                "cell",
+                'return str(cell).strip().lower() in ("true", "yes", "1", "1.0")',
+            )
+            return f"float(truth({cell}))"
+        if variable.equals is not None:
+            self.helpers["label"] = ("cell", "return str(cell).strip().lower()")
+            return f"float(label({cell}) == {_literal(variable.equals.lower())})"
+        return f"float({cell})"
+
+    def _return_list(self, actions: list[str]) -> list[str]:
+        if len(actions) == 1:
+            return [f"return [{actions[0]}]"]
+        return ["return [", *indented(f"{action}," for action in actions), "]"]
+
+    def spelling(self, notation: Notation) -> Spelling:
+        return notation.python
+
+    def choice(self, token: str) -> Written:
+        if self.output.kind == "category":
+            return self.numeric_category(token) or Written(_literal(self.choices[token]))
+        return Written(self.constants[token].upper())
+
+    def assignment(self, name: str, value: str, is_bool: bool) -> str:
+        return f"{name} = {value}"
+
+    def branch(self, condition: str, body: list[str]) -> list[str]:
+        return [f"if {condition}:", *indented(body)]
+
+    def finish(self, value: str) -> list[str]:
+        return [f"return {value}"]
+
+    def bounded(self) -> str:
+        return "if math.isnan(a):\n    a = 0.0\nreturn low if a < low else high if a > high else a"
+
+    def or_zero(self) -> str:
+        return "return 0.0 if math.isnan(a) else a"

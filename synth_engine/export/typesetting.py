@@ -1,0 +1,51 @@
+"""What MathML and LaTeX share: powers of ten, and a chain of `if` as one table of cases."""
+
+from __future__ import annotations
+
+from abc import ABC, abstractmethod
+
+from synth_engine.language.formula import FormulaWriter
+from synth_engine.language.notation import Level, Written
+from synth_engine.language.primitives import PRIMITIVES
+from synth_engine.language.printing import number_text
+from synth_engine.language.terms import Apply, Name, Path, Term
+
+
+class Typesetter(FormulaWriter, ABC):
+    def write(self, term: Term, path: Path = (), bound: frozenset[str] = frozenset()) -> Written:
+        lines = []
+        while isinstance(term, Apply) and term.function == Name("if") and len(term.arguments) == 3:
+            parts = [self.write(term.arguments[i], (*path, i), bound) for i in (0, 1)]
+            lines.append((path, self.spelling(PRIMITIVES["if"].notation).write(parts).text))
+            term, path = term.arguments[2], (*path, 2)
+        last = self.mark(super().write(term, path, bound), path)
+        return Written(self.cases(lines, last.text), Level.CHOICE) if lines else last
+
+    def number(self, value: float) -> Written:
+        digits, _, exponent = number_text(value).partition("e")
+        if not exponent:
+            return Written(self.digits(digits))
+        return Written(self.scientific(digits, str(int(exponent))), Level.PRODUCT)
+
+    def input(self, token: str) -> Written:
+        symbol = self.inputs[token].symbol or self.inputs[token].name
+        # Squared, "cos θ" needs brackets.
+        return Written(self.symbol(symbol), Level.POWER if " " in symbol else Level.ATOM)
+
+    def word(self, name: str) -> Written:
+        return Written(self.symbol(name))
+
+    def mark(self, written: Written, path: Path) -> Written:
+        return written
+
+    @abstractmethod
+    def symbol(self, text: str) -> str: ...
+
+    @abstractmethod
+    def digits(self, text: str) -> str: ...
+
+    @abstractmethod
+    def scientific(self, digits: str, exponent: str) -> str: ...
+
+    @abstractmethod
+    def cases(self, lines: list[tuple[Path, str]], otherwise: str) -> str: ...

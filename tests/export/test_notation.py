@@ -1,0 +1,110 @@
+import subprocess
+from xml.etree import ElementTree
+
+import numpy as np
+import pytest
+
+from synth_engine.export import EXPORTS
+from synth_engine.export.dot import dot
+from synth_engine.export.latex import latex
+from synth_engine.export.mathml import mathml
+from synth_engine.export.svg import svg
+from synth_engine.language.formula import formula
+from synth_engine.language.parsing import parse
+from synth_engine.language.programs import read_program
+from synth_engine.language.signature import Input, Output, Signature
+from synth_engine.language.terms import locations
+from tests.export.programs import random_term
+from tests.services import program
+
+PENDULUM = Signature(
+    (Input("cos_theta", 0, "cos θ"), Input("sin_theta", 1, "sin θ"), Input("speed", 2, "θ̇")),
+    Output("continuous", ("torque",), (-2.0,), (2.0,)),
+)
+AWKWARD = Signature(
+    (Input("sin", 0), Input('<b>"a` & b"</b>\\N 5%', 1), Input("x1", 2)),
+    Output("category", ("then", "sin", "light blue")),
+)
+EXPERT = parse("(if (gt x1 0.6) (sub (mul -6 x2) x3) (sign (div (sqr x1) (sqrt x3))))")
+WITH_AWKWARD_NAMES = parse("(if (gt x1 x2) a2 a0)")
+
+
+def texts(picture):
+    return [node.text for node in ElementTree.fromstring(picture).findall(".//{*}text")]
+
+
+@pytest.mark.parametrize(
+    ("text", "expected"),
+    [
+        ("(sub x1 (sub x2 x3))", "cos_theta - (sin_theta - speed)"),
+        ("(sub (sub x1 x2) x3)", "cos_theta - sin_theta - speed"),
+        ("(mul (add x3 1) (neg (sqr -2)))", "(speed + 1) * -(-2)^2"),
+        (
+            "(if (not (gt x3 0)) 1e-5 (abs x3))",
+            "if not (speed > 0) then 1e-05 else abs(speed)",
+        ),
+    ],
+)
+def test_formula_has_real_names_and_the_brackets_it_needs(text, expected):
+    assert formula(parse(text), PENDULUM) == expected
+
+
+@pytest.mark.parametrize(("signature", "wanted"), [(PENDULUM, "Float"), (AWKWARD, "Action")])
+def test_random_formulas_read_back_as_the_same_program(signature, wanted):
+    rng = np.random.default_rng(0)
+    for _ in range(200):
+        term = random_term(rng, wanted, 4)
+        assert read_program(formula(term, signature), signature) == term
+
+
+@pytest.mark.parametrize(
+    "text",
+    [
+        "(let speed (add x3 1) (mul speed x3))",
+        "((lambda f (f (f x1))) (add 1))",
+        "((if (gt x1 0) sin cos) x2)",
+        "(neg 2)",
+    ],
+)
+def test_lambda_terms_read_back_and_render_in_every_format(text):
+    term = parse(text)
+    assert read_program(formula(term, PENDULUM), PENDULUM) == term
+    assert all(export.render(term, PENDULUM, None) for export in EXPORTS.values())
+
+
+def test_mathml_marks_every_part_with_its_path():
+    rng = np.random.default_rng(1)
+    for term in [random_term(rng, "Action", 4) for _ in range(30)]:
+        marked = ElementTree.fromstring(mathml(term, AWKWARD)).findall(".//*[@data-path]")
+        paths = [".".join(map(str, path)) for path, _ in locations(term)]
+        assert sorted(node.get("data-path") for node in marked) == sorted(paths)
+
+
+def test_latex_is_typeset_with_symbols():
+    assert latex(EXPERT, PENDULUM).splitlines()[1:] == [
+        r"\begin{align*}",
+        r"\text{torque} &= \begin{cases}",
+        r"  -6 \cdot \sin\,\theta - \dot{\theta} & \text{if } \cos\,\theta > 0.6 \\",
+        r"  \operatorname{sign}\left(\frac{{\left(\cos\,\theta\right)}^2}{\sqrt{\dot{\theta}}}"
+        r"\right) & \text{otherwise}",
+        r"\end{cases}",
+        r"\end{align*}",
+    ]
+
+
+@pytest.mark.parametrize("name", EXPORTS)
+def test_no_format_rounds_a_constant(name):
+    assert "0.12345678901234" in EXPORTS[name].render(parse("0.12345678901234"), PENDULUM, None)
+
+
+def test_names_stay_text_in_markup():
+    name = AWKWARD.inputs[1].name
+    assert name in ElementTree.fromstring(mathml(WITH_AWKWARD_NAMES, AWKWARD)).itertext()
+    assert name in texts(svg(WITH_AWKWARD_NAMES, AWKWARD))
+    assert r"\textbackslash{}N 5\%" in latex(WITH_AWKWARD_NAMES, AWKWARD)
+
+
+def test_graphviz_draws_the_same_labels_as_the_svg():
+    source = dot(WITH_AWKWARD_NAMES, AWKWARD).encode()
+    drawn = subprocess.run([program("dot"), "-Tsvg"], input=source, capture_output=True, check=True)
+    assert sorted(texts(drawn.stdout)) == sorted(texts(svg(WITH_AWKWARD_NAMES, AWKWARD)))
