@@ -1,14 +1,14 @@
 """What the observations and actions of an environment are called.
 
 Gymnasium documents these names but does not expose them. A custom environment gives its own in
-`metadata["observation_names"]` and `metadata["action_names"]`.
+the attributes `observation_names` and `action_names`.
 """
 
 from __future__ import annotations
 
 import re
 from collections.abc import Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from typing import Any
 
 import gymnasium as gym
@@ -58,8 +58,19 @@ _BY_CLASS = {
 
 def input_names(env: Any, count: int) -> tuple[Input, ...]:
     """The variables of a program. A grid's state number is split into its coordinates."""
-    if "inputs" in env.metadata:
-        return tuple(env.metadata["inputs"])
+    inputs = _inputs(env, count)
+    space = env.observation_space
+    if not isinstance(space, gym.spaces.Discrete):
+        return inputs
+    # Exports take a digit as the sign that the observation is one number, not a list.
+    whole = (1, int(space.n + max(space.start, 0)))
+    return tuple(replace(variable, digit=variable.digit or whole) for variable in inputs)
+
+
+def _inputs(env: Any, count: int) -> tuple[Input, ...]:
+    own = getattr(env.unwrapped, "inputs", None)
+    if isinstance(own, tuple) and own and isinstance(own[0], Input):
+        return own
     if digits := _digits(env):
         return tuple(Input(name, 0, digit=digit) for name, digit in digits.items())
     given = _given(env, "observation_names", count) or _split(_known(env).observations)
@@ -101,13 +112,12 @@ def _split(text: str) -> list[tuple[str, str]]:
 
 
 def _given(env: Any, key: str, count: int) -> list[tuple[str, str]]:
-    labels: Sequence[str] | None = env.metadata.get(key)
+    labels: Sequence[str] | None = getattr(env.unwrapped, key, None)
     if labels is None:
         return []
     names = [re.sub(r"^(?=\d)|\W+", "_", label, flags=re.ASCII) for label in labels]
     if len(names) != count or len(set(names) - {""}) != count:
         raise PolicyscopeError(
-            f"The environment's metadata[{key!r}] must list {count} distinct names, "
-            f"but it is {list(labels)}."
+            f"The environment's {key} must list {count} distinct names, not {list(labels)}."
         )
     return [(n, "" if n == label else label) for n, label in zip(names, labels, strict=True)]

@@ -7,11 +7,15 @@ import importlib
 import os
 from functools import cache
 
-from gymnasium.envs.registration import EnvSpec, registry
+from gymnasium.envs.registration import EnvSpec, register, registry
 
 from synth_engine.errors import PolicyscopeError
 
 MODULES_SETTING = "POLICYSCOPE_ENV_MODULES"
+TABLE_ID = "transition-table"
+
+register("five-tiles", "synth_engine.mdp.environments:TileWorld")
+register(TABLE_ID, "synth_engine.mdp.environments:TableEnv")
 
 
 def find_spec(env_id: str) -> EnvSpec:

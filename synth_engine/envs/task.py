@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import dataclasses
+import hashlib
 import json
 import warnings
 from collections.abc import Callable, Mapping
@@ -17,7 +18,7 @@ from gymnasium.spaces import Box, Discrete
 from synth_engine import limits
 from synth_engine.arrays import Array
 from synth_engine.envs import names
-from synth_engine.envs.registry import find_spec, registered
+from synth_engine.envs.registry import TABLE_ID, find_spec, registered
 from synth_engine.errors import LimitError, PolicyscopeError
 from synth_engine.language.signature import Output, Signature
 
@@ -126,8 +127,9 @@ def make_task(env_id: str, kwargs: Mapping[str, Any] | None = None) -> Task:
         text = json.dumps(dict(kwargs or {}), sort_keys=True, allow_nan=False)
     except (TypeError, ValueError) as error:
         raise PolicyscopeError(f"Keyword arguments must be plain JSON values: {error}.") from None
-    if len(text) > limits.TEXT_CHARACTERS:
-        raise LimitError(f"Keyword arguments are limited to {limits.TEXT_CHARACTERS:,} characters.")
+    most = limits.UPLOAD_BYTES if env_id == TABLE_ID else limits.TEXT_CHARACTERS
+    if len(text) > most:
+        raise LimitError(f"Keyword arguments are limited to {most:,} characters.")
     return _registered_task(find_spec(env_id).id, text)
 
 
@@ -156,13 +158,14 @@ def task_of(
     observations, actions = _flat(env_id, "observations", env), _flat(env_id, "actions", env)
     signature = Signature(names.input_names(env, len(_bounds(observations)[0])), _output(env))
     env.close()
-    steps = min(horizon or limits.DEFAULT_EPISODE_STEPS, limits.EPISODE_STEPS)
+    horizon = horizon or getattr(env.unwrapped, "horizon", None) or limits.DEFAULT_EPISODE_STEPS
+    steps = min(int(horizon), limits.EPISODE_STEPS)
     return Task(
         key or env_id, env_id, dict(kwargs or {}), steps, signature, observations, actions, factory
     )
 
 
-@lru_cache(maxsize=256)
+@lru_cache(maxsize=64)
 def _registered_task(env_id: str, kwargs_text: str) -> Task:
     kwargs = json.loads(kwargs_text)
     for name in _FORBIDDEN_ARGUMENTS:
@@ -177,7 +180,8 @@ def _registered_task(env_id: str, kwargs_text: str) -> Task:
             f"{HORIZON_ARGUMENT} must be a whole number from 1 to {limits.EPISODE_STEPS:,}."
         )
     factory = partial(_bare_env, env_id, **passed)
-    return task_of(env_id, factory, horizon, kwargs, f"{env_id} {kwargs_text}")
+    digest = hashlib.sha256(kwargs_text.encode()).hexdigest()
+    return task_of(env_id, factory, horizon, kwargs, f"{env_id} {digest}")
 
 
 def _bare_env(env_id: str, /, **kwargs: Any) -> Env:

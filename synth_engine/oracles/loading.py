@@ -21,13 +21,15 @@ TD3_WEIGHTS = Path(__file__).with_name("pendulum-td3.oracle")
 
 @dataclass(frozen=True)
 class Builtin:
-    env_id: str
+    # None if it serves many environments.
+    env_id: str | None
     summary: str
 
 
 BUILTIN_ORACLES = {
     "pendulum-expert": Builtin("Pendulum-v1", "The paper's hand-written swing-up program"),
     "pendulum-td3": Builtin("Pendulum-v1", "A TD3 network with two hidden layers of 24"),
+    "optimal": Builtin(None, "The optimal policy, wherever policy iteration can find it"),
 }
 
 
@@ -42,10 +44,14 @@ def load_oracle(
     if name not in BUILTIN_ORACLES:
         files = read_files(name_or_path, normalize)
         return import_oracle(files, task, output_reading, raw_observations)
-    if task.env_id != (env_id := BUILTIN_ORACLES[name].env_id):
+    if (env_id := BUILTIN_ORACLES[name].env_id) not in (None, task.env_id):
         raise PolicyscopeError(f"{name} is an oracle for {env_id}, not {task.env_id}.")
     if normalize or output_reading:
         raise PolicyscopeError(f"{name} is built in, and takes no statistics or output reading.")
+    if name == "optimal":
+        from synth_engine.oracles.tabular import optimal_oracle
+
+        return optimal_oracle(task)
     if name == "pendulum-td3":
         return restore(TD3_WEIGHTS.read_bytes(), task, name)
     from synth_engine.oracles.program import ProgramOracle

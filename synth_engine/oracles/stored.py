@@ -1,4 +1,4 @@
-"""The one form that oracles are kept in: a zip of a JSON header and NumPy arrays, with no pickle."""
+"""The form that oracles are kept in: a zip of a JSON header and NumPy arrays, with no pickle."""
 
 from __future__ import annotations
 
@@ -24,7 +24,7 @@ _KINDS = {
     "network": ("synth_engine.oracles.network", "MlpOracle"),
     "onnx": ("synth_engine.oracles.onnx_oracle", "OnnxOracle"),
     "program": ("synth_engine.oracles.program", "ProgramOracle"),
-    "tabular": ("synth_engine.oracles.tabular", "TabularOracle"),
+    "tabular": ("synth_engine.oracles.tabular", "SolvedOracle"),
 }
 
 

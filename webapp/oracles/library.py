@@ -1,0 +1,145 @@
+"""Adding oracles to a user's library: the same code for pages, commands and the API."""
+
+from __future__ import annotations
+
+import hashlib
+from collections.abc import Iterable, Mapping
+from pathlib import Path
+from typing import TYPE_CHECKING, Any
+
+from synth_engine.envs.task import Task, make_task
+from synth_engine.errors import PolicyscopeError
+from synth_engine.oracles import importing
+from synth_engine.oracles.archives import check_size
+from synth_engine.oracles.loading import BUILTIN_ORACLES, load_oracle, read_files
+from synth_engine.oracles.measuring import measure
+from synth_engine.oracles.stored import StorableOracle, store
+from webapp.oracles.models import Oracle
+
+if TYPE_CHECKING:
+    from django.contrib.auth.models import User
+    from django.core.files import File
+
+Kwargs = Mapping[str, Any] | None
+
+# Steps spent measuring a new oracle. A command goes on to a search, which measures it in full.
+PAGE_STEPS = 25_000
+COMMAND_STEPS = 3_000
+
+
+def keep(user: User, oracle: StorableOracle, name: str, steps: int = PAGE_STEPS) -> Oracle:
+    """The same oracle under the same name and task is kept once."""
+    draft = Oracle(owner=user, name=name[:200])
+    _describe(draft, oracle)
+    same = Oracle.objects.filter(owner=user, digest=draft.digest, name=draft.name).defer("data")
+    if row := next((row for row in same if row.env_kwargs == draft.env_kwargs), None):
+        return row
+    _measure(draft, oracle, steps)
+    draft.save()
+    return draft
+
+
+def replace(row: Oracle, oracle: StorableOracle) -> None:
+    _describe(row, oracle)
+    _measure(row, oracle, PAGE_STEPS)
+    row.save()
+
+
+def oracle_from(
+    user: User,
+    name_or_path: str,
+    env_id: str | None = None,
+    env_kwargs: Kwargs = None,
+    normalize: str | None = None,
+    output_reading: str | None = None,
+    raw_observations: bool = False,
+) -> Oracle:
+    """For the command line only: it reads the paths that it is given."""
+    if name_or_path in BUILTIN_ORACLES:
+        task, name = _builtin_task(name_or_path, env_id, env_kwargs), name_or_path
+        oracle = load_oracle(name, task, normalize, output_reading)
+    else:
+        files = read_files(name_or_path, normalize)
+        task, name = _task(files, env_id, env_kwargs), importing.model_name(files)
+        oracle = importing.import_oracle(files, task, output_reading, raw_observations)
+    return keep(user, oracle, name, COMMAND_STEPS)
+
+
+def builtin_oracle(
+    user: User, name: str, env_id: str | None = None, env_kwargs: Kwargs = None
+) -> Oracle:
+    if name not in BUILTIN_ORACLES:
+        raise PolicyscopeError(
+            f"There is no built-in oracle {name!r}. Choose from {', '.join(BUILTIN_ORACLES)}."
+        )
+    return keep(user, load_oracle(name, _builtin_task(name, env_id, env_kwargs)), name)
+
+
+def import_upload(
+    user: User,
+    files: Iterable[File[Any]],
+    env_id: str | None = None,
+    env_kwargs: Kwargs = None,
+    name: str = "",
+    output_reading: str | None = None,
+    raw_observations: bool = False,
+) -> Oracle:
+    """Without `env_id`, the likeliest of the environments that fit is taken."""
+    contents = read_uploads(files)
+    task = _task(contents, env_id, env_kwargs)
+    oracle = importing.import_oracle(contents, task, output_reading, raw_observations)
+    return keep(user, oracle, name or importing.model_name(contents))
+
+
+def program_oracle(
+    user: User, text: str, env_id: str, env_kwargs: Kwargs = None, name: str = ""
+) -> Oracle:
+    from synth_engine.oracles.program import ProgramOracle
+
+    task = make_task(env_id, env_kwargs)
+    return keep(user, ProgramOracle(task, text), name or f"Program for {task.env_id}")
+
+
+def read_uploads(files: Iterable[File[Any]]) -> dict[str, bytes]:
+    contents = {}
+    for file in files:
+        name = Path(str(file.name)).name
+        if name in contents:
+            raise PolicyscopeError(f"Two of the files are called {name}.")
+        check_size(name, file.size)
+        file.seek(0)
+        contents[name] = file.read()
+    return contents
+
+
+def _task(files: importing.Files, env_id: str | None, env_kwargs: Kwargs) -> Task:
+    if not env_id:
+        fitting = importing.suggest_tasks(files)
+        if not fitting:
+            raise PolicyscopeError(
+                f"No environment here has the observations and actions of "
+                f"{importing.model_name(files)}. Name its environment to see how they differ."
+            )
+        env_id = fitting[0].env_id
+    return make_task(env_id, env_kwargs)
+
+
+def _builtin_task(name: str, env_id: str | None, env_kwargs: Kwargs) -> Task:
+    env_id = env_id or BUILTIN_ORACLES[name].env_id
+    if not env_id:
+        raise PolicyscopeError(f"The oracle {name} serves many environments. Choose one.")
+    return make_task(env_id, env_kwargs)
+
+
+def _describe(row: Oracle, oracle: StorableOracle) -> None:
+    row.env_id, row.env_kwargs = oracle.task.env_id, dict(oracle.task.kwargs)
+    row.kind, row.fact_list = oracle.kind, list(oracle.describe().items())
+    row.data = store(oracle)
+    row.digest = hashlib.sha256(row.data).hexdigest()
+
+
+def _measure(row: Oracle, oracle: StorableOracle, steps: int) -> None:
+    measured = measure(oracle.task, oracle, steps)
+    row.mean_return, row.return_error = measured.oracle.mean, measured.oracle.error
+    row.random_return, row.random_error = measured.random.mean, measured.random.error
+    row.episodes = measured.oracle.episodes
