@@ -14,7 +14,7 @@ from synth_engine.language.dsl import Dsl
 from synth_engine.language.inference import Environment
 from synth_engine.language.programs import leaves
 from synth_engine.language.signature import Signature
-from synth_engine.language.terms import Lambda, Name, Number, Term, apply, locations
+from synth_engine.language.terms import Lambda, Name, Number, Term, apply, names_in
 from synth_engine.language.types import (
     FLOAT,
     Constructor,
@@ -68,9 +68,10 @@ def expand(
     request = context.resolve(request)
     if tokens >= 3 and isinstance(request, Constructor) and is_function(request):
         parameter, result = request.arguments
-        variable = fresh_variable(candidates, parameter)
+        name = fresh_name(set().union(*(names_in(candidate.term) for candidate in candidates)))
+        variable = Candidate(Name(name), Scheme(parameter), local=True)
         for body, used, after in fill(result, (*candidates, variable), context, tokens - 2):
-            yield Lambda(variable.term.name, body), 2 + used, after  # type: ignore[union-attr]
+            yield Lambda(name, body), 2 + used, after
 
 
 def heads(
@@ -87,12 +88,8 @@ def heads(
                 yield candidate, holes, unified
 
 
-def fresh_variable(candidates: Candidates, type_: Type) -> Candidate:
-    """A variable for a new `lambda`, named so that it hides nothing that a candidate uses."""
-    terms = [part for candidate in candidates for _, part in locations(candidate.term)]
-    taken = {*terms, *(getattr(term, "function", None) for term in terms)}
-    name = next(name for index in count(1) if (name := Name(f"y{index}")) not in taken)
-    return Candidate(name, Scheme(type_), local=True)
+def fresh_name(taken: set[str]) -> str:
+    return next(name for index in count(1) if (name := f"y{index}") not in taken)
 
 
 def _fill_all(

@@ -68,10 +68,12 @@ class _Inference:
             case Name():
                 type_ = self.look_up(term, scope)
             case Lambda(parameter, body):
+                self.check_unused(parameter, term)
                 argument = self.fresh()
                 inner = {**scope, parameter: Scheme(argument)}
                 type_ = arrow(argument, self.visit(body, (*path, 0), inner))
             case Let(name, value, body):
+                self.check_unused(name, term)
                 scheme = self.generalise(self.visit(value, (*path, 0), scope), scope)
                 type_ = self.visit(body, (*path, 1), {**scope, name: scheme})
             case Apply(_, arguments):
@@ -81,6 +83,11 @@ class _Inference:
                     type_ = self.applied(term, index, type_, given)
         self.types[path], self.scopes[path] = type_, scope
         return type_
+
+    def check_unused(self, name: str, term: Term) -> None:
+        # An edit may put a definition anywhere, so no variable may hide one.
+        if name in self.environment:
+            raise self.error(f"The name {shorten(name)} is taken. Choose another.", term)
 
     def head_type(self, term: Apply, path: Path, scope: Environment) -> Type:
         count = len(term.arguments)

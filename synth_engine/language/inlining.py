@@ -53,6 +53,8 @@ def inline(term: Term, dsl: Dsl | None = None) -> Term:
                 return reduce(body, {**scope, name: reduce(value, scope)})
             case Apply(Name(name), arguments) if name == TUPLE:
                 return tuple(reduce(argument, scope) for argument in arguments)
+            case Apply(Name(name), arguments) if name[0] == "?":
+                return _node(name, tuple(reduce(argument, scope) for argument in arguments))
             case Apply(function, arguments):
                 result = reduce(function, scope)
                 for argument in arguments:

@@ -9,13 +9,16 @@ from __future__ import annotations
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
 
-from synth_engine.language.enumeration import Candidates, Filling, expand
+from synth_engine.language.enumeration import Candidates, Filling, expand, fresh_name
 from synth_engine.language.terms import (
     Apply,
+    Lambda,
     Name,
     Term,
+    apply,
     children,
     locations,
+    names_in,
     with_children,
 )
 from synth_engine.language.types import GROUND_TYPES, Context, Type
@@ -37,9 +40,25 @@ def hole(index: int) -> Name:
 
 
 def fill_holes(template: Term, arguments: Sequence[Term]) -> Term:
-    if isinstance(template, Name) and template.name[0] == "?":
-        return arguments[int(template.name[1:])]
-    return with_children(template, tuple(fill_holes(p, arguments) for p in children(template)))
+    """Put the arguments in, renaming any `lambda` of the template that would capture one."""
+
+    def fill(term: Term, renamed: dict[str, str]) -> Term:
+        match term:
+            case Name(name) if name[0] == "?":
+                return arguments[int(name[1:])]
+            case Name(name) if name in renamed:
+                return Name(renamed[name])
+            case Apply(function, parts):
+                return apply(fill(function, renamed), *[fill(part, renamed) for part in parts])
+            case Lambda(parameter, body):
+                outside = set().union(*map(names_in, arguments))
+                name = parameter
+                if parameter in outside:
+                    name = fresh_name(outside.union(names_in(template), renamed.values()))
+                return Lambda(name, fill(body, {**renamed, parameter: name}))
+        return term
+
+    return fill(template, {})
 
 
 def templates(

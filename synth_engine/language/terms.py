@@ -112,6 +112,16 @@ def locations(term: Term, path: Path = ()) -> Iterator[tuple[Path, Term]]:
         yield from locations(child, (*path, index))
 
 
+def names_in(term: Term) -> set[str]:
+    """Every name that the term uses, whether free or bound."""
+    match term:
+        case Name(name):
+            return {name}
+        case Apply(function, arguments):
+            return names_in(function).union(*map(names_in, arguments))
+    return set().union(*map(names_in, children(term)))
+
+
 def subterm(term: Term, path: Path) -> Term:
     for index in path:
         term = children(term)[index]
