@@ -190,6 +190,8 @@ def traced(result: Any = types.none) -> Callable[[Callable[..., Any]], Callable[
 
     def decorate(function: Callable[..., Any]) -> Callable[..., Any]:
         class Typing(AbstractTemplate):
+            key = function
+
             def generic(self, arguments: Any, keywords: Any) -> Any:
                 return signature(result, *map(types.unliteral, arguments))
 
@@ -208,7 +210,7 @@ def traced(result: Any = types.none) -> Callable[[Callable[..., Any]], Callable[
                 return context.get_dummy_value()
             return given.value if isinstance(given, Vector) else given
 
-        infer_global(function)(Typing)
+        infer_global(function, types.Function(Typing))
         lower_builtin(function, types.VarArg(types.Any))(lower)
         return function
 

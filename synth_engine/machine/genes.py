@@ -1,0 +1,117 @@
+"""The flat form of a program that kernels edit and assemble into register code.
+
+*Genes* list a program's nodes in prefix order and end with `END`, which is zero. Several outputs
+simply follow each other. A `Grammar` says what each symbol means.
+
+Registers are laid out as: inputs, then choices (`a0`...), then the literals of definitions, and
+from `first_free` on one per gene, followed by those that definitions need inside.
+"""
+
+from __future__ import annotations
+
+from typing import NamedTuple
+
+import numpy as np
+
+from synth_engine.arrays import Array
+from synth_engine.machine.cache import subroutine
+from synth_engine.machine.lanes import store
+
+GENE = np.dtype([("symbol", np.int32), ("value", np.float32)])
+END, CONSTANT = 0, 1
+FLOAT, BOOL, ACTION = 0, 1, 2
+TYPES = ("Float", "Bool", "Action")
+
+# The columns of `Tables.symbols`. The arguments' types fill the rest of a row.
+ARITY, TOKENS, TYPE, RESULT, BODY_START, BODY_STOP, ARGUMENT_TYPES = range(7)
+
+
+class Tables(NamedTuple):
+    """A grammar as kernels read it.
+
+    A row of `bodies` is `(opcode, a, b, c)`. There and in `RESULT`, an operand of 0 or more is a
+    register, and `~k` is local `k`: the symbol's arguments, then its own instructions' results.
+    """
+
+    symbols: Array
+    bodies: Array
+    columns: int
+    first_free: int
+
+
+class Machine(NamedTuple):
+    """One thread's scratch space, which `assemble` fills with a program."""
+
+    code: Array
+    values: Array
+    # The register of each gene's subexpression.
+    slots: Array
+    # After assembly, the outputs' registers, last output first.
+    stack: Array
+    # The columns that the program reads, ending with −1.
+    reads: Array
+
+
+@subroutine
+def count_genes(genes: Array) -> int:
+    count = 0
+    while genes[count].symbol != END:
+        count += 1
+    return count
+
+
+@subroutine
+def subtree_end(symbols: Array, genes: Array, start: int) -> int:
+    at, missing = start, 1
+    while missing:
+        missing += symbols[genes[at].symbol, ARITY] - 1
+        at += 1
+    return at
+
+
+@subroutine
+def _note_read(reads: Array, column: int) -> None:
+    at = 0
+    while reads[at] != column:
+        if reads[at] < 0:
+            reads[at], reads[at + 1] = column, -1
+        else:
+            at += 1
+
+
+@subroutine
+def assemble(tables: Tables, genes: Array, machine: Machine) -> int:
+    """Load the constants and write the code, inlining definitions. Gives the code's length."""
+    symbols, code, stack = tables.symbols, machine.code, machine.stack
+    count = count_genes(genes)
+    spare = tables.first_free + count
+    length = depth = 0
+    machine.reads[0] = -1
+    for at in range(count - 1, -1, -1):
+        symbol, own = genes[at].symbol, tables.first_free + at
+        arity, stop = symbols[symbol, ARITY], symbols[symbol, BODY_STOP]
+        top = depth - 1
+        for line in range(symbols[symbol, BODY_START], stop):
+            code[length, 0] = tables.bodies[line, 0]
+            code[length, 1] = own if line == stop - 1 else spare
+            for place in range(1, 4):
+                operand = tables.bodies[line, place]
+                if operand < 0:
+                    operand = stack[
+                        top - ~operand if ~operand < arity else depth + ~operand - arity
+                    ]
+                code[length, place + 1] = operand
+            stack[depth + line - symbols[symbol, BODY_START]] = code[length, 1]
+            spare += line < stop - 1
+            length += 1
+        result = symbols[symbol, RESULT]
+        if symbol == CONSTANT:
+            result = own
+            store(machine.values, own, genes[at].value)
+        elif result < 0:
+            result = stack[top - ~result] if ~result < arity else own
+        elif result < tables.columns:
+            _note_read(machine.reads, result)
+        depth -= arity - 1
+        stack[depth - 1] = machine.slots[at] = result
+    return length
