@@ -72,4 +72,5 @@ ACROBOT = Simulator(
     step=_step,
     observe=_observe,
     state_of=_state_of,
+    work=90,
 )

@@ -49,6 +49,8 @@ class Simulator:
     # No step earns more than the first, plus the second once. They let a race end early.
     best_reward: float = 0.0
     best_bonus: float = 0.0
+    # About how many program instructions a step is worth, for budgets that are counted in work.
+    work: int = 14
 
     def sample_starts(
         self, rng: np.random.Generator, count: int, starts: str = "gymnasium"
