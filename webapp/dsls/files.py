@@ -31,4 +31,5 @@ def read_dsl(file: IO[bytes], file_name: str) -> Dsl:
     except ProgramError as error:
         line = f", line {len(text[: error.span[0] + 1].splitlines())}" if error.span else ""
         raise PolicyscopeError(f"{file_name}{line}: {error}") from None
-    return dataclasses.replace(dsl, name=Path(file_name).stem) if dsl.name == "custom" else dsl
+    stem = " ".join(Path(file_name).stem.split()) or dsl.name
+    return dataclasses.replace(dsl, name=stem) if dsl.name == "custom" else dsl

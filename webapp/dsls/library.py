@@ -7,7 +7,7 @@ from typing import TYPE_CHECKING
 
 from synth_engine.errors import PolicyscopeError
 from synth_engine.language.dsl import BUILTIN_DSLS, Dsl, builtin_dsl
-from webapp.dsls.models import StoredDsl
+from webapp.dsls.models import NAME_LENGTH, StoredDsl
 
 if TYPE_CHECKING:
     from django.contrib.auth.models import User
@@ -35,8 +35,8 @@ def resolve_dsl(owner: User, name: str, *, allow_files: bool = False) -> Dsl:
 
 
 def unused_name(owner: User, wish: str) -> str:
-    taken, name, count = set(dsl_names(owner)), wish, 1
+    taken, name, count = set(dsl_names(owner)), wish[:NAME_LENGTH].strip(), 1
     while name in taken:
         count += 1
-        name = f"{wish} {count}"
+        name = f"{wish[: NAME_LENGTH - 8].strip()} {count}"
     return name

@@ -9,12 +9,14 @@ from django.urls import reverse
 if TYPE_CHECKING:
     from synth_engine.language.dsl import Dsl
 
+NAME_LENGTH = 80
+
 
 class StoredDsl(models.Model):
     """A user's own DSL. Each run keeps a copy of the text, so an edit never reaches old runs."""
 
     owner = models.ForeignKey(settings.AUTH_USER_MODEL, models.CASCADE, related_name="dsls")
-    name = models.CharField(max_length=80)
+    name = models.CharField(max_length=NAME_LENGTH)
     # The DSL file format, which carries its own version.
     text = models.TextField()
     changed_at = models.DateTimeField(auto_now=True)
