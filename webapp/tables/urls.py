@@ -1,4 +1,14 @@
-from django.urls import URLPattern
+from django.urls import path
+
+from webapp.tables import downloads, run_views, views
 
 app_name = "tables"
-urlpatterns: list[URLPattern] = []
+urlpatterns = [
+    path("tables/", views.index, name="index"),
+    path("tables/<int:pk>/", views.detail, name="detail"),
+    path("tables/<int:pk>/delete/", views.delete, name="delete"),
+    path("fits/<int:pk>/news/", run_views.news, name="news"),
+    path("fits/<int:pk>/program/", run_views.inspect, name="inspect"),
+    path("exports/<int:pk>/program/<slug:export>/", downloads.program, name="program"),
+    path("exports/<int:pk>/run/<slug:export>/", downloads.whole_run, name="run"),
+]

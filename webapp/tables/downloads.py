@@ -1,0 +1,58 @@
+"""Exports as files to download, for every kind of run."""
+
+from django.http import Http404, HttpRequest, HttpResponse
+from django.utils.http import content_disposition_header
+from django.utils.text import slugify
+
+from synth_engine.errors import PolicyscopeError
+from synth_engine.export import EXPORTS
+from webapp.accounts import access
+from webapp.runs.models import Run
+from webapp.tables.exports import RUN_EXPORTS, choose_entry, export_program
+
+
+@access.shareable
+def program(request: HttpRequest, pk: int, export: str) -> HttpResponse:
+    run = access.readable(request, Run, pk)
+    if export not in EXPORTS:
+        raise Http404
+    try:
+        text = export_program(run, chosen_program(request, run), export)
+    except PolicyscopeError as error:
+        return HttpResponse(str(error), content_type="text/plain; charset=utf-8", status=400)
+    return _attachment(run, text, EXPORTS[export].extension, EXPORTS[export].media_type)
+
+
+@access.shareable
+def whole_run(request: HttpRequest, pk: int, export: str) -> HttpResponse:
+    run = access.readable(request, Run, pk)
+    if export not in RUN_EXPORTS:
+        raise Http404
+    media_type, write = RUN_EXPORTS[export]
+    return _attachment(run, write(run), export, media_type)
+
+
+def chosen_program(request: HttpRequest, run: Run) -> str:
+    """The program that `iteration` and `tokens` pick out, or the owner's own `program`."""
+    typed = request.GET.get("program")
+    if typed and (access.is_owner(request, run) or access.was_shared(request, typed)):
+        return typed
+    if typed:
+        raise Http404
+    iteration, tokens = (whole_number(request, name) for name in ("iteration", "tokens"))
+    return choose_entry(run, iteration, tokens).program
+
+
+def whole_number(request: HttpRequest, name: str) -> int | None:
+    text = request.GET.get(name, "")
+    if text and not (text.isdecimal() and len(text) < 10):
+        raise PolicyscopeError(f"The parameter {name} must be a whole number.")
+    return int(text) if text else None
+
+
+def _attachment(run: Run, text: str, extension: str, media_type: str) -> HttpResponse:
+    # With underscores, the Python file can be imported under its own name.
+    name = slugify(run.name).replace("-", "_")[:60] or "run"
+    disposition = content_disposition_header(True, f"{name}.{extension}") or ""
+    headers = {"Content-Disposition": disposition}
+    return HttpResponse(text, content_type=f"{media_type}; charset=utf-8", headers=headers)

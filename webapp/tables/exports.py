@@ -1,0 +1,142 @@
+"""Taking a run away: one of its programs in any format, or its figures as CSV or JSON."""
+
+from __future__ import annotations
+
+import csv
+import io
+import json
+from collections.abc import Iterator
+from dataclasses import asdict
+from typing import Any
+
+from synth_engine.errors import PolicyscopeError
+from synth_engine.export import EXPORTS
+from synth_engine.language.dsl import parse_dsl
+from synth_engine.language.formula import formula
+from synth_engine.language.parsing import parse
+from synth_engine.language.programs import read_program
+from synth_engine.language.signature import Signature
+from synth_engine.records import Entry
+from webapp.runs.models import Run
+
+FORMAT_VERSION = 1
+_SEARCH_KINDS = ("extract", "project", "fit")
+_ITERATION_COLUMNS = ("train_loss", "scored", "episodes", "rows", "seconds", "stop_reason")
+# A spreadsheet would run text that starts with one of these.
+_FORMULA_STARTS = ("=", "+", "-", "@")
+
+
+def signature_of(run: Run) -> Signature:
+    if run.kind not in _SEARCH_KINDS:
+        raise PolicyscopeError(f"Run {run.pk} is no search, so it has no programs.")
+    if run.kind == "fit":
+        from webapp.tables.fitting import table_signature
+
+        return table_signature(run)
+    from webapp.runs.extraction import task_of
+
+    return task_of(run).signature
+
+
+def choose_entry(run: Run, iteration: int | None = None, tokens: int | None = None) -> Entry:
+    """The recommended program, or the best within `tokens`. Iterations count from 1."""
+    signature_of(run)
+    if not run.iteration_count:
+        raise PolicyscopeError(f"Run {run.pk} has no programs yet.")
+    number = run.iteration_count if iteration is None else iteration
+    if not 1 <= number <= run.iteration_count:
+        raise PolicyscopeError(f"Run {run.pk} has iterations 1 to {run.iteration_count}.")
+    record = run.iterations.get(index=number - 1).record
+    if tokens is None:
+        return record.best
+    if record.front[0].tokens > tokens:
+        raise PolicyscopeError(f"The shortest program has {record.front[0].tokens} tokens.")
+    return [entry for entry in record.front if entry.tokens <= tokens][-1]
+
+
+def export_program(run: Run, program: str, export: str) -> str:
+    signature, dsl = signature_of(run), parse_dsl(run.dsl_text)
+    return EXPORTS[export].render(read_program(program, signature, dsl), signature, dsl)
+
+
+def describe_search(run: Run) -> dict[str, Any]:
+    """What a command prints with `--json`: the run, and its last front with each program's code."""
+    record = run.iterations.latest("index").record
+    signature, dsl = signature_of(run), parse_dsl(run.dsl_text)
+    front = []
+    for entry in record.front:
+        term = parse(entry.program)
+        code = {name: EXPORTS[name].render(term, signature, dsl) for name in ("python", "c")}
+        front.append(asdict(entry) | {"formula": formula(term, signature)} | code)
+    return {
+        "id": run.pk,
+        "path": run.get_absolute_url(),
+        "status": run.status,
+        "message": run.message,
+        "iterations": run.iteration_count,
+        "seconds": run.seconds,
+        "settings": run.settings,
+        "recommended": record.recommended,
+        "front": front,
+    }
+
+
+def run_json(run: Run) -> str:
+    content = {
+        "version": FORMAT_VERSION,
+        "kind": run.kind,
+        "name": run.name,
+        "status": run.status,
+        "environment": run.env_id,
+        "oracle": run.oracle_name,
+        "dsl": run.dsl_text,
+        "settings": run.settings,
+        "versions": run.versions,
+        "summary": run.summary,
+        "iterations": list(run.iterations.values_list("data", flat=True)),
+    }
+    return json.dumps(content, indent=1, allow_nan=False) + "\n"
+
+
+def run_csv(run: Run) -> str:
+    """A row for each program of each front or, for other kinds of run, for each iteration."""
+    rows = list(_front_rows(run) if run.kind in _SEARCH_KINDS else _step_rows(run))
+    columns = dict.fromkeys(name for row in [{"iteration": 0}, *rows] for name in row)
+    text = io.StringIO()
+    writer = csv.DictWriter(text, list(columns), quoting=csv.QUOTE_NONNUMERIC)
+    writer.writeheader()
+    writer.writerows({name: _inert(cell) for name, cell in row.items()} for row in rows)
+    return text.getvalue()
+
+
+RUN_EXPORTS = {"csv": ("text/csv", run_csv), "json": ("application/json", run_json)}
+
+
+def _front_rows(run: Run) -> Iterator[dict[str, Any]]:
+    signature = signature_of(run)
+    for record in (iteration.record for iteration in run.iterations.all()):
+        for entry in record.front:
+            row = {
+                "iteration": record.index + 1,
+                "recommended": int(entry is record.best),
+                "tokens": entry.tokens,
+                "program": entry.program,
+                "formula": formula(parse(entry.program), signature),
+                "loss": entry.loss,
+                "fidelity": entry.fidelity,
+            }
+            for name, estimate in (("validation", entry.validation), ("test", entry.test)):
+                if estimate:
+                    row |= {f"{name}_return": estimate.mean, f"{name}_error": estimate.error}
+            yield row | {name: getattr(record, name) for name in _ITERATION_COLUMNS}
+
+
+def _step_rows(run: Run) -> Iterator[dict[str, Any]]:
+    for index, data in run.iterations.values_list("index", "data"):
+        plain = {name: cell for name, cell in data.items() if not isinstance(cell, list | dict)}
+        yield plain | {"iteration": index + 1}
+
+
+def _inert(cell: Any) -> Any:
+    is_risky = isinstance(cell, str) and cell.lstrip().startswith(_FORMULA_STARTS)
+    return f"'{cell}" if is_risky else cell

@@ -1,0 +1,84 @@
+from __future__ import annotations
+
+from typing import TYPE_CHECKING, Any
+
+from django import forms
+
+from synth_engine import limits
+from synth_engine.settings import Settings
+from webapp.dsls.library import dsl_names
+from webapp.tables.models import StoredTable
+
+if TYPE_CHECKING:
+    from django.contrib.auth.models import User
+
+SETTINGS = ("seconds", "max_tokens", "seed", "start_program")
+
+
+class UploadForm(forms.Form):
+    file = forms.FileField(
+        label="CSV or TSV file",
+        help_text="One example in each row, under a row of column names.",
+        widget=forms.FileInput({"accept": ".csv,.tsv,.txt,.tab"}),
+    )
+    decimal = forms.ChoiceField(
+        label="Decimal mark",
+        choices=[("", "As the numbers show"), ("point", "Point: 1.5"), ("comma", "Comma: 1,5")],
+        required=False,
+    )
+
+
+class FitForm(forms.Form):
+    target = forms.ChoiceField(help_text="The column that programs predict.")
+    kind = forms.ChoiceField(
+        label="Read the target as",
+        choices=[
+            ("", "Its cells suggest"),
+            ("number", "A number"),
+            ("boolean", "True or false"),
+            ("category", "A category"),
+        ],
+        required=False,
+    )
+    inputs = forms.MultipleChoiceField(error_messages={"required": "Choose at least one input."})
+    dsl = forms.ChoiceField(label="DSL", help_text="What programs are built from.")
+    preset = forms.ChoiceField(
+        label="Effort",
+        choices=[
+            ("quick", "Quick"),
+            ("default", "Default"),
+            ("thorough", "Thorough"),
+            ("paper", "The paper's exact search"),
+        ],
+        initial="default",
+    )
+    seconds = forms.FloatField(
+        label="Time limit in seconds",
+        help_text=Settings.model_fields["seconds"].description or "",
+        required=False,
+    )
+    max_tokens = forms.IntegerField(
+        label="Most tokens", min_value=1, max_value=limits.PROGRAM_TOKENS, required=False
+    )
+    seed = forms.IntegerField(min_value=0, initial=0, required=False)
+    start_program = forms.CharField(
+        label="Start from", help_text="A formula over the columns' names.", required=False
+    )
+
+    def __init__(self, owner: User, table: StoredTable, data: Any = None) -> None:
+        usable = [column["name"] for column in table.columns if not column["left_out"]]
+        super().__init__(data, initial={"target": usable[-1] if usable else "", "inputs": usable})
+        options = {
+            "target": [column["name"] for column in table.columns],
+            "inputs": usable,
+            "dsl": dsl_names(owner),
+        }
+        for field, names in options.items():
+            self.fields[field].choices = [(name, name) for name in names]  # type: ignore[attr-defined]
+        self.usable = usable
+
+    def ignored(self) -> set[str]:
+        return set(self.usable) - set(self.cleaned_data["inputs"])
+
+    def settings(self) -> dict[str, Any]:
+        return {name: self.cleaned_data[name] for name in SETTINGS if self.cleaned_data[name] != ""}

@@ -1,0 +1,46 @@
+"""Keeping an uploaded table, and reading it again for a fit."""
+
+from __future__ import annotations
+
+from typing import IO, TYPE_CHECKING, Any
+
+import numpy as np
+
+from synth_engine import limits
+from synth_engine.language.printing import number_text
+from synth_engine.tables.sheet import Column, Sheet, read_sheet
+from synth_engine.tables.table import natural_kind, reason_to_leave_out
+from webapp.tables.models import StoredTable
+
+if TYPE_CHECKING:
+    from django.contrib.auth.models import User
+
+PREVIEW_ROWS = 4
+
+
+def keep_table(owner: User, file: IO[bytes], name: str, decimal: str = "") -> StoredTable:
+    data = file.read(limits.UPLOAD_BYTES + 1)
+    table = StoredTable(owner=owner, name=name[-200:], data=data, decimal=decimal)
+    sheet = sheet_of(table)
+    table.rows, table.columns = len(sheet.row_numbers), list(map(describe, sheet.columns))
+    table.save()
+    return table
+
+
+def sheet_of(table: StoredTable) -> Sheet:
+    return read_sheet(bytes(table.data), table.name, decimal=table.decimal or None)
+
+
+def describe(column: Column) -> dict[str, Any]:
+    def cell(value: float) -> str:
+        if np.isnan(value):
+            return "?"
+        return number_text(value) if column.labels is None else column.labels[int(value)][:40]
+
+    return {
+        "name": column.name,
+        "kind": "text" if column.is_free_text else natural_kind(column),
+        "first": [cell(value) for value in column.values[:PREVIEW_ROWS]],
+        "left_out": reason_to_leave_out(column),
+        "fault": column.fault,
+    }
