@@ -1,0 +1,1 @@
+"""Tabular Markov decision processes: where they come from, and their exact solutions."""

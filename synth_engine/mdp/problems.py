@@ -1,0 +1,118 @@
+"""The sources of MDPs, in one form: a model, with what its states and actions mean."""
+
+from __future__ import annotations
+
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass
+from functools import cached_property, lru_cache
+from typing import Any
+
+import numpy as np
+from gymnasium.spaces import Discrete
+
+from synth_engine.arrays import Array
+from synth_engine.envs.registry import find_spec
+from synth_engine.envs.task import Task, make_task
+from synth_engine.errors import PolicyscopeError
+from synth_engine.language.signature import Input
+from synth_engine.mdp import blackjack, tiles
+from synth_engine.mdp.environments import TabularEnv
+from synth_engine.mdp.grid import DEFAULT_RESOLUTION, Grid, can_grid
+from synth_engine.mdp.labels import state_variables
+from synth_engine.mdp.model import Mdp
+from synth_engine.mdp.transitions import Transitions
+
+
+@dataclass(frozen=True, eq=False)
+class Tabular:
+    transitions: Transitions
+    # The variables of a state, and each state's observation, from which they are read.
+    inputs: tuple[Input, ...]
+    codes: Array
+    # The γ that the task's own returns are discounted by, where it has one.
+    gamma: float | None = None
+
+    @cached_property
+    def mdp(self) -> Mdp:
+        return self.transitions.compile()
+
+    @property
+    def action_names(self) -> Sequence[str]:
+        names: list[str] = self.transitions.action_names.tolist()
+        return names
+
+
+@dataclass(frozen=True, eq=False)
+class Gridded:
+    grid: Grid
+
+    @cached_property
+    def mdp(self) -> Mdp:
+        return self.grid.compile()
+
+    @property
+    def action_names(self) -> Sequence[str]:
+        if self.grid.task.discrete:
+            return self.grid.task.signature.output.names
+        return [f"{round(choice, 9) + 0.0:g}" for choice in self.grid.choices]
+
+
+Problem = Tabular | Gridded
+
+
+def table_problem(transitions: Transitions) -> Tabular:
+    return Tabular(transitions, *state_variables(transitions.state_names))
+
+
+def environment_problem(
+    env_id: str, kwargs: Mapping[str, Any] | None = None, resolution: int | None = None
+) -> Problem:
+    env_id = find_spec(env_id).id
+    problem: Problem
+    if env_id in (tiles.NAME, blackjack.ENV_ID):
+        build = tiles.tile_world if env_id == tiles.NAME else blackjack.blackjack
+        try:
+            problem = table_problem(build(**(kwargs or {})))
+        except (TypeError, ValueError) as error:
+            raise PolicyscopeError(f"{env_id} cannot be made with {kwargs}: {error}.") from None
+    else:
+        problem = task_problem(make_task(env_id, kwargs), resolution)
+    if resolution is not None and isinstance(problem, Tabular):
+        raise PolicyscopeError(f"{env_id} is tabular already, so it takes no grid resolution.")
+    return problem
+
+
+def task_problem(task: Task, resolution: int | None = None) -> Problem:
+    if can_grid(task):
+        return Gridded(Grid(task, DEFAULT_RESOLUTION if resolution is None else resolution))
+    if problem := tabular_problem(task):
+        return problem
+    raise PolicyscopeError(
+        f"{task.env_id} cannot be solved exactly. That needs a full table of transitions, as "
+        "FrozenLake has, or a compiled simulator with two state variables, as Pendulum has."
+    )
+
+
+@lru_cache(maxsize=8)
+def tabular_problem(task: Task) -> Tabular | None:
+    """The task's own table, if it has one: ours, or a `P` as in Gymnasium's toy-text tasks."""
+    states, actions = task.observation_space, task.action_space
+    if not isinstance(states, Discrete) or not isinstance(actions, Discrete):
+        return None
+    env: Any = task.make_env().unwrapped
+    if isinstance(env, TabularEnv):
+        sampler = env.sampler
+        return Tabular(sampler.transitions, task.signature.inputs, sampler.codes, env.gamma)
+    # A fickle passenger changes the destination outside `P`.
+    if not isinstance(getattr(env, "P", None), dict) or getattr(env, "fickle_passenger", False):
+        return None
+    outcomes = (
+        (state - states.start, action - actions.start, successor - states.start, chance, gain, ends)
+        for state, choices in env.P.items()
+        for action, listed in choices.items()
+        for chance, successor, gain, ends in listed
+    )
+    codes = states.start + np.arange(states.n)
+    start = getattr(env, "initial_state_distrib", None)
+    transitions = Transitions.of(outcomes, codes, task.signature.output.names, start)
+    return Tabular(transitions, task.signature.inputs, codes)

@@ -1,0 +1,150 @@
+"""An MDP from a CSV file with one row per outcome of an action in a state."""
+
+from __future__ import annotations
+
+import re
+
+import numpy as np
+
+from synth_engine import limits
+from synth_engine.arrays import Array
+from synth_engine.errors import LimitError, PolicyscopeError
+from synth_engine.mdp.transitions import Transitions
+from synth_engine.tables.numbers import parse_number
+from synth_engine.tables.sheet import Column, Sheet, read_sheet
+
+# What each column may be called. Letter case, spaces, hyphens and underscores do not matter.
+HEADINGS = {
+    "state": ("state", "s", "from", "from state", "current state"),
+    "action": ("action", "a"),
+    "next_state": ("next state", "next", "successor", "to", "to state", "s'", "s′", "s next"),
+    "probability": ("probability", "prob", "p"),
+    "reward": ("reward", "r"),
+    "terminal": ("terminal", "terminated", "done", "is terminal"),
+    "start": ("start", "start probability", "initial"),
+}
+REQUIRED = ("state", "action", "next_state", "reward")
+TRUTHS = {"true": 1.0, "yes": 1.0, "y": 1.0, "t": 1.0, "x": 1.0}
+TRUTHS |= {"false": 0.0, "no": 0.0, "n": 0.0, "f": 0.0}
+_ROLES = {
+    heading.replace(" ", gap): role
+    for role, headings in HEADINGS.items()
+    for heading in headings
+    for gap in (" ", "_", "-", "")
+}
+# Data frames write the state 3 as 3.0 in a column that once had a gap.
+_WHOLE = re.compile(r"([-+]?[0-9]{1,15})(?:[.,]0+)?")
+
+
+def read_transitions(data: bytes, name: str, decimal: str | None = None) -> Transitions:
+    as_text = {text for text, role in _ROLES.items() if role not in ("probability", "reward")}
+    sheet = read_sheet(
+        data, name, decimal=decimal, text_columns=as_text, most_labels=limits.MDP_STATES
+    )
+    columns = _columns(sheet)
+    state_names, (state, successor) = _numbered(columns["state"], columns["next_state"])
+    action_names, (action,) = _numbered(columns["action"])
+    probability, ends = np.ones(len(state)), np.zeros(len(state), bool)
+    if "probability" in columns:
+        probability = _numbers(sheet, columns["probability"])
+    if "terminal" in columns:
+        ends = _marks(sheet, columns["terminal"]) > 0
+        unlisted = ~ends & (probability > 0) & ~np.isin(successor, state)
+        if unlisted.any():
+            at = int(unlisted.argmax())
+            raise PolicyscopeError(
+                f"{name}, row {sheet.row_numbers[at]} leads to '{state_names[successor[at]]}', "
+                "which has no rows of its own. Mark the row as terminal, or correct the name."
+            )
+    start = _start(sheet, columns["start"], state, state_names) if "start" in columns else None
+    reward = _numbers(sheet, columns["reward"])
+    return Transitions(
+        state, action, successor, probability, reward, ends, state_names, action_names, start
+    )
+
+
+def _columns(sheet: Sheet) -> dict[str, Column]:
+    found: dict[str, Column] = {}
+    for column in sheet.columns:
+        role = _ROLES.get(column.name.lower())
+        if role in found:
+            raise PolicyscopeError(
+                f"{sheet.name} has two columns for the {role}: {found[role].name} and "
+                f"{column.name}. Remove one."
+            )
+        if role:
+            found[role] = column
+    if missing := [role for role in REQUIRED if role not in found]:
+        raise PolicyscopeError(
+            f"{sheet.name} has no column {' or '.join(missing)}. Its columns are "
+            f"{', '.join(column.name for column in sheet.columns)}; an MDP needs state, action, "
+            "next_state, probability and reward."
+        )
+    return found
+
+
+def _numbered(*columns: Column) -> tuple[Array, list[Array]]:
+    """The names in these columns, and each cell's index among them.
+
+    Whole numbers are in their own order, other names in the order in which they appear.
+    """
+    names: dict[str | int, str] = {}
+    keys: list[list[str | int]] = []
+    for column in columns:
+        if column.is_free_text:
+            raise LimitError(f"The MDP has more than {limits.MDP_STATES:,} of '{column.name}'.")
+        keys.append([])
+        for label in column.labels or ():
+            if len(label) > 100:
+                raise LimitError(f"The name '{label[:30]}…' is longer than 100 characters.")
+            whole = _WHOLE.fullmatch(label)
+            key = int(whole[1]) if whole else "".join(label.lower().split())
+            names.setdefault(key, str(key) if whole else label)
+            keys[-1].append(key)
+    order = sorted(names) if all(isinstance(key, int) for key in names) else list(names)
+    index = {key: position for position, key in enumerate(order)}
+    cells = [
+        np.array([index[key] for key in its], np.int32)[column.checked().astype(np.int64)]
+        for column, its in zip(columns, keys, strict=True)
+    ]
+    return np.array([names[key] for key in order]), cells
+
+
+def _numbers(sheet: Sheet, column: Column) -> Array:
+    if column.labels:
+        text = next((text for text in column.labels if np.isnan(_number(text))), column.labels[0])
+        raise PolicyscopeError(
+            f"{sheet.name}, column {column.name}: {text[:40]!r} is not a number such as 0.25."
+        )
+    return column.checked()
+
+
+def _number(text: str) -> float:
+    return float(np.fmax(parse_number(text, "."), parse_number(text, ",")))
+
+
+def _marks(sheet: Sheet, column: Column) -> Array:
+    """A column of true and false, or of weights. An empty cell is 0."""
+    meanings = np.array([TRUTHS.get(text.lower(), _number(text)) for text in column.labels or ()])
+    marks: Array = np.append(meanings, 0.0)[np.nan_to_num(column.values, nan=-1).astype(np.int64)]
+    if not (marks >= 0).all():
+        at = int(np.argmin(marks >= 0))
+        text = (column.labels or ())[int(column.values[at])]
+        raise PolicyscopeError(
+            f"{sheet.name}, row {sheet.row_numbers[at]}, column {column.name}: {text[:40]!r} is "
+            "not true, false or a number from 0 up."
+        )
+    return marks
+
+
+def _start(sheet: Sheet, column: Column, state: Array, names: Array) -> Array | None:
+    marks, weights = _marks(sheet, column), np.zeros(len(names))
+    np.maximum.at(weights, state, marks)
+    conflicting = (marks > 0) & (marks != weights[state])
+    if conflicting.any():
+        at = int(conflicting.argmax())
+        raise PolicyscopeError(
+            f"{sheet.name}, row {sheet.row_numbers[at]}: state '{names[state[at]]}' has two start "
+            f"weights, {marks[at]:g} and {weights[state[at]]:g}. Give it one."
+        )
+    return weights / weights.sum() if weights.any() else None

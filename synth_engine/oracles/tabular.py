@@ -1,0 +1,174 @@
+"""Oracles that are solved MDPs. Opening a stored one solves nothing and compiles nothing."""
+
+from __future__ import annotations
+
+from abc import abstractmethod
+from dataclasses import dataclass
+from typing import TYPE_CHECKING, Any, Self, cast
+
+import numpy as np
+
+from synth_engine.arrays import Array
+from synth_engine.envs.task import Task
+from synth_engine.errors import PolicyscopeError
+from synth_engine.mdp.grid import Grid, can_grid
+from synth_engine.mdp.problems import Gridded, tabular_problem, task_problem
+from synth_engine.mdp.settings import DEFAULT_GAMMA, SolveSettings
+from synth_engine.oracles.stored import StorableOracle
+from synth_engine.records import StopCheck, never_stop
+
+if TYPE_CHECKING:
+    from synth_engine.mdp.problems import Problem
+
+BATCH_ROWS = 4096
+
+
+class SolvedOracle(StorableOracle):
+    kind = "tabular"
+    gamma: float
+
+    @abstractmethod
+    def q_values(self, observations: Array) -> Array:
+        """Q-values, (rows, choices), of the actions that the solver considered."""
+
+    @abstractmethod
+    def q_of(self, observations: Array, actions: Array) -> Array:
+        """The Q-value of one action per row, given as the environment takes it."""
+
+    def preferences(self, observations: Array) -> Array | None:
+        return self.q_values(observations) if self.task.discrete else None
+
+    @classmethod
+    def unpack(cls, task: Task, header: dict[str, Any], arrays: dict[str, Array]) -> Self:
+        oracle: SolvedOracle
+        gamma = float(header["gamma"])
+        if "resolution" in header:
+            grid = Grid(task, int(header["resolution"]))
+            oracle = GridOracle(task, gamma, grid, arrays["values"])
+            fits = arrays["values"].shape == (grid.states,)
+        else:
+            oracle = TableOracle(task, gamma, arrays["codes"], arrays["policy"], arrays["q"])
+            fits = header["observations"] == task.observation_high.tolist()
+        if header["env_id"] != task.env_id or not fits:
+            raise PolicyscopeError(
+                f"This oracle is the solution of {header['env_id']} with its own settings. It "
+                f"does not fit {task.env_id} as given here."
+            )
+        return cast("Self", oracle)
+
+
+@dataclass(eq=False)
+class TableOracle(SolvedOracle):
+    task: Task
+    gamma: float
+    # One row per state, in the rising order of their observations.
+    codes: Array
+    policy: Array
+    q: Array
+
+    def act(self, observations: Array) -> Array:
+        # Not the best Q-value: at γ = 1 an action that ties with the policy's may never arrive.
+        actions: Array = self.policy[self._rows(observations)] + self.task.signature.output.first
+        return actions
+
+    def q_values(self, observations: Array) -> Array:
+        worth: Array = self.q[self._rows(observations)]
+        return worth
+
+    def q_of(self, observations: Array, actions: Array) -> Array:
+        chosen = np.asarray(actions, np.int64).ravel() - self.task.signature.output.first
+        worth: Array = self.q[self._rows(observations), chosen]
+        return worth
+
+    def pack(self) -> tuple[dict[str, Any], dict[str, Array]]:
+        header = {"gamma": self.gamma, "observations": self.task.observation_high.tolist()}
+        return header, {"codes": self.codes, "policy": self.policy, "q": self.q}
+
+    def describe(self) -> dict[str, str]:
+        return {"Solution": f"Exact, over {len(self.codes):,} states", "γ": f"{self.gamma:g}"}
+
+    def _rows(self, observations: Array) -> Array:
+        rows = np.searchsorted(self.codes, np.asarray(observations).ravel())
+        return np.minimum(rows, len(self.codes) - 1)
+
+
+@dataclass(eq=False)
+class GridOracle(SolvedOracle):
+    """Looks one step ahead from the true state, and reads the grid's values only after that."""
+
+    task: Task
+    gamma: float
+    grid: Grid
+    values: Array
+
+    @property
+    def choices(self) -> Array:
+        return self.grid.choices
+
+    def act(self, observations: Array) -> Array:
+        actions: Array = self.choices[self.q_values(observations).argmax(axis=1)]
+        return actions if self.task.discrete else actions[:, None]
+
+    def q_values(self, observations: Array) -> Array:
+        batches = np.array_split(observations, len(observations) // BATCH_ROWS + 1)
+        return np.concatenate([self._look_ahead(batch, self.choices) for batch in batches])
+
+    def q_of(self, observations: Array, actions: Array) -> Array:
+        return self._look_ahead(observations, np.reshape(actions, (-1, 1)))[:, 0]
+
+    def pack(self) -> tuple[dict[str, Any], dict[str, Array]]:
+        return {"gamma": self.gamma, "resolution": self.grid.resolution}, {"values": self.values}
+
+    def describe(self) -> dict[str, str]:
+        return {
+            "Solution": "Grid approximation, {} × {} states".format(*self.grid.shape),
+            "Actions considered": str(len(self.choices)),
+            "γ": f"{self.gamma:g}",
+        }
+
+    def _look_ahead(self, observations: Array, actions: Array) -> Array:
+        state = self.grid.simulator.state_of(observations)
+        rewards, successors, weights = self.grid.outcomes(state, actions)
+        ahead = np.einsum("sac,sac->sa", self.values[successors], weights)
+        worth: Array = rewards + self.gamma * ahead
+        return worth
+
+
+def can_solve(task: Task) -> bool:
+    return can_grid(task) or tabular_problem(task) is not None
+
+
+def usual_gamma(problem: Problem) -> float:
+    """The task's own γ if it has one. On a grid, one that hardly discounts within an episode."""
+    if isinstance(problem, Gridded):
+        return 1 - 1 / (2 * problem.grid.task.horizon)
+    return DEFAULT_GAMMA if problem.gamma is None else problem.gamma
+
+
+def optimal_oracle(
+    task: Task,
+    gamma: float | None = None,
+    resolution: int | None = None,
+    should_stop: StopCheck = never_stop,
+) -> SolvedOracle:
+    from synth_engine.mdp.solving import solve
+
+    problem = task_problem(task, resolution)
+    gamma = usual_gamma(problem) if gamma is None else gamma
+    solution = solve(problem.mdp, SolveSettings(gamma=gamma), should_stop)
+    if not solution.converged:
+        raise PolicyscopeError(f"Solving {task.env_id} did not converge: {solution.stop_reason}.")
+    return solved_oracle(task, gamma, solution.values, solution.policy, resolution)
+
+
+def solved_oracle(
+    task: Task, gamma: float, values: Array, policy: Array, resolution: int | None = None
+) -> SolvedOracle:
+    problem = task_problem(task, resolution)
+    if isinstance(problem, Gridded):
+        return GridOracle(task, gamma, problem.grid, values)
+    from synth_engine.mdp.operators import action_values
+
+    order = np.argsort(problem.codes)
+    q = action_values(problem.mdp, gamma, values)
+    return TableOracle(task, gamma, problem.codes[order], policy[order], q[order])
