@@ -1,10 +1,12 @@
 import os
 
+import dj_database_url
 import pytest
 from hypothesis import HealthCheck
 from hypothesis import settings as hypothesis_settings
 
-from tests.services import program
+from tests.processes import Installation
+from tests.services import Postgres, program
 from webapp.cli import BLAS_THREAD_VARIABLES
 
 for variable in BLAS_THREAD_VARIABLES:
@@ -18,6 +20,57 @@ hypothesis_settings.register_profile(
 hypothesis_settings.load_profile("seeded")
 
 CHROMIUM_FLAGS = ["--disable-gpu", "--disable-background-networking", "--disable-component-update"]
+
+
+def pytest_addoption(parser):
+    parser.addoption(
+        "--postgres", action="store_true", help="Run only the database tests, on PostgreSQL."
+    )
+
+
+def pytest_collection_modifyitems(config, items):
+    def uses_database(item):
+        fixtures = {"db", "transactional_db", "live_server"}
+        return item.get_closest_marker("django_db") or fixtures.intersection(item.fixturenames)
+
+    if config.getoption("postgres"):
+        items[:] = filter(uses_database, items)
+
+
+@pytest.fixture(scope="session")
+def postgres():
+    with Postgres() as server:
+        yield server
+
+
+@pytest.fixture(scope="session")
+def django_db_modify_db_settings(request):
+    """Each test process has a database server or file of its own."""
+    if request.config.getoption("postgres"):
+        from django.db import connections
+
+        database = dj_database_url.parse(request.getfixturevalue("postgres").new_database())
+        connections.settings["default"].update(database, OPTIONS={})
+        connections.settings["default"]["TEST"]["NAME"] = None
+        del connections["default"]
+
+
+@pytest.fixture
+def installation(tmp_path):
+    with Installation(tmp_path / "home") as installation:
+        yield installation
+
+
+@pytest.fixture
+def manage(installation):
+    """Runs a real command, and gives its `CompletedProcess`."""
+    return installation.run
+
+
+@pytest.fixture
+def served(installation):
+    """A real `serve` with its worker, on the same data folder as `manage`."""
+    return installation.serve()
 
 
 @pytest.fixture

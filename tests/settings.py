@@ -10,16 +10,13 @@ atexit.register(shutil.rmtree, os.environ["POLICYSCOPE_HOME"], ignore_errors=Tru
 # Tests never reach a deployment that the shell happens to name.
 for name in ("DATABASE_URL", "REDIS_URL", "POLICYSCOPE_URL"):
     os.environ.pop(name, None)
-if "TEST_DATABASE_URL" in os.environ:
-    os.environ["DATABASE_URL"] = os.environ["TEST_DATABASE_URL"]
 
 from webapp.settings import *  # noqa: E402, F403
 from webapp.settings import DATA_FOLDER, DATABASE  # noqa: E402
 
-if not os.environ.pop("DATABASE_URL", None):
-    # A file, as in production: an in-memory database locks differently between threads.
-    DATABASE["TEST"] = {"NAME": DATA_FOLDER / "test.sqlite3"}
-    DATABASE["OPTIONS"]["init_command"] += "; PRAGMA synchronous=OFF"
+# A file, as in production: an in-memory database locks differently between threads.
+DATABASE["TEST"] = {"NAME": DATA_FOLDER / "test.sqlite3"}
+DATABASE["OPTIONS"]["init_command"] += "; PRAGMA synchronous=OFF"
 DATABASE["CONN_MAX_AGE"] = 0
 
 BROKER_URL = "memory://"

@@ -1,9 +1,13 @@
 """The Celery application. A message only wakes a worker: the database says what there is to do."""
 
+import sqlite3
+from contextlib import closing
+
 from celery import Celery
 from django.conf import settings
 
 TAKE_TURNS = "policyscope.take_turns"
+IS_EMBEDDED = settings.BROKER_URL.startswith("sqla")
 
 app = Celery("policyscope", broker=settings.BROKER_URL, fixups=[])
 app.conf.update(
@@ -11,6 +15,7 @@ app.conf.update(
     task_ignore_result=True,
     # The sweeper makes up for a lost message, so a page need not wait for the broker to return.
     task_publish_retry=False,
+    broker_transport_options={"max_retries": 0},
     broker_connection_max_retries=None,
     broker_connection_retry_on_startup=True,
     worker_prefetch_multiplier=1,
@@ -18,3 +23,27 @@ app.conf.update(
     worker_hijack_root_logger=False,
     worker_redirect_stdouts=False,
 )
+
+if IS_EMBEDDED:
+    from kombu.transport.sqlalchemy import Transport
+
+    # As a transport option this would reach SQLAlchemy, which refuses it.
+    Transport.polling_interval = 0.2
+elif settings.REDIS_URL:
+    app.conf.broker_transport_options |= {"socket_connect_timeout": 2, "socket_timeout": 5}
+
+
+def open_broker() -> None:
+    """Create the embedded broker's tables, which Kombu cannot do from two processes at once."""
+    if IS_EMBEDDED:
+        from filelock import FileLock
+
+        with FileLock(settings.DATA_FOLDER / "broker.lock"), app.connection() as connection:
+            app.amqp.queues[app.conf.task_default_queue](connection.default_channel).declare()
+
+
+def prune_broker() -> None:
+    """Delete delivered messages, which the embedded broker would keep for ever."""
+    if IS_EMBEDDED:
+        with closing(sqlite3.connect(settings.BROKER_FILE, timeout=30)) as broker, broker:
+            broker.execute("DELETE FROM kombu_message WHERE NOT visible")

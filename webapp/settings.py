@@ -1,12 +1,16 @@
 """Django's settings. All that differs between deployments comes from the environment."""
 
 import os
+import re
+import zlib
+from datetime import timedelta
 from importlib.util import find_spec
 from pathlib import Path
 from typing import Any
 from urllib.parse import urlsplit
 
 import dj_database_url
+from django.core.exceptions import ImproperlyConfigured
 
 from synth_engine import limits
 from webapp.home import data_folder, stored_secret
@@ -23,8 +27,11 @@ PACKAGE = Path(__file__).resolve().parent
 # A wheel holds the templates and static files inside the package; a checkout, beside it.
 ASSETS = PACKAGE if (PACKAGE / "templates").is_dir() else PACKAGE.parent
 
-DATA_FOLDER = data_folder()
-SECRET_KEY = os.environ.get("POLICYSCOPE_SECRET_KEY") or stored_secret(DATA_FOLDER)
+try:
+    DATA_FOLDER = data_folder()
+    SECRET_KEY = os.environ.get("POLICYSCOPE_SECRET_KEY") or stored_secret(DATA_FOLDER)
+except OSError as error:
+    raise ImproperlyConfigured(f"POLICYSCOPE_HOME must be a writable folder: {error}") from error
 DEBUG = False
 
 # The address that people open, where that is not this machine's own.
@@ -33,6 +40,10 @@ ALLOWED_HOSTS = ["localhost", "127.0.0.1", "[::1]"]
 if public_host := urlsplit(PUBLIC_URL).hostname:
     ALLOWED_HOSTS.append(public_host)
     CSRF_TRUSTED_ORIGINS = [PUBLIC_URL]
+if PUBLIC_URL and not re.fullmatch(r"https?://[^/?#\s]+", PUBLIC_URL):
+    raise ImproperlyConfigured(
+        f"POLICYSCOPE_URL must look like https://example.org, with no path, not {PUBLIC_URL!r}."
+    )
 
 BEHIND_TLS = PUBLIC_URL.startswith("https://")
 if BEHIND_TLS:
@@ -87,6 +98,7 @@ MIDDLEWARE = [
     "django.middleware.common.CommonMiddleware",
     "django.middleware.csrf.CsrfViewMiddleware",
     "django.contrib.auth.middleware.AuthenticationMiddleware",
+    "django.contrib.auth.middleware.LoginRequiredMiddleware",
     "django.contrib.messages.middleware.MessageMiddleware",
     "django.middleware.clickjacking.XFrameOptionsMiddleware",
     "django_htmx.middleware.HtmxMiddleware",
@@ -121,11 +133,15 @@ STATICFILES_DIRS = [
 WHITENOISE_USE_FINDERS = True
 
 DATABASE_URL = os.environ.get("DATABASE_URL")
-DATABASE: dict[str, Any] = (
-    dict(dj_database_url.parse(DATABASE_URL))
-    if DATABASE_URL
-    else {"ENGINE": "django.db.backends.sqlite3", "NAME": DATA_FOLDER / "policyscope.sqlite3"}
-)
+DATABASE: dict[str, Any] = {
+    "ENGINE": "django.db.backends.sqlite3",
+    "NAME": DATA_FOLDER / "policyscope.sqlite3",
+}
+if DATABASE_URL:
+    try:
+        DATABASE = dict(dj_database_url.parse(DATABASE_URL))
+    except ValueError as error:
+        raise ImproperlyConfigured(f"DATABASE_URL cannot be read: {error}") from None
 DATABASE |= {"CONN_MAX_AGE": 600, "CONN_HEALTH_CHECKS": True}
 if DATABASE["ENGINE"].endswith("sqlite3"):
     # Without all three, concurrent writes fail as "database is locked".
@@ -140,15 +156,22 @@ DATABASES = {"default": DATABASE}
 DEFAULT_AUTO_FIELD = "django.db.models.BigAutoField"
 
 REDIS_URL = os.environ.get("REDIS_URL")
-BROKER_URL = REDIS_URL or f"sqla+sqlite:///{DATA_FOLDER / 'broker.sqlite3'}"
+BROKER_FILE = DATA_FOLDER / "broker.sqlite3"
+BROKER_URL = REDIS_URL or f"sqla+sqlite:///{BROKER_FILE}"
 # A run whose worker is silent for this long goes to another worker.
 LEASE_SECONDS = float(os.environ.get("POLICYSCOPE_LEASE_SECONDS", 30))
 # A run that has had a worker for this long gives way, between iterations, to runs that wait.
 TURN_SECONDS = float(os.environ.get("POLICYSCOPE_TURN_SECONDS", 5))
+# Imported when a worker starts, so that its first run does not wait for them.
+WORKER_PRELOADS = ["webapp.runs.extraction"]
 
-LOGIN_URL = "accounts:login"
+# Cookies ignore ports, so two servers on one machine would sign each other's visitors out.
+COOKIE_SUFFIX = "" if PUBLIC_URL else f"-{zlib.crc32(bytes(DATA_FOLDER)):08x}"
+SESSION_COOKIE_NAME = f"policyscope-session{COOKIE_SUFFIX}"
+CSRF_COOKIE_NAME = f"policyscope-csrf{COOKIE_SUFFIX}"
+
+LOGIN_URL = LOGOUT_REDIRECT_URL = "accounts:sign_in"
 LOGIN_REDIRECT_URL = "/"
-LOGOUT_REDIRECT_URL = "accounts:login"
 AUTHENTICATION_BACKENDS = [
     "axes.backends.AxesStandaloneBackend",
     "django.contrib.auth.backends.ModelBackend",
@@ -158,7 +181,10 @@ AUTH_PASSWORD_VALIDATORS = [
     for name in ("UserAttributeSimilarity", "MinimumLength", "CommonPassword", "NumericPassword")
 ]
 AXES_FAILURE_LIMIT = 5
-AXES_COOLOFF_TIME = 0.25
+AXES_COOLOFF_TIME = timedelta(minutes=15)
+AXES_LOCKOUT_TEMPLATE = "accounts/locked.html"
+AXES_DISABLE_ACCESS_LOG = True
+AXES_ENABLE_ADMIN = False
 AXES_LOCKOUT_PARAMETERS = [["username", "ip_address"]]
 AXES_RESET_ON_SUCCESS = True
 AXES_VERBOSE = False

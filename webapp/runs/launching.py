@@ -5,12 +5,15 @@ from __future__ import annotations
 import logging
 import platform
 from collections.abc import Mapping
+from datetime import timedelta
 from functools import cache
 from importlib.metadata import version
-from typing import TYPE_CHECKING, Any
+from typing import Any
 
+from django.contrib.auth.models import User
 from django.db import transaction
 from django.db.models import F
+from django.db.models.functions import Now
 from django.utils import timezone
 
 import synth_engine
@@ -18,13 +21,12 @@ from synth_engine import limits
 from synth_engine.errors import LimitError, PolicyscopeError
 from webapp.runs.models import ACTIVE, Run, Status
 
-if TYPE_CHECKING:
-    from django.contrib.auth.models import User
-
 logger = logging.getLogger(__name__)
 
 STOPPED = "Stopped on request."
 NAME_LENGTH = 200
+# A worker has this long to hand in its best so far before the sweeper calls the run stopped.
+STOP_GRACE = timedelta(seconds=1.25)
 
 
 def launch(
@@ -57,11 +59,19 @@ def launch(
     return run
 
 
+def system_account() -> User:
+    """Owns the background runs that belong to nobody. No one can choose its name or sign in."""
+    defaults = {"is_active": False, "password": "!"}
+    return User.objects.get_or_create(username="(background)", defaults=defaults)[0]
+
+
 def stop(run: Run) -> None:
     """End the run, keeping the best so far. A running one has ended within two seconds."""
     row = Run.objects.filter(pk=run.pk)
     with transaction.atomic():
-        row.filter(status__in=ACTIVE).update(stop_requested=True)
+        row.filter(status__in=ACTIVE, stop_requested=False).update(
+            stop_requested=True, lease_until=Now() + STOP_GRACE
+        )
         row.filter(status=Status.QUEUED).update(
             status=Status.STOPPED, message=STOPPED, ended_at=timezone.now(), token=F("token") + 1
         )
@@ -84,6 +94,7 @@ def continue_run(run: Run, iterations: int | None = None) -> None:
         check_room(run.owner_id)
         run.status, run.message, run.ended_at = Status.QUEUED, "", None
         run.queued_at, run.losses, run.stop_requested = timezone.now(), 0, False
+        run.token += 1
         run.save()
         transaction.on_commit(wake_worker)
 

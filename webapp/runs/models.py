@@ -6,7 +6,9 @@ import hashlib
 from typing import TYPE_CHECKING
 
 from django.conf import settings
-from django.db import models
+from django.db import models, transaction
+from django.db.models.signals import post_delete
+from django.dispatch import receiver
 from django.utils import timezone
 
 from webapp.runs.registry import Kind, get_kind
@@ -99,9 +101,12 @@ class Run(models.Model):
 
     def write_file(self, name: str, data: bytes) -> None:
         digest = hashlib.sha256(data).hexdigest()
-        if not Blob.objects.filter(pk=digest).exists():
-            Blob.objects.bulk_create([Blob(digest, data)], ignore_conflicts=True)
-        self.files.update_or_create(name=name, defaults={"blob_id": digest})
+        with transaction.atomic():
+            self.files.filter(name=name).delete()
+            # The lock keeps the deletion of another run from dropping the blob meanwhile.
+            if not Blob.objects.filter(pk=digest).select_for_update().values_list("pk"):
+                Blob.objects.bulk_create([Blob(digest, data)], ignore_conflicts=True)
+            self.files.create(name=name, blob_id=digest)
 
     def read_checkpoint(self) -> bytes | None:
         data = Checkpoint.objects.filter(run=self).values_list("data", flat=True).first()
@@ -146,6 +151,13 @@ class RunFile(models.Model):
 
     class Meta:
         constraints = [models.UniqueConstraint(fields=["run", "name"], name="file_once")]
+
+
+@receiver(post_delete, sender=RunFile)
+def drop_unused_blob(instance: RunFile, **_: object) -> None:
+    blob = Blob.objects.filter(pk=instance.blob_id).only("pk")
+    if blob.select_for_update() and not RunFile.objects.filter(blob=instance.blob_id).exists():
+        blob.delete()
 
 
 class Worker(models.Model):

@@ -7,6 +7,8 @@ workers' clocks may differ.
 from __future__ import annotations
 
 import logging
+from collections import defaultdict
+from collections.abc import Iterable
 from datetime import timedelta
 
 from django.conf import settings
@@ -38,7 +40,7 @@ def waiting() -> QuerySet[Run]:
 
 def held(run: Run) -> QuerySet[Run]:
     """The run's row, as long as nobody has taken the run since this copy was claimed."""
-    return Run.objects.filter(pk=run.pk, token=run.token, status=Status.RUNNING)
+    return Run.objects.filter(pk=run.pk, token=run.token)
 
 
 def owners_in_turn() -> list[tuple[int, int]]:
@@ -79,7 +81,7 @@ def claim(run: Run) -> bool:
 def give_back(rows: QuerySet[Run]) -> None:
     """Put running runs at the back of the queue, but end those that were asked to stop."""
     with transaction.atomic():
-        rows.filter(stop_requested=False).update(
+        rows.filter(status=Status.RUNNING, stop_requested=False).update(
             status=Status.QUEUED, token=F("token") + 1, queued_at=timezone.now(), compiling=False
         )
         end(rows, Status.STOPPED, STOPPED)
@@ -99,6 +101,12 @@ def recover_expired() -> None:
     """Take runs away from workers that have gone silent."""
     expired = Run.objects.filter(status=Status.RUNNING, lease_until__lt=Now())
     for run in expired:
+        if run.stop_requested:
+            # The token stays, so a worker that was only slow can still store its best so far.
+            expired.filter(pk=run.pk, token=run.token).update(
+                status=Status.STOPPED, message=STOPPED, ended_at=timezone.now(), compiling=False
+            )
+            continue
         with transaction.atomic():
             if not expired.filter(pk=run.pk, token=run.token).update(losses=F("losses") + 1):
                 continue
@@ -107,23 +115,41 @@ def recover_expired() -> None:
                 held(run).filter(losses__gte=MOST_LOSSES, stop_requested=False),
                 Status.FAILED,
                 f"The worker was lost {MOST_LOSSES} times in a row on this iteration. It may have "
-                "run out of memory, or the database may have refused the results.",
+                "run out of memory, or been unable to write to the database.",
             )
             give_back(held(run))
 
 
-def position(run: Run) -> int | None:
-    """The run's place in the queue, from 1, if it is waiting."""
-    if run.status != Status.QUEUED:
-        return None
-    rounds = waiting().filter(owner=run.owner_id, queued_at__lt=run.queued_at).count()
-    place, extra_turn = rounds + 1, 1
-    for owner, runs in owners_in_turn():
-        if owner == run.owner_id:
+def positions(runs: Iterable[Run]) -> dict[int, int]:
+    """The place in the queue, from 1, of each of these runs that is waiting."""
+    wanted = [run for run in runs if run.status == Status.QUEUED]
+    if not wanted:
+        return {}
+    owners = owners_in_turn()
+    rows = waiting().filter(owner__in={run.owner_id for run in wanted})
+    lines: defaultdict[int, list[int]] = defaultdict(list)
+    for owner, pk in rows.values_list("owner", "pk"):
+        lines[owner].append(pk)
+    return {
+        run.pk: place(owners, run.owner_id, lines[run.owner_id].index(run.pk))
+        for run in wanted
+        if run.pk in lines[run.owner_id]
+    }
+
+
+def place(owners: list[tuple[int, int]], owner: int, own_runs_ahead: int) -> int:
+    """Each owner gets one turn per round, and those before `owner` get theirs first."""
+    ahead, extra_turn = own_runs_ahead, 1
+    for other, runs in owners:
+        if other == owner:
             extra_turn = 0
         else:
-            place += min(runs, rounds + extra_turn)
-    return place
+            ahead += min(runs, own_runs_ahead + extra_turn)
+    return ahead + 1
+
+
+def position(run: Run) -> int | None:
+    return positions([run]).get(run.pk)
 
 
 def live_workers() -> int:

@@ -1,0 +1,72 @@
+from contextlib import ExitStack
+
+import pytest
+from django.db import connection
+
+from tests.jobs import counting
+from tests.processes import Installation, wait_for
+from tests.services import Redis
+from webapp.celery import TAKE_TURNS, app
+from webapp.runs import launching
+from webapp.runs.registry import KINDS
+
+LEASE_SECONDS = 3
+
+
+@pytest.fixture(autouse=True)
+def counting_kind(monkeypatch):
+    monkeypatch.setitem(KINDS, "count", counting.PATH)
+
+
+class Stack(Installation):
+    """Real processes on the test's own database: with Redis on PostgreSQL, else embedded."""
+
+    def __init__(self, home, redis):
+        database = connection.settings_dict
+        super().__init__(
+            home,
+            DJANGO_SETTINGS_MODULE="tests.jobs.process_settings",
+            POLICYSCOPE_LEASE_SECONDS=str(LEASE_SECONDS),
+            DATABASE_URL=f"postgres://postgres@127.0.0.1:{database['PORT']}/{database['NAME']}"
+            if redis
+            else f"sqlite:///{database['NAME']}",
+            REDIS_URL=redis.url if redis else "",
+        )
+        self.redis = redis
+        self.broker_url = redis.url if redis else f"sqla+sqlite:///{home}/broker.sqlite3"
+
+    def send_message(self):
+        with app.connection(self.broker_url) as broker:
+            app.send_task(TAKE_TURNS, connection=broker)
+
+
+@pytest.fixture
+def stack(transactional_db, tmp_path, monkeypatch):
+    with ExitStack() as services:
+        redis = services.enter_context(Redis()) if connection.vendor == "postgresql" else None
+        stack = services.enter_context(Stack(tmp_path / "home", redis))
+        monkeypatch.setattr(launching, "wake_worker", stack.send_message)
+        yield stack
+
+
+class Gate:
+    """Holds a counting run in the middle of its third step."""
+
+    def __init__(self, folder):
+        self.path = folder / "gate"
+        self.plan = {"at": 2, "gate": str(self.path)}
+
+    def visitors(self):
+        return {int(path.suffix[1:]) for path in self.path.parent.glob("gate.*")}
+
+    def wait_for_visitors(self, count=1):
+        wait_for(lambda: len(self.visitors()) >= count, "a worker to reach the gate", 60)
+        return self.visitors()
+
+    def open(self):
+        self.path.touch()
+
+
+@pytest.fixture
+def gate(tmp_path):
+    return Gate(tmp_path)

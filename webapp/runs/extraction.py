@@ -1,0 +1,89 @@
+"""Launching an extraction, and reading back the task, DSL and oracle that a run copied."""
+
+from __future__ import annotations
+
+import uuid
+from functools import lru_cache
+from typing import TYPE_CHECKING, Any
+
+from django.db import transaction
+
+from synth_engine import limits
+from synth_engine.envs.episodes import check_starts
+from synth_engine.envs.task import Task, make_task
+from synth_engine.errors import LimitError, PolicyscopeError
+from synth_engine.language.dsl import Dsl, dsl_text, parse_dsl
+from synth_engine.language.programs import read_program
+from synth_engine.oracles.stored import StorableOracle, restore
+from synth_engine.settings import Settings, make_settings
+from webapp.runs.launching import launch
+from webapp.runs.models import Blob, Run
+
+if TYPE_CHECKING:
+    from django.contrib.auth.models import User
+
+ORACLE_FILE = "oracle"
+
+
+def launch_extraction(
+    owner: User,
+    task: Task,
+    oracle: bytes,
+    oracle_name: str,
+    dsl: Dsl,
+    settings: Settings,
+    name: str = "",
+    seeds: int = 1,
+    **fields: Any,
+) -> list[Run]:
+    """One run for each of `seeds` consecutive seeds: all of them, or none.
+
+    `oracle` is in its stored form, and `fields` go to `launch`.
+    """
+    if not 1 <= seeds <= limits.QUEUED_RUNS:
+        raise LimitError(f"The number of seeds must be from 1 to {limits.QUEUED_RUNS}.")
+    check_starts(task, settings.starts)
+    if settings.start_program:
+        read_program(settings.start_program, task.signature, dsl)
+    elif settings.constants_only:
+        raise PolicyscopeError("Tuning only the constants needs a start program.")
+    if seeds > 1:
+        fields.setdefault("group", uuid.uuid4())
+    with transaction.atomic():
+        return [
+            launch(
+                owner,
+                "extract",
+                name or f"{task.env_id} · {oracle_name}",
+                files={ORACLE_FILE: bytes(oracle)},
+                env_id=task.env_id,
+                env_kwargs=dict(task.kwargs),
+                oracle_name=oracle_name,
+                dsl_name=dsl.name,
+                dsl_text=dsl_text(dsl),
+                settings=make_settings(**settings.model_dump() | {"seed": seed}).model_dump(),
+                **fields,
+            )
+            for seed in range(settings.seed, settings.seed + seeds)
+        ]
+
+
+def task_of(run: Run) -> Task:
+    return make_task(run.env_id, run.env_kwargs)
+
+
+def dsl_of(run: Run) -> Dsl:
+    return _parse_dsl(run.dsl_text)
+
+
+def oracle_of(run: Run) -> StorableOracle:
+    digest = run.files.values_list("blob", flat=True).get(name=ORACLE_FILE)
+    return _restore(digest, task_of(run))
+
+
+_parse_dsl = lru_cache(maxsize=64)(parse_dsl)
+
+
+@lru_cache(maxsize=8)
+def _restore(digest: str, task: Task) -> StorableOracle:
+    return restore(bytes(Blob.objects.get(pk=digest).data), task)

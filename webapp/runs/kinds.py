@@ -1,0 +1,25 @@
+from __future__ import annotations
+
+from collections.abc import Iterator
+from typing import TYPE_CHECKING
+
+from webapp.runs.registry import Kind, Step
+
+if TYPE_CHECKING:
+    from synth_engine.records import StopCheck
+    from webapp.runs.models import Run
+
+
+def extraction_steps(run: Run, checkpoint: bytes | None, should_stop: StopCheck) -> Iterator[Step]:
+    from synth_engine.dagger import extract
+
+    from synth_engine.settings import make_settings
+    from webapp.runs.extraction import dsl_of, oracle_of, task_of
+    from webapp.runs.searches import search_step
+
+    settings = make_settings(**run.settings)
+    records = extract(task_of(run), oracle_of(run), dsl_of(run), settings, checkpoint, should_stop)
+    return map(search_step, records)
+
+
+EXTRACT = Kind("Extraction", extraction_steps, "webapp.inspector.views.run_page", continuable=True)

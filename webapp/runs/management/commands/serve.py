@@ -1,0 +1,97 @@
+import signal
+import socket
+import threading
+from argparse import ArgumentParser
+from importlib import import_module
+from typing import Any
+
+from django.conf import settings
+
+from synth_engine import limits
+from synth_engine.errors import PolicyscopeError
+from webapp.accounts.owner import owner_account, sign_in_path
+from webapp.commands import ProductCommand
+from webapp.runs.queue import recover_expired
+from webapp.runs.supervisor import Supervisor
+from webapp.runs.sweeper import start_sweeping
+
+EVERY_ADDRESS = ("0.0.0.0", "::")
+# Room for the form around the files, so that the form's own message comes first.
+BODY_BYTES = 2 * limits.UPLOAD_BYTES + limits.MEGABYTE
+PROXY = {"trusted_proxy": "*", "trusted_proxy_headers": {"x-forwarded-for", "x-forwarded-proto"}}
+
+
+class Command(ProductCommand):
+    help = "Start the web server and a worker, and print a sign-in link."
+
+    def add_arguments(self, parser: ArgumentParser) -> None:
+        parser.add_argument("--host", default="127.0.0.1", help="The address to listen on.")
+        parser.add_argument("--port", type=int, default=8000, help="0 takes any free port.")
+        parser.add_argument(
+            "--no-worker", action="store_true", help="Leave runs to separate `worker` processes."
+        )
+
+    def handle(self, *args: Any, host: str, port: int, no_worker: bool, **options: Any) -> None:
+        listener = listen(host, port)
+        address = public_address(host, listener.getsockname()[1])
+        link = address + sign_in_path(owner_account())
+        signal.signal(signal.SIGTERM, signal.default_int_handler)
+        closing = threading.Event()
+        supervisor = None if no_worker else Supervisor()
+        sweeper = start_sweeping(
+            closing, recover_expired, *([supervisor.revive] if supervisor else [])
+        )
+        try:
+            server = make_server(listener)
+            self.stdout.write(f"Policyscope is running. Sign in within an hour at\n\n  {link}\n")
+            self.stdout.write(f"\nData is kept in {settings.DATA_FOLDER}. Ctrl-C stops the server.")
+            self.stdout.flush()
+            threading.Thread(target=open_broker, daemon=True).start()
+            server.run()
+        except KeyboardInterrupt:
+            pass
+        finally:
+            closing.set()
+            sweeper.join()
+            if supervisor:
+                supervisor.stop()
+
+
+def listen(host: str, port: int) -> socket.socket:
+    family = socket.AF_INET6 if ":" in host else socket.AF_INET
+    try:
+        return socket.create_server((host, port), family=family)
+    except (OSError, OverflowError) as error:
+        raise PolicyscopeError(
+            f"Cannot listen on {host}, port {port}: {error}. Choose another with --host or --port."
+        ) from error
+
+
+def public_address(host: str, port: int) -> str:
+    if settings.PUBLIC_URL:
+        return settings.PUBLIC_URL
+    name = socket.gethostname() if host in EVERY_ADDRESS else f"[{host}]" if ":" in host else host
+    settings.ALLOWED_HOSTS.append(name)
+    return f"http://{name}:{port}"
+
+
+def make_server(listener: socket.socket) -> Any:
+    from waitress import create_server
+
+    from webapp.wsgi import application
+
+    import_module(settings.ROOT_URLCONF)
+    return create_server(
+        application,
+        sockets=[listener],
+        threads=8,
+        connection_limit=500,
+        asyncore_use_poll=True,
+        max_request_body_size=BODY_BYTES,
+        **(PROXY if settings.BEHIND_TLS else {}),
+    )
+
+
+def open_broker() -> None:
+    """Importing Celery takes a moment, which neither start-up nor the first launch should wait."""
+    import_module("webapp.celery").open_broker()

@@ -1,0 +1,114 @@
+"""Doing the work: a turn computes and stores a run's iterations until it ends or gives way."""
+
+from __future__ import annotations
+
+import logging
+import threading
+import time
+from collections.abc import Callable
+
+from django.conf import settings
+from django.db import InterfaceError, OperationalError, connection, transaction
+from django.db.models import F
+
+from synth_engine.errors import PolicyscopeError
+from synth_engine.machine.cache import is_warm
+from webapp.runs import queue
+from webapp.runs.launching import STOPPED
+from webapp.runs.lease import Lease, LeaseLost
+from webapp.runs.models import Checkpoint, Iteration, Run, Status
+from webapp.runs.registry import Step
+
+logger = logging.getLogger(__name__)
+
+DATABASE_AWAY = (OperationalError, InterfaceError)
+RETRY_SECONDS = 0.5
+
+
+def take_turns(closing: threading.Event | None = None) -> None:
+    """Work until no run is waiting, or until `closing` is set."""
+    while not (closing and closing.is_set()) and (run := queue.claim_next()):
+        logger.info("Run %s (%s) goes on from iteration %s.", run.pk, run.kind, run.iteration_count)
+        with Lease(run, closing) as lease:
+            take_turn(lease)
+
+
+def take_turn(
+    lease: Lease, gives_way: bool = True, report: Callable[[Run], None] = lambda run: None
+) -> None:
+    """Advance the leased run. Whatever goes wrong ends in a state that somebody will act on."""
+    run = lease.run
+    try:
+        advance(lease, gives_way, report)
+    except LeaseLost:
+        logger.info("Run %s is no longer this worker's.", run.pk)
+    except DATABASE_AWAY as error:
+        logger.error("Run %s waits for its lease to expire. The database said: %s", run.pk, error)
+        connection.close()
+    except PolicyscopeError as error:
+        finish(run, Status.FAILED, str(error))
+    except Exception as error:
+        logger.exception("Run %s raised an error.", run.pk)
+        finish(run, Status.FAILED, f"{type(error).__name__}: {error}")
+
+
+def advance(lease: Lease, gives_way: bool, report: Callable[[Run], None]) -> None:
+    run = lease.run
+    began = stored_at = time.monotonic()
+    if run.behaviour.uses_kernels and not is_warm():
+        run.compiling = bool(queue.held(run).update(compiling=True))
+    report(run)
+    for step in run.behaviour.steps(run, run.read_checkpoint(), lease.should_stop):
+        store_patiently(run, step, time.monotonic() - stored_at, lease.stop_seen)
+        stored_at = time.monotonic()
+        report(run)
+        if not run.is_active:
+            return
+        if gives_way and stored_at - began >= settings.TURN_SECONDS and queue.waiting().exists():
+            queue.give_back(queue.held(run))
+            return
+    finish(run, *((Status.STOPPED, STOPPED) if lease.stop_seen else (Status.FINISHED, "")))
+
+
+def store_patiently(run: Run, step: Step, seconds: float, stopped: bool) -> None:
+    """Outlast a restart of the database, so that the step need not be computed again."""
+    deadline = time.monotonic() + settings.LEASE_SECONDS
+    while True:
+        try:
+            return store(run, step, seconds, stopped)
+        except DATABASE_AWAY:
+            if time.monotonic() > deadline:
+                raise
+            connection.close()
+            time.sleep(RETRY_SECONDS)
+
+
+def store(run: Run, step: Step, seconds: float, stopped: bool) -> None:
+    index = run.iteration_count
+    with transaction.atomic():
+        row = queue.held(run).filter(iteration_count=index)
+        if not row.update(
+            iteration_count=index + 1,
+            summary=step.summary,
+            seconds=F("seconds") + seconds,
+            losses=0,
+            compiling=False,
+        ):
+            raise LeaseLost
+        Iteration.objects.create(run=run, index=index, data=step.data)
+        Checkpoint(run=run, data=step.checkpoint).save()
+        for name, data in step.files.items():
+            run.write_file(name, data)
+        if step.on_store:
+            step.on_store(run)
+        if stopped:
+            finish(run, Status.STOPPED, STOPPED)
+        elif step.finished:
+            finish(run, Status.FINISHED, step.finished)
+    run.iteration_count, run.summary, run.compiling = index + 1, step.summary, False
+
+
+def finish(run: Run, status: Status, message: str) -> None:
+    queue.end(queue.held(run), status, message)
+    run.status, run.message = status, message
+    logger.info("Run %s %s. %s", run.pk, status, message)
