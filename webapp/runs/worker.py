@@ -42,7 +42,7 @@ class WorkerProcess:
         open_broker()
         for module in settings.WORKER_PRELOADS:
             import_module(module)
-        app.task(name=TAKE_TURNS)(lambda: self.work())
+        app.task(name=TAKE_TURNS)(self.work)
         signals.setup_logging.connect(keep_logging)
         signals.worker_shutting_down.connect(self.close)
         self.announce()
