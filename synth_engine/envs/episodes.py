@@ -1,23 +1,22 @@
 """Episodes played in Gymnasium itself, where every reported return comes from.
 
-Each seed has its own environment, which is never reset automatically. Seeds are played in blocks
-that do not depend on the thread count, so neither do the results.
+Each seed is one episode; nothing is ever reset automatically. Seeds are played in blocks that do
+not depend on the thread count, so neither do the results.
 """
 
 from __future__ import annotations
 
-import math
-import threading
 from collections.abc import Iterable, Sequence
 from dataclasses import dataclass
-from typing import Any
+from typing import Any, NamedTuple
 
 import numpy as np
-from gymnasium.spaces import Discrete
 
 from synth_engine import limits
 from synth_engine.arrays import Array
-from synth_engine.envs.policy import Policy
+from synth_engine.envs.policy import Policy, ProgramPolicy
+from synth_engine.envs.stepping import reset as reset
+from synth_engine.envs.stepping import start_episode
 from synth_engine.envs.task import Task
 from synth_engine.errors import LimitError, PolicyscopeError
 from synth_engine.records import StopCheck, never_stop
@@ -27,7 +26,11 @@ TEST_SEEDS = range(10_000, 10_100)
 FIRST_TRAINING_SEED = 1_000_000
 BLOCK = 50
 
-_idle = threading.local()
+
+class _Track(NamedTuple):
+    observations: list[Any]
+    actions: list[Any]
+    rewards: list[Any]
 
 
 @dataclass(frozen=True)
@@ -92,58 +95,65 @@ def check_starts(task: Task, starts: str) -> None:
         raise PolicyscopeError(f"The paper's starts are for Pendulum-v1, not {task.env_id}.")
 
 
-def reset(env: Any, seed: int, starts: str = "gymnasium") -> Any:
-    """Start an episode and give its first observation."""
-    if starts == "gymnasium":
-        return env.reset(seed=seed)[0]
-    env.reset(seed=seed, options={"x_init": math.pi / 2, "y_init": 1.0})
-    env.unwrapped.state[0] += math.pi
-    return env.unwrapped._get_obs()
-
-
 def _play_block(
     task: Task, policy: Policy, seeds: list[int], starts: str, record: bool
 ) -> Episodes:
-    """Play in lockstep, so that the policy sees every running episode in one batch."""
-    envs = _environments(task, len(seeds))
-    seen = [reset(env, seed, starts) for env, seed in zip(envs, seeds, strict=False)]
-    steppers = [env.step for env in envs]
-    running = list(range(len(seeds)))
-    rewards: list[list[float]] = [[] for _ in seeds]
-    history: list[tuple[list[int], Array, Array]] = []
-    discrete, numbered = task.discrete, isinstance(task.observation_space, Discrete)
-    for _ in range(task.horizon):
-        observations = np.array(seen)[:, None] if numbered else np.array(seen)
-        actions = policy(observations)
-        if record:
-            history.append((running, observations, np.array(actions)))
-        seen, going_on = [], []
-        for index, action in zip(running, actions.tolist() if discrete else actions, strict=True):
-            observation, reward, terminated, truncated, _ = steppers[index](action)
-            rewards[index].append(reward)
-            if not (terminated or truncated):
-                seen.append(observation)
-                going_on.append(index)
-        running = going_on
-        if not running:
-            break
-    returns = np.array([math.fsum(episode) for episode in rewards])
-    lengths = np.array([len(episode) for episode in rewards])
+    if isinstance(policy, ProgramPolicy):
+        tracks = [_play_alone(task, policy, seed, starts, record) for seed in seeds]
+    else:
+        tracks = _play_in_lockstep(task, policy, seeds, starts, record)
+    returns = np.array([sum(map(float, track.rewards)) for track in tracks])
+    lengths = np.array([len(track.rewards) for track in tracks])
     if not record:
         return Episodes(returns, lengths, np.empty((0, 0)), np.empty(0), np.empty(0))
-    owners, all_observations, all_actions = map(np.concatenate, zip(*history, strict=True))
-    order = np.argsort(owners, kind="stable")
-    all_rewards = np.concatenate(rewards, dtype=np.float64)
-    return Episodes(returns, lengths, all_observations[order], all_actions[order], all_rewards)
+    observations, actions, rewards = map(np.concatenate, zip(*tracks, strict=True))
+    observations = observations.reshape(len(rewards), -1)
+    return Episodes(returns, lengths, observations, actions, rewards.astype(np.float64))
 
 
-def _environments(task: Task, count: int) -> list[Any]:
-    """This thread's environments for the task, kept until it plays another."""
-    # BipedalWalker keeps its Box2D world over a reset, so earlier episodes would change later ones.
-    if getattr(_idle, "task", None) != task or task.env_id.startswith("BipedalWalker"):
-        _idle.task, _idle.envs = task, []
-    _idle.envs += [task.factory() for _ in range(count - len(_idle.envs))]
-    return list(_idle.envs[:count])
+def _play_alone(task: Task, policy: ProgramPolicy, seed: int, starts: str, record: bool) -> _Track:
+    step, observation = start_episode(task, 0, seed, starts)
+    act, track = policy.act_once, _Track([], [], [])
+    for _ in range(task.horizon):
+        action = act(observation)
+        if record:
+            # An environment may change in place the arrays that it gave or was given.
+            track.observations.append(np.array(observation))
+            track.actions.append(np.array(action))
+        observation, reward, terminated, truncated, _ = step(action)
+        track.rewards.append(reward)
+        if terminated or truncated:
+            break
+    return track
+
+
+def _play_in_lockstep(
+    task: Task, policy: Policy, seeds: list[int], starts: str, record: bool
+) -> list[_Track]:
+    """The policy sees every running episode in one batch."""
+    started = [start_episode(task, slot, seed, starts) for slot, seed in enumerate(seeds)]
+    tracks = [_Track([], [], []) for _ in seeds]
+    running = [(step, track) for (step, _), track in zip(started, tracks, strict=True)]
+    seen = [observation for _, observation in started]
+    discrete = task.discrete
+    for _ in range(task.horizon):
+        observations = np.array(seen).reshape(len(seen), -1)
+        actions = policy(observations)
+        if record:
+            for (_, track), row, taken in zip(running, observations, actions.copy(), strict=True):
+                track.observations.append(row)
+                track.actions.append(taken)
+        seen, going_on = [], []
+        for episode, action in zip(running, actions.tolist() if discrete else actions, strict=True):
+            step, track = episode
+            observation, reward, terminated, truncated, _ = step(action)
+            track.rewards.append(reward)
+            if not (terminated or truncated):
+                seen.append(observation)
+                going_on.append(episode)
+        if not (running := going_on):
+            break
+    return tracks
 
 
 def _join(parts: Sequence[Episodes]) -> Episodes:

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import signal
 from collections.abc import Callable, Sequence
 from concurrent.futures import wait
 from typing import Any, TypeVar
@@ -24,7 +25,9 @@ def run_jobs(
     should_stop: StopCheck,
 ) -> list[Result]:
     """The results in order; after a stop, those that came before the first unfinished job."""
-    executor = get_reusable_executor(processes, timeout=IDLE_SECONDS, env=_ONE_THREAD)
+    executor = get_reusable_executor(
+        processes, timeout=IDLE_SECONDS, initializer=_ignore_interrupts, env=_ONE_THREAD
+    )
     futures = [executor.submit(function, *job) for job in jobs]
     results = []
     try:
@@ -38,3 +41,8 @@ def run_jobs(
         for future in futures:
             future.cancel()
     return results
+
+
+def _ignore_interrupts() -> None:
+    # Ctrl-C reaches the whole process group, and means only that the search should wind up.
+    signal.signal(signal.SIGINT, signal.SIG_IGN)

@@ -74,7 +74,7 @@ class Task:
     def inputs(self, observations: Array) -> Array:
         """The values of `x1 … xn`, one row per observation."""
         values = np.asarray(observations, dtype=np.float64)
-        if self._reads_observations_as_they_are:
+        if self.reads_observations_as_they_are:
             return values
         columns = []
         for variable in self.signature.inputs:
@@ -114,7 +114,7 @@ class Task:
         )
 
     @cached_property
-    def _reads_observations_as_they_are(self) -> bool:
+    def reads_observations_as_they_are(self) -> bool:
         reads = [(variable.source, variable.digit) for variable in self.signature.inputs]
         return reads == [(index, None) for index in range(len(self.observation_low))]
 

@@ -37,11 +37,11 @@ def import_oracle(
     upload = _sort(files)
     normalizer = _normalizer(upload)
     if upload.format == "onnx":
-        from synth_engine.oracles.onnx_oracle import import_onnx
+        from synth_engine.oracles.onnx_graph import read_graph
+        from synth_engine.oracles.onnx_oracle import OnnxOracle
 
-        return import_onnx(
-            upload.data, upload.name, upload.others, task, output_reading, normalizer
-        )
+        graph = read_graph(upload.data, upload.name, upload.others)
+        return OnnxOracle(task, graph, upload.name, output_reading, normalizer)
     if output_reading:
         raise PolicyscopeError(
             f"{upload.name} says how its output is read; only ONNX files do not."
@@ -67,8 +67,9 @@ def suggest_tasks(files: Files) -> list[Task]:
         return [make_task(str(stored.read_header(upload.data, upload.name).get("env_id")))]
     if upload.format == "onnx":
         from synth_engine.oracles.onnx_graph import read_graph
+        from synth_engine.oracles.onnx_oracle import graph_shape
 
-        shape = read_graph(upload.data, upload.name, upload.others).shape
+        shape = graph_shape(read_graph(upload.data, upload.name, upload.others), upload.name)
     else:
         shape = sb3.read_archive(upload.data, upload.name).shape
     return shape.fitting_tasks(upload.name)

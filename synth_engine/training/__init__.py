@@ -1,0 +1,1 @@
+"""Training oracles by reinforcement learning, through Stable-Baselines3."""
