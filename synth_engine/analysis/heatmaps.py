@@ -1,0 +1,36 @@
+"""Any function of observations, evaluated over a slice of the state space."""
+
+from __future__ import annotations
+
+from collections.abc import Callable
+from dataclasses import dataclass
+
+import numpy as np
+
+from synth_engine.analysis.space import Slice, Space
+from synth_engine.arrays import Array
+
+
+@dataclass(frozen=True)
+class Heatmap:
+    """`values[row, column]` is at `(x[column], y[row])`, and NaN where that is no state."""
+
+    x: Array
+    y: Array
+    values: Array
+
+
+def heatmap(space: Space, cut: Slice, function: Callable[[Array], Array]) -> Heatmap:
+    """`function` gives one number for each row of observations."""
+    x = space.axes[cut.x].points()
+    y = np.zeros(1) if cut.y is None else space.axes[cut.y].points()
+    states = np.tile(np.array(cut.at, dtype=np.float64), (len(y) * len(x), 1))
+    states[:, cut.x] = np.tile(x, len(y))
+    if cut.y is not None:
+        states[:, cut.y] = np.repeat(y, len(x))
+    observations = space.observations(states)
+    real = space.exist(observations)
+    values = np.full(len(states), np.nan)
+    if real.any():
+        values[real] = function(observations[real])
+    return Heatmap(x, y, values.reshape(len(y), len(x)))
