@@ -12,8 +12,9 @@ from urllib.parse import parse_qsl
 
 from django.apps import apps
 from django.contrib.auth.decorators import login_not_required
-from django.contrib.auth.models import User
+from django.contrib.auth.models import AnonymousUser, User
 from django.contrib.auth.views import redirect_to_login
+from django.contrib.sessions.backends.signed_cookies import SessionStore
 from django.core.exceptions import PermissionDenied, ValidationError
 from django.db.models import Model, Q, QuerySet
 from django.http import Http404, HttpRequest, HttpResponseBase
@@ -24,6 +25,18 @@ View = Callable[..., HttpResponseBase]
 
 HELD_LINKS = "share_links"
 MOST_HELD_LINKS = 200
+
+
+class OfflineRequest(HttpRequest):
+    """Asks for a page as a link holder would get it, for its owner to send on as a file."""
+
+    offline = True
+
+    def __init__(self, request: HttpRequest, path: str) -> None:
+        super().__init__()
+        self.sender = user_of(request)
+        self.method, self.path, self.GET, self.META = "GET", path, request.GET, dict(request.META)
+        self.user, self.session = AnonymousUser(), SessionStore()
 
 
 def user_of(request: HttpRequest) -> User:
@@ -49,6 +62,8 @@ def readable(request: HttpRequest, runs: type[M] | QuerySet[M], pk: object) -> M
     allowed = Q(pk__in=[])
     if request.user.is_authenticated:
         allowed |= Q(owner=request.user)
+    if isinstance(request, OfflineRequest):
+        allowed |= Q(owner=request.sender)
     if request.session.get(HELD_LINKS):
         allowed |= Q(pk__in=_held_links(request).values("runs"))
     return _one(_rows(runs).filter(allowed), pk)
@@ -56,6 +71,8 @@ def readable(request: HttpRequest, runs: type[M] | QuerySet[M], pk: object) -> M
 
 def was_shared(request: HttpRequest, text: str) -> bool:
     """Whether the owner put `text` in the query of a link that the visitor holds."""
+    if isinstance(request, OfflineRequest):
+        return text in request.GET.values()
     queries = _held_links(request).values_list("query", flat=True)
     return any(value == text for query in queries for _, value in parse_qsl(query))
 

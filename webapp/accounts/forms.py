@@ -3,8 +3,11 @@ from __future__ import annotations
 from django import forms
 from django.contrib.auth.forms import AuthenticationForm, UserCreationForm
 from django.contrib.auth.models import User
+from django.http import QueryDict
 
 from webapp.accounts.owner import OWNER_NAME
+
+PASSWORD_HELP = "At least 8 characters. Not a common password, only digits, or close to your name."
 
 
 class SignInForm(AuthenticationForm):
@@ -16,6 +19,10 @@ class SignInForm(AuthenticationForm):
 
 
 class JoinForm(UserCreationForm):  # type: ignore[type-arg]
+    def __init__(self, data: QueryDict | None) -> None:
+        super().__init__(data)
+        self.fields["password1"].help_text = PASSWORD_HELP
+
     def clean_username(self) -> str:
         # The owner's account is found by name, and may not have been made yet.
         if self.cleaned_data["username"].lower() == OWNER_NAME:

@@ -9,6 +9,8 @@ from django.contrib.auth.models import User
 from django.core import signing
 from django.utils.crypto import constant_time_compare, salted_hmac
 
+from synth_engine.errors import PolicyscopeError
+
 OWNER_NAME = "owner"
 LINK_LIFETIME = timedelta(hours=1)
 _SALT = "policyscope.sign-in"
@@ -18,6 +20,16 @@ def owner_account() -> User:
     """The account that `serve` signs in and that owns runs made on the command line."""
     defaults = {"is_staff": True, "password": make_password(None)}
     return User.objects.get_or_create(username=OWNER_NAME, defaults=defaults)[0]
+
+
+def account_named(name: str | None) -> User:
+    """The account that a command was given, or else the owner's."""
+    if name is None:
+        return owner_account()
+    user = User.objects.filter(username__iexact=name).first()
+    if not user:
+        raise PolicyscopeError(f"There is no account called {name!r}.")
+    return user
 
 
 def sign_in_path(user: User) -> str:

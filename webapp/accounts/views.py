@@ -19,7 +19,8 @@ from django.views.decorators.debug import sensitive_post_parameters
 from django.views.decorators.http import require_POST, require_safe
 
 from webapp.accounts import access
-from webapp.accounts.forms import JoinForm, NameForm
+from webapp.accounts.addresses import full_address, on_loopback
+from webapp.accounts.forms import PASSWORD_HELP, JoinForm, NameForm
 from webapp.accounts.models import ApiToken, Invitation, digest_of
 from webapp.accounts.owner import LINK_LIFETIME, user_of_link
 
@@ -37,7 +38,7 @@ def link(request: HttpRequest, token: str) -> HttpResponse:
         request.session[LINK_USED_AT] = time.time()
     elif not request.user.is_authenticated:
         return render(request, "accounts/expired.html", status=403)
-    return redirect("dashboard:runs")
+    return redirect("dashboard:index")
 
 
 @login_not_required
@@ -54,7 +55,7 @@ def join(request: HttpRequest, secret: str) -> HttpResponse:
             return render(request, "accounts/expired.html", {"invitation": True}, status=404)
         user = form.save()
     login(request, user, BACKEND)
-    return redirect("dashboard:runs")
+    return redirect("dashboard:index")
 
 
 @never_cache
@@ -66,7 +67,7 @@ def account(request: HttpRequest) -> HttpResponse:
     update_session_auth_hash(request, form.save())
     request.session.pop(LINK_USED_AT, None)
     messages.success(request, "Your password has been changed.")
-    return redirect("accounts:account")
+    return redirect("accounts:index")
 
 
 @never_cache
@@ -80,7 +81,7 @@ def add_token(request: HttpRequest) -> HttpResponse:
 def revoke_token(request: HttpRequest, pk: int) -> HttpResponse:
     access.owned(request, ApiToken, pk).delete()
     messages.success(request, "The token no longer works.")
-    return redirect("accounts:account")
+    return redirect("accounts:index")
 
 
 @never_cache
@@ -90,15 +91,15 @@ def invite(request: HttpRequest) -> HttpResponse:
     if not user.is_staff:
         raise PermissionDenied("Only the server's owner can invite people.")
     _, secret = Invitation.issue(user, _typed_name(request) or "A colleague")
-    address = request.build_absolute_uri(reverse("accounts:join", args=[secret]))
-    return _account_page(request, new_invitation=address)
+    address = full_address(request, reverse("accounts:join", args=[secret]))
+    return _account_page(request, new_invitation=address, on_loopback=on_loopback(request))
 
 
 @require_POST
 def withdraw_invitation(request: HttpRequest, pk: int) -> HttpResponse:
     access.owned(request, Invitation, pk).delete()
     messages.success(request, "The invitation no longer works.")
-    return redirect("accounts:account")
+    return redirect("accounts:index")
 
 
 def _typed_name(request: HttpRequest) -> str:
@@ -115,6 +116,7 @@ def _password_form(request: HttpRequest, bound: bool) -> SetPasswordForm[User]:
     form = form_class(user, request.POST if bound else None)
     for field in form.fields.values():
         field.widget.attrs.pop("autofocus", None)
+    form.fields["new_password1"].help_text = PASSWORD_HELP
     return form
 
 

@@ -1,0 +1,1 @@
+"""The JSON API. Each endpoint calls the code that the pages call."""

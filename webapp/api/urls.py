@@ -1,4 +1,54 @@
-from django.urls import URLPattern
+from typing import Any
 
-app_name = "api"
-urlpatterns: list[URLPattern] = []
+from django.contrib.auth.decorators import login_not_required
+from django.http import HttpRequest, HttpResponse
+from django.shortcuts import render
+from django.urls import path
+from ninja import NinjaAPI, Swagger
+from ninja.errors import AuthenticationError
+
+import synth_engine
+from synth_engine.errors import PolicyscopeError
+from webapp.api import oracles, runs
+from webapp.api.tokens import PersonalToken
+
+
+class LocalSwagger(Swagger):
+    """Ninja would load the page from a CDN unless it were an installed app."""
+
+    def render_page(self, request: HttpRequest, api: NinjaAPI, **kwargs: Any) -> HttpResponse:
+        page = self.settings | {"url": self.get_openapi_url(api, kwargs), "validatorUrl": None}
+        return render(request, "api/docs.html", {"swagger_settings": page})
+
+
+api = NinjaAPI(
+    title="Policyscope",
+    version=synth_engine.__version__,
+    description="Make a token on your account page, and send it as `Authorization: Bearer TOKEN`.",
+    auth=PersonalToken(),
+    docs=LocalSwagger(),
+    urls_namespace="api",
+)
+api.add_router("/oracles", oracles.router)
+api.add_router("/runs", runs.router)
+
+
+@api.exception_handler(PolicyscopeError)
+def refuse(request: HttpRequest, error: PolicyscopeError) -> HttpResponse:
+    return api.create_response(request, {"detail": str(error)}, status=400)
+
+
+@api.exception_handler(AuthenticationError)
+def ask_for_token(request: HttpRequest, error: AuthenticationError) -> HttpResponse:
+    detail = "Send a token from your account page as 'Authorization: Bearer TOKEN'."
+    response = api.create_response(request, {"detail": detail}, status=401)
+    response["WWW-Authenticate"] = "Bearer"
+    return response
+
+
+routes = api.urls
+# Endpoints ask for a token instead of a session, and the description holds nobody's data.
+for route in routes[0]:
+    login_not_required(route.callback)  # type: ignore[arg-type]
+
+urlpatterns = [path("api/", routes)]

@@ -1,0 +1,35 @@
+// The launch page: empty settings show the preset's values, and a dropped file is an upload.
+
+import { byId, readJson, toast } from "../js/dom.js";
+
+const form = byId("launch");
+const card = byId("oracle-card");
+const presets = readJson("preset-values");
+
+function showPreset() {
+  for (const [name, value] of Object.entries(presets[form.elements.preset.value] ?? {})) {
+    const field = form.elements[name];
+    if (field.options) field.options[0].textContent = `As the preset: ${value}`;
+    else field.placeholder = value ?? "";
+  }
+}
+
+form.addEventListener("change", showPreset);
+showPreset();
+
+card.addEventListener("dragover", (event) => event.preventDefault());
+card.addEventListener("drop", (event) => {
+  if (!event.dataTransfer.files.length) return;
+  event.preventDefault();
+  byId("id_files").files = event.dataTransfer.files;
+  card.dispatchEvent(new Event("change"));
+});
+
+card.addEventListener("htmx:responseError", ({ detail }) =>
+  toast(detail.xhr.status === 413 ? "That file is too large." : "The oracle could not be checked."),
+);
+card.addEventListener("htmx:sendError", () => toast("The server does not answer."));
+
+// A second press while the page is loading would launch the runs twice.
+form.addEventListener("submit", () => (byId("start").disabled = true));
+addEventListener("pageshow", () => (byId("start").disabled = false));

@@ -1,0 +1,85 @@
+"""From what a caller has at hand to the engine's own types."""
+
+from __future__ import annotations
+
+from functools import partial
+from numbers import Real
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+
+from synth_engine.arrays import Array
+from synth_engine.envs.task import Task
+from synth_engine.errors import PolicyscopeError
+from synth_engine.language.dsl import BUILTIN_DSLS, Dsl, builtin_dsl, parse_dsl
+from synth_engine.oracles.base import Oracle
+from synth_engine.oracles.function import CallableOracle
+from synth_engine.tables import Sheet
+from synth_engine.tables.sheet import Column
+from synth_engine.tables.table import read_file
+from synth_engine.text import decode
+
+
+def as_dsl(dsl: str | Path | Dsl) -> Dsl:
+    if isinstance(dsl, Dsl):
+        return dsl
+    if dsl in BUILTIN_DSLS:
+        return builtin_dsl(str(dsl))
+    if not Path(dsl).is_file():
+        raise PolicyscopeError(
+            f"There is no DSL {str(dsl)!r}: it is neither a file nor one of "
+            f"{', '.join(BUILTIN_DSLS)}."
+        )
+    return parse_dsl(decode(read_file(dsl)))
+
+
+def as_oracle(oracle: Any, task: Task, batched: bool) -> Oracle:
+    """An oracle that lives in the caller's process."""
+    if isinstance(oracle, Oracle):
+        return oracle
+    if hasattr(oracle, "get_vec_normalize_env"):
+        return CallableOracle(task, partial(_predict, oracle), batched=True)
+    if not callable(oracle):
+        raise PolicyscopeError(
+            "An oracle is a name, a path, a Stable-Baselines3 model or a function, "
+            f"not a {type(oracle).__name__}."
+        )
+    return CallableOracle(task, oracle, batched)
+
+
+def as_sheet(table: Any) -> Sheet:
+    if not hasattr(table, "items"):
+        raise PolicyscopeError(
+            f"A table is a path, a dict of columns or a data frame, not a {type(table).__name__}."
+        )
+    columns = tuple(_column(str(name), np.asarray(cells)) for name, cells in table.items())
+    lengths = {len(column.values) for column in columns}
+    if len(lengths) != 1 or lengths == {0}:
+        raise PolicyscopeError("A table's columns must hold rows, and the same number each.")
+    return Sheet("The table", columns, np.arange(1, lengths.pop() + 1))
+
+
+def _predict(model: Any, observations: Array) -> Array:
+    # The model's own `predict` expects observations that its VecNormalize has already scaled.
+    if normalizer := model.get_vec_normalize_env():
+        observations = normalizer.normalize_obs(observations)
+    return np.asarray(model.predict(observations, deterministic=True)[0])
+
+
+def _column(name: str, cells: Array) -> Column:
+    if cells.ndim != 1:
+        raise PolicyscopeError(f"The column {name} must hold one value per row.")
+    labels = None
+    if cells.dtype.kind == "O" and all(isinstance(cell, Real | None) for cell in cells):
+        cells = cells.astype(np.float64)
+    if cells.dtype.kind in "iuf":
+        values = cells.astype(np.float64)
+        missing = ~np.isfinite(values)
+    else:
+        texts = np.char.strip(cells.astype(str))
+        _, first, values = np.unique(np.char.lower(texts), return_index=True, return_inverse=True)
+        labels, values = tuple(texts[first].tolist()), values.astype(np.float64)
+        missing = np.array([cell is None or isinstance(cell, float) for cell in cells])
+    fault = f"Row {missing.argmax() + 1} of the column {name} is missing or not finite."
+    return Column(" ".join(name.split()), values, labels, fault if missing.any() else "")

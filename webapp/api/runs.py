@@ -1,0 +1,116 @@
+from typing import Any
+
+from django.db.models import QuerySet
+from django.http import FileResponse, HttpRequest, HttpResponse
+from ninja import File, Router, Status, UploadedFile
+from ninja.pagination import paginate
+
+from synth_engine.errors import PolicyscopeError
+from synth_engine.export import EXPORTS
+from synth_engine.settings import make_settings
+from webapp.accounts import access
+from webapp.api.schemas import Front, Launch, RunOut, RunProgress
+from webapp.dashboard.listing import RunFilter
+from webapp.dashboard.oracle_form import oracle_for
+from webapp.dsls.library import resolve_dsl
+from webapp.oracles.library import read_uploads
+from webapp.runs import launching
+from webapp.runs.extraction import launch_extraction
+from webapp.runs.models import Run
+from webapp.sharing import run_files, transfers
+from webapp.tables.exports import choose_entry, describe_search, export_program
+
+router = Router(tags=["Runs"])
+
+
+@router.get("", response=list[RunOut], url_name="runs")
+@paginate
+def list_runs(
+    request: HttpRequest,
+    q: str = "",
+    status: str = "",
+    kind: str = "",
+    sort: str = "",
+    group: str = "",
+) -> QuerySet[Run]:
+    """Your runs, with the dashboard's filters."""
+    form = RunFilter({"q": q, "status": status, "kind": kind, "sort": sort, "group": group})
+    for name, errors in form.errors.items():
+        raise PolicyscopeError(f"{name}: {errors[0]}")
+    return form.apply(access.mine(request, Run))
+
+
+@router.post("", response={201: list[RunOut]}, url_name="runs")
+def launch(request: HttpRequest, wish: Launch) -> Status[list[Run]]:
+    """Queue an extraction: one run per seed."""
+    user = access.user_of(request)
+    settings = make_settings(wish.preset, **wish.settings.model_dump(exclude_unset=True))
+    dsl = resolve_dsl(user, wish.dsl)
+    oracle = oracle_for(user, str(wish.oracle), wish.env, wish.env_kwargs)
+    runs = launch_extraction(
+        user, oracle.task(), bytes(oracle.data), oracle.name, dsl, settings, wish.name, wish.seeds
+    )
+    return Status(201, runs)
+
+
+@router.post("/import", response={201: RunOut})
+def import_run(request: HttpRequest, file: File[UploadedFile]) -> Status[Run]:
+    [(name, data)] = read_uploads([file]).items()
+    return Status(201, run_files.import_run(access.user_of(request), data, name))
+
+
+@router.get("/{int:pk}", response=RunProgress, url_name="run")
+def poll(request: HttpRequest, pk: int) -> Run:
+    """Ask again until `is_active` is false."""
+    return access.owned(request, Run, pk)
+
+
+@router.delete("/{int:pk}", response={204: None}, url_name="run")
+def delete(request: HttpRequest, pk: int) -> Status[None]:
+    access.owned(request, Run, pk).delete()
+    return Status(204, None)
+
+
+@router.post("/{int:pk}/stop", response=RunProgress)
+def stop(request: HttpRequest, pk: int) -> Run:
+    """End the run, keeping the best so far."""
+    run = access.owned(request, Run, pk)
+    launching.stop(run)
+    return run
+
+
+@router.post("/{int:pk}/continue", response=RunProgress)
+def continue_run(request: HttpRequest, pk: int, iterations: int | None = None) -> Run:
+    run = access.owned(request, Run, pk)
+    launching.continue_run(run, iterations)
+    return run
+
+
+@router.get("/{int:pk}/programs", response=Front)
+def programs(request: HttpRequest, pk: int) -> dict[str, Any]:
+    """The latest front, by rising size, with each program's Python and C."""
+    run = access.owned(request, Run, pk)
+    choose_entry(run)
+    return describe_search(run)
+
+
+@router.get("/{int:pk}/programs/{export}")
+def program_source(
+    request: HttpRequest,
+    pk: int,
+    export: str,
+    iteration: int | None = None,
+    tokens: int | None = None,
+) -> HttpResponse:
+    """The recommended program, or the best within `tokens`, as python, c, latex, dot or svg."""
+    run = access.owned(request, Run, pk)
+    if export not in EXPORTS:
+        raise PolicyscopeError(f"There is no export {export!r}. Choose from {', '.join(EXPORTS)}.")
+    text = export_program(run, choose_entry(run, iteration, tokens).program, export)
+    return HttpResponse(text, content_type=f"{EXPORTS[export].media_type}; charset=utf-8")
+
+
+@router.get("/{int:pk}/file")
+def run_file(request: HttpRequest, pk: int) -> FileResponse:
+    """The whole run, oracle included, for another server to import."""
+    return transfers.export(request, pk)

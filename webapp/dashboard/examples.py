@@ -1,0 +1,32 @@
+"""What an empty dashboard offers. Each is the launch form, already filled in."""
+
+from typing import NamedTuple
+
+
+class Example(NamedTuple):
+    title: str
+    text: str
+    oracle: str
+    env: str
+
+
+EXAMPLES = (
+    Example(
+        "Swing up a pendulum",
+        "A neural network trained with TD3 becomes one line of arithmetic.",
+        "pendulum-td3",
+        "Pendulum-v1",
+    ),
+    Example(
+        "Shorten an expert's program",
+        "The paper's hand-written swing-up is the oracle. Can fewer tokens do as well?",
+        "pendulum-expert",
+        "Pendulum-v1",
+    ),
+    Example(
+        "Walk along a cliff",
+        "The optimal policy of a grid world becomes a few rules on row and column.",
+        "optimal",
+        "CliffWalking-v1",
+    ),
+)

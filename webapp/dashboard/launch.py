@@ -1,0 +1,111 @@
+"""The launch page."""
+
+from __future__ import annotations
+
+from django.contrib import messages
+from django.http import HttpRequest, HttpResponse
+from django.shortcuts import redirect, render
+from django.urls import reverse
+from django.views.decorators.http import require_http_methods, require_POST
+
+from synth_engine.envs.catalogue import available_tasks
+from synth_engine.errors import PolicyscopeError
+from webapp.accounts import access
+from webapp.dashboard import uploads
+from webapp.dashboard.oracle_form import OracleForm
+from webapp.dashboard.search_form import CLONED_DSL, SearchForm
+from webapp.dashboard.settings_fields import as_preset_and_changes, preset_values
+from webapp.dsls.sizing import size_step
+from webapp.oracles.models import Oracle
+from webapp.runs.extraction import launch_extraction
+from webapp.runs.models import Run
+
+TYPICAL_TOKENS = 15
+
+
+@require_http_methods(["GET", "POST"])
+def launch(request: HttpRequest) -> HttpResponse:
+    """Any field can be filled in from the query, and `?clone=` fills them in from a run."""
+    user = access.user_of(request)
+    cloned, initial = _cloned_run(request), request.GET.dict()
+    if cloned:
+        initial |= as_preset_and_changes(cloned.settings) | {"dsl": CLONED_DSL, "name": cloned.name}
+    posted = request.POST if request.method == "POST" else None
+    source = OracleForm(user, posted, request.FILES, initial)
+    search = SearchForm(user, cloned, posted, initial)
+    if source.is_valid() and (runs := _start(request, source, search)):
+        group = runs[0].group
+        return redirect(f"{reverse('dashboard:index')}?group={group}" if group else runs[0])
+    context = {
+        "source": source,
+        "search": search,
+        "starting": source.is_bound,
+        "environments": [task.env_id for task in available_tasks()],
+        "preset_values": preset_values(),
+    }
+    return render(request, "dashboard/launch.html", context)
+
+
+@require_POST
+def check_oracle(request: HttpRequest) -> HttpResponse:
+    """Imports and measures the oracle as soon as it is chosen, before Start is pressed."""
+    source = OracleForm(access.user_of(request), request.POST, request.FILES)
+    return render(request, "dashboard/oracle.html", {"source": source})
+
+
+@require_POST
+def estimate(request: HttpRequest) -> HttpResponse:
+    """How large a step of exact search would be, once the oracle has been shown."""
+    search = SearchForm(access.user_of(request), _cloned_run(request), request.POST)
+    context: dict[str, object] = {}
+    is_exact = search.is_valid() and search.cleaned_data["settings"].search == "exact"
+    if is_exact and "shown" in request.POST:
+        chosen = search.cleaned_data["settings"]
+        task = access.owned(request, Oracle.objects.defer("data"), request.POST["shown"]).task()
+        context["tokens"] = tokens = min(chosen.max_tokens or TYPICAL_TOKENS, TYPICAL_TOKENS)
+        try:
+            context["step"] = size_step(
+                search.cleaned_data["dsl"],
+                inputs=len(task.signature.inputs),
+                choices=len(task.signature.output.names) if task.discrete else 0,
+                tokens=tokens,
+                rows=chosen.oracle_episodes * task.horizon,
+                edit_size=chosen.edit_size,
+                edits=chosen.edits,
+            )
+        except PolicyscopeError as error:
+            context["error"] = str(error)
+    return render(request, "dashboard/estimate.html", context)
+
+
+def _cloned_run(request: HttpRequest) -> Run | None:
+    if "clone" not in request.GET:
+        return None
+    return access.owned(request, Run.objects.filter(kind="extract"), request.GET["clone"])
+
+
+def _start(request: HttpRequest, source: OracleForm, search: SearchForm) -> list[Run]:
+    """The new runs, or none if the forms have something to say first."""
+    oracle = source.cleaned_data["oracle"]
+    search.check_start_program(oracle.task().signature)
+    if not search.is_valid() or (oracle.weak and "anyway" not in request.POST):
+        return []
+    chosen = search.cleaned_data
+    try:
+        runs = launch_extraction(
+            source.user,
+            oracle.task(),
+            bytes(oracle.data),
+            oracle.name,
+            chosen["dsl"],
+            chosen["settings"],
+            chosen["name"],
+            chosen["seeds"] or 1,
+        )
+    except PolicyscopeError as error:
+        search.add_error(None, str(error))
+        return []
+    uploads.discard(source.uploads)
+    if request.POST.get("shown") != str(oracle.pk):
+        messages.info(request, oracle.summary)
+    return runs

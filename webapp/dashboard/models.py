@@ -1,0 +1,15 @@
+from django.contrib.auth.models import User
+from django.db import models
+from django.utils import timezone
+
+
+class Upload(models.Model):
+    """A file on a launch form, kept so that a mistake elsewhere on the form does not lose it."""
+
+    owner = models.ForeignKey(User, models.CASCADE, related_name="+")
+    name = models.CharField(max_length=255)
+    created = models.DateTimeField(default=timezone.now)
+    data = models.BinaryField()
+
+    class Meta:
+        ordering = ["id"]

@@ -1,0 +1,57 @@
+"""Runs that differ only in their seed, summarised together."""
+
+from __future__ import annotations
+
+from collections.abc import Sequence
+from dataclasses import dataclass
+from statistics import fmean, median, stdev
+
+from webapp.runs.models import Run, Status
+
+FIGURES = {
+    "return": "Return",
+    "oracle_return": "The oracle's return",
+    "tokens": "Tokens",
+    "fidelity": "Fidelity",
+}
+
+
+@dataclass(frozen=True)
+class Spread:
+    mean: float
+    # None for a single run.
+    deviation: float | None
+    median: float
+    low: float
+    high: float
+
+
+@dataclass(frozen=True)
+class SeedSummary:
+    first: Run
+    seeds: int
+    finished: int
+    is_active: bool
+    # Over the finished runs, by label. Unfinished runs have no test return.
+    figures: dict[str, Spread]
+    distinct_programs: int
+
+
+def summarise(runs: Sequence[Run]) -> SeedSummary:
+    finished = [run for run in runs if run.status == Status.FINISHED]
+    figures = {}
+    for name, label in FIGURES.items():
+        values = [run.summary[name] for run in finished if run.summary.get(name) is not None]
+        if values:
+            deviation = stdev(values) if len(values) > 1 else None
+            figures[label] = Spread(
+                fmean(values), deviation, median(values), min(values), max(values)
+            )
+    return SeedSummary(
+        first=runs[0],
+        seeds=len(runs),
+        finished=len(finished),
+        is_active=any(run.is_active for run in runs),
+        figures=figures,
+        distinct_programs=len({run.summary.get("program") for run in finished}),
+    )

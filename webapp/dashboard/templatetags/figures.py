@@ -1,0 +1,41 @@
+"""How the dashboard writes numbers and programs."""
+
+from __future__ import annotations
+
+from datetime import datetime, timedelta
+
+from django import template
+from django.utils import timezone
+from django.utils.timesince import timesince
+
+from synth_engine.errors import PolicyscopeError
+from synth_engine.language.formula import formula
+from synth_engine.language.parsing import parse
+from webapp.runs.models import Run
+from webapp.tables.exports import signature_of
+
+register = template.Library()
+
+
+@register.filter
+def return_figure(value: object) -> str:
+    """Returns range from a lake's 0.74 to a pendulum's −1,200, so small ones get more places."""
+    if not isinstance(value, int | float):
+        return ""
+    return f"{value:z,.{1 if abs(value) >= 2 else 2}f}".replace("-", "−")
+
+
+@register.filter
+def best_formula(run: Run) -> str:
+    program: str = run.summary.get("program") or ""
+    try:
+        return program and formula(parse(program), signature_of(run))
+    except PolicyscopeError:
+        # Its environment is not installed here, so the variables have no names.
+        return program
+
+
+@register.filter
+def ago(moment: datetime) -> str:
+    is_recent = timezone.now() - moment < timedelta(minutes=1)
+    return "just now" if is_recent else f"{timesince(moment, depth=1)} ago"

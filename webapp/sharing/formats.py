@@ -1,0 +1,26 @@
+"""What the files that leave a server have in common."""
+
+from __future__ import annotations
+
+import io
+from typing import Any
+
+from django.http import FileResponse
+from django.utils.text import slugify
+
+from synth_engine.errors import PolicyscopeError
+
+
+def check_header(found: object, expected: dict[str, Any], file_name: str, what: str) -> None:
+    if not isinstance(found, dict) or found.get("format") != expected["format"]:
+        raise PolicyscopeError(f"{file_name} is not a Policyscope {what}.")
+    if found.get("version") != expected["version"]:
+        raise PolicyscopeError(
+            f"{file_name} is a {what} of format version {str(found.get('version'))[:20]}, but this "
+            f"release reads version {expected['version']}. Upgrade Policyscope."
+        )
+
+
+def attachment(data: bytes, title: str, extension: str) -> FileResponse:
+    name = f"{slugify(title)[:60] or 'run'}.{extension}"
+    return FileResponse(io.BytesIO(data), as_attachment=True, filename=name)

@@ -1,0 +1,158 @@
+"""A run as one versioned file, for another server to import.
+
+The file is a zip: `run.json`, the run's own files under `files/` (its oracle among them), and its
+`checkpoint`, so that the search can go on where it arrives. Nothing in it is a pickle.
+"""
+
+from __future__ import annotations
+
+import io
+import json
+import zipfile
+from typing import Annotated, Any, Literal
+
+from django.contrib.auth.models import User
+from django.db import transaction
+from django.utils import timezone
+from pydantic import AwareDatetime, BaseModel, Field, TypeAdapter, ValidationError
+
+from synth_engine import limits, records
+from synth_engine.language.programs import read_program
+from synth_engine.oracles.archives import check_size, open_zip, reading
+from synth_engine.settings import make_settings
+from webapp.inspector.models import SavedEdit
+from webapp.runs.extraction import dsl_of, oracle_of
+from webapp.runs.models import Checkpoint, Iteration, Run
+from webapp.sharing.formats import check_header
+from webapp.tables.exports import signature_of
+
+HEADER = {"format": "policyscope-run", "version": 1}
+EXTENSION = "policyscope"
+_SEARCHES = ("extract", "project", "fit")
+_RECORD = TypeAdapter(records.Iteration)
+
+Name = Annotated[str, Field(max_length=200)]
+Text = Annotated[str, Field(max_length=limits.TEXT_CHARACTERS)]
+
+
+class Summary(BaseModel, extra="allow"):
+    """The figures that the dashboard sorts by and does sums on."""
+
+    program: Text | None = None
+    tokens: int | None = None
+    fidelity: float | None = None
+    oracle_return: float | None = None
+    earned: float | None = Field(None, alias="return")
+
+
+class RunFields(BaseModel, from_attributes=True):
+    """The columns of a run that travel. Those of the queue stay behind."""
+
+    kind: Literal["extract", "fit", "solve", "train", "project", "reproduce"]
+    name: Name
+    notes: Text
+    env_id: Name
+    env_kwargs: dict[str, Any]
+    oracle_name: Name
+    dsl_name: Name
+    dsl_text: Text
+    settings: dict[str, Any]
+    details: dict[str, Any]
+    versions: dict[str, str]
+    status: Literal["finished", "stopped", "failed"]
+    message: str
+    planned_iterations: int = Field(ge=0, lt=2**31)
+    summary: Summary
+    seconds: float = Field(ge=0)
+    created_at: AwareDatetime
+    started_at: AwareDatetime | None
+    ended_at: AwareDatetime | None
+
+
+class EditFields(BaseModel, from_attributes=True):
+    name: str = Field(max_length=100)
+    program: Text
+
+
+class Contents(BaseModel):
+    run: RunFields
+    iterations: list[dict[str, Any]]
+    edits: list[EditFields]
+    files: list[Annotated[str, Field(max_length=100)]]
+
+
+def export_run(run: Run) -> bytes:
+    """A run that is still going is saved as it stands, and marked as stopped."""
+    packed = io.BytesIO()
+    with transaction.atomic():
+        # The lock keeps a worker from storing an iteration between these reads.
+        run = Run.objects.select_for_update().get(pk=run.pk)
+        iterations = list(run.iterations.values_list("data", flat=True))
+        files = dict(run.files.values_list("name", "blob__data"))
+        checkpoint = run.read_checkpoint()
+    if run.is_active:
+        run.status, run.message = "stopped", "Exported while it was running."
+        run.ended_at = timezone.now()
+    contents = Contents(
+        run=RunFields.model_validate(run),
+        iterations=iterations,
+        edits=list(map(EditFields.model_validate, SavedEdit.objects.filter(run=run))),
+        files=list(files),
+    )
+    described = contents.model_dump(mode="json", by_alias=True, exclude_unset=True)
+    with zipfile.ZipFile(packed, "w", zipfile.ZIP_DEFLATED, compresslevel=1) as archive:
+        archive.writestr("run.json", json.dumps(HEADER | described))
+        archive.writestr("checkpoint", checkpoint or b"")
+        for index, data in enumerate(files.values()):
+            archive.writestr(f"files/{index}", bytes(data))
+    return packed.getvalue()
+
+
+def import_run(owner: User, data: bytes, file_name: str) -> Run:
+    """A new run of `owner`'s: whole and checked, or not at all."""
+    check_size(file_name, len(data))
+    with reading(file_name, "a Policyscope run file"), transaction.atomic():
+        archive = open_zip(data, file_name)
+        contents = _read_contents(archive.read("run.json"), file_name)
+        fields = contents.run.model_dump(by_alias=True, exclude_unset=True)
+        run = Run.objects.create(owner=owner, iteration_count=len(contents.iterations), **fields)
+        for index, name in enumerate(contents.files):
+            run.write_file(name, archive.read(f"files/{index}"))
+        if checkpoint := archive.read("checkpoint"):
+            Checkpoint.objects.create(run=run, data=checkpoint)
+        if run.kind in _SEARCHES:
+            _check_search(run, contents)
+        Iteration.objects.bulk_create(
+            Iteration(run=run, index=index, data=step)
+            for index, step in enumerate(contents.iterations)
+        )
+        SavedEdit.objects.bulk_create(
+            SavedEdit(run=run, **edit.model_dump()) for edit in contents.edits
+        )
+    return run
+
+
+def _read_contents(text: bytes, file_name: str) -> Contents:
+    found = json.loads(text)
+    check_header(found, HEADER, file_name, "run file")
+    # Raises on NaN and infinity, which no database takes in JSON.
+    json.dumps(found, allow_nan=False)
+    try:
+        return Contents.model_validate(found)
+    except ValidationError as error:
+        fault = error.errors()[0]
+        raise ValueError(f"{'.'.join(map(str, fault['loc']))}: {fault['msg']}") from None
+
+
+def _check_search(run: Run, contents: Contents) -> None:
+    """Its pages trust that a stored program fits the task, and that the oracle opens."""
+    signature, dsl = signature_of(run), dsl_of(run)
+    programs = {edit.program for edit in contents.edits}
+    for step in contents.iterations:
+        record = _RECORD.validate_json(json.dumps(step), strict=True)
+        programs |= {record.best.program, *(entry.program for entry in record.front)}
+    for program in programs:
+        read_program(program, signature, dsl)
+    if run.kind == "extract":
+        make_settings(**run.settings)
+        oracle_of(run)
