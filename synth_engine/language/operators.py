@@ -4,6 +4,7 @@ from __future__ import annotations
 
 from collections.abc import Iterator
 from functools import lru_cache
+from itertools import islice
 
 from synth_engine.errors import LimitError
 from synth_engine.language.dsl import Dsl
@@ -16,6 +17,7 @@ __all__ = ["Operator", "fill_holes", "hole", "operators"]
 
 # Two function arguments already square the number of ways to specialise a definition.
 MOST_PER_DEFINITION = 64
+MOST_TEMPLATES = 20_000
 
 
 def operators(
@@ -38,16 +40,19 @@ def _operators(
     for head in functions:
         parameters = list(applications(head.scheme.type))[-1][0]
         tokens = most_tokens or 1 + len(parameters) + min(sum(map(is_function, parameters)), 2)
-        usable = (
+        usable: Iterator[Operator] = (
             operator
             for result in ground_types
             for operator in _headed_by(head, result, functions, tokens)
             if set(operator.arguments) <= set(ground_types)
         )
+        usable = islice(usable, MOST_TEMPLATES + 1)
         if most_tokens is None:
             smallest = sorted(usable, key=lambda o: o.tokens + len(o.arguments))
-            usable = (operator for operator in smallest[:MOST_PER_DEFINITION])
+            usable = iter(smallest[:MOST_PER_DEFINITION])
         found.extend(operator for operator in usable if _inlines(operator, dsl))
+        if len(found) > MOST_TEMPLATES:
+            raise LimitError(f"it has more than {MOST_TEMPLATES:,} ways to use a function")
     return tuple(found)
 
 

@@ -68,6 +68,12 @@ def action_name(index: int) -> str:
     return f"a{index}"
 
 
+def head_name(term: Term) -> str:
+    """The name that the term is or applies; empty if there is none."""
+    head = term.function if isinstance(term, Apply) else term
+    return head.name if isinstance(head, Name) else ""
+
+
 def children(term: Term) -> tuple[Term, ...]:
     """The parts that a path can step into. An applied name belongs to its application."""
     match term:

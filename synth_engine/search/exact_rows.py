@@ -1,0 +1,71 @@
+"""A dataset as exact mode reads it, with the value of every subexpression of the current program."""
+
+from __future__ import annotations
+
+from collections.abc import Sequence
+
+import numpy as np
+
+from synth_engine.arrays import Array
+from synth_engine.language.terms import Number, Term, children, head_name
+from synth_engine.machine.instructions import OPCODES
+from synth_engine.machine.lanes import LANES
+from synth_engine.machine.losses import Tiles
+from synth_engine.search.dataset import Dataset
+from synth_engine.search.exact_kernels import apply_to_columns, column_loss
+
+# What float32 can tell apart, as a share of the targets' size.
+RESOLUTION = 1e-6
+
+
+class Rows:
+    """Flat float32 columns, padded to whole tiles with rows of no weight."""
+
+    def __init__(self, dataset: Dataset, leaves: Sequence[Term]) -> None:
+        # Neighbouring rows are alike. Shuffled, the first tiles already condemn most candidates.
+        shuffled = dataset.take(np.random.default_rng(0).permutation(len(dataset)))
+        self.outputs: list[Tiles] = []
+        for index in range(dataset.output.width):
+            tiles = shuffled.tiles(index)
+            self.outputs.append(tiles._replace(table=tiles.table[:, -2:].copy()))
+        self.leaves = [tiles.table[:, index].flatten() for index in range(len(leaves))]
+        self.count = len(tiles.table) * LANES
+        self._values = dict(zip(leaves, self.leaves, strict=True))
+        zero = np.zeros(self.count, np.float32)
+        scale = sum(self.loss(index, zero) for index in range(len(self.outputs)))
+        # Any loss below this counts as a perfect fit.
+        self.floor = max(scale * RESOLUTION ** (1 if tiles.absolute else 2), 1e-30)
+
+    def remember(self, term: Term) -> None:
+        self.values(term, self._values)
+
+    def values(self, term: Term, memo: dict[Term, Array]) -> Array:
+        """A first-order term's value on every row, a hole counting as zero."""
+        found = self._values.get(term)
+        if found is None:
+            found = memo.get(term)
+        if found is None:
+            found = memo[term] = self._compute(term, memo)
+        return found
+
+    def _compute(self, term: Term, memo: dict[Term, Array]) -> Array:
+        if isinstance(term, Number):
+            with np.errstate(over="ignore"):
+                return np.full(self.count, term.value, np.float32)
+        name = head_name(term)
+        if name[0] == "?":
+            return np.zeros(self.count, np.float32)
+        arguments = [self.values(part, memo) for part in children(term)]
+        block = np.empty((1 + len(arguments), self.count), np.float32)
+        for index, argument in enumerate(arguments):
+            block[1 + index] = argument
+        apply_to_columns(OPCODES[name], block.reshape(len(block), -1, LANES))
+        return block[0].copy()
+
+    def loss(self, output: int, values: Array, skipped: Array | None = None) -> float:
+        """One output's share of the loss, leaving out the rows marked in `skipped`."""
+        tiles = self.outputs[output]
+        if skipped is not None:
+            tiles = tiles._replace(table=tiles.table.copy())
+            tiles.table[:, 1][skipped.reshape(-1, LANES)] = 0.0
+        return column_loss(tiles, values)
