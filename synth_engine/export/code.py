@@ -71,7 +71,7 @@ class CodeWriter(FormulaWriter, ABC):
     def primitive(self, term: Apply, name: str, arguments: Sequence[Written]) -> Written:
         spelling = self.spelling(PRIMITIVES[name].notation)
         if spelling.helper:
-            function = spelling.template.partition("(")[0]
+            function = spelling.template.removesuffix("$all")
             self.helpers[function] = (" ".join(ARGUMENT_NAMES[: len(arguments)]), spelling.helper)
         parts = list(arguments)
         for index in sorted(range(len(parts)), key=lambda i: -len(parts[i].text)):

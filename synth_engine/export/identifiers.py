@@ -18,7 +18,7 @@ _CALLED = {
     word
     for primitive in PRIMITIVES.values()
     for spelling in (primitive.notation.python, primitive.notation.c)
-    for word in re.findall(r"(\w+)\(", spelling.template)
+    for word in re.findall(r"(\w+)\$all", spelling.template)
 }
 _RESERVED = frozenset({*keyword.kwlist, *_C_WORDS.split(), *_OWN_WORDS.split(), *_CALLED})
 

@@ -2,11 +2,10 @@
 
 from __future__ import annotations
 
-import re
 import unicodedata
 
 from synth_engine.export.tidying import fold_signs, one_line
-from synth_engine.export.typesetting import Typesetter
+from synth_engine.export.typesetting import GREEK, Typesetter
 from synth_engine.language.notation import Level, Notation, Spelling, Written, latex_word
 from synth_engine.language.signature import Output, Signature
 from synth_engine.language.terms import TUPLE, Apply, Name, Path, Term
@@ -24,9 +23,8 @@ _ESCAPES = str.maketrans(
 )
 _GREEK = {
     letter: "\\" + unicodedata.name(letter).split()[-1].lower().replace("lamda", "lambda")
-    for letter in "αβγδεζηθικλμνξπρστυφχψω"
+    for letter in GREEK
 }
-_LETTER = re.compile(rf"([A-Za-z{''.join(_GREEK)}])(\u0307?)([0-9]*)(\u0307?)")
 
 
 def latex(term: Term, signature: Signature) -> str:
@@ -50,22 +48,6 @@ def _scaling_note(output: Output) -> str:
     return "% Before clipping to [-1, 1] and scaling to the bounds of the action.\n"
 
 
-def _text(text: str) -> str:
-    return rf"\text{{{one_line(text).translate(_ESCAPES)}}}"
-
-
-def _letter(word: str) -> str | None:
-    """`θ̇₁` and the like, in TeX's own terms."""
-    if word in ("sin", "cos"):
-        return "\\" + word
-    found = _LETTER.fullmatch(unicodedata.normalize("NFKD", word))
-    if not found:
-        return None
-    letter, dot, index, late_dot = found.groups()
-    letter = _GREEK.get(letter, letter)
-    return (rf"\dot{{{letter}}}" if dot or late_dot else letter) + (index and f"_{{{index}}}")
-
-
 class _LatexWriter(Typesetter):
     def spelling(self, notation: Notation) -> Spelling:
         return notation.latex
@@ -73,14 +55,16 @@ class _LatexWriter(Typesetter):
     def bracket(self, text: str) -> str:
         return rf"\left({text}\right)"
 
-    def symbol(self, text: str) -> str:
-        words = text.split()
-        if not any(map(_letter, words)):
-            return _text(text)
-        return r"\,".join(_letter(word) or _text(word) for word in words)
+    def text(self, text: str) -> str:
+        return rf"\text{{{one_line(text).translate(_ESCAPES)}}}"
+
+    def letter(self, function: str, letter: str, is_dotted: bool, index: str) -> str:
+        letter = _GREEK.get(letter, letter)
+        letter = rf"\dot{{{letter}}}" if is_dotted else letter
+        return (function and rf"\{function} ") + letter + (index and f"_{{{index}}}")
 
     def choice(self, token: str) -> Written:
-        return Written(_text(self.choices[token]))
+        return Written(self.text(self.choices[token]))
 
     def digits(self, text: str) -> str:
         return text

@@ -12,6 +12,7 @@ from synth_engine.language.terms import Path, Term
 
 # A border, because a brace only stretches where a mathematical font is installed.
 _CASES_STYLE = "border-left:1.5px solid;border-radius:0.4em;padding-left:0.2em;margin:0.1em"
+_DOT = '<mo style="padding:0 0 0.1em 0.2em">˙</mo>'
 _LEFT_CELL = '<mtd style="text-align:left;text-align:-webkit-left">'
 
 
@@ -34,10 +35,20 @@ class _MathmlWriter(Typesetter):
         return written._replace(text=f"<mrow {_located(path)}>{written.text}</mrow>")
 
     def bracket(self, text: str) -> str:
-        return f"<mrow><mo>(</mo>{text}<mo>)</mo></mrow>"
+        # Browsers give a stretchy bracket extra width, even where it does not stretch.
+        sign = "<mo>" if "<mfrac>" in text or "<mtable" in text else '<mo stretchy="false">'
+        return f"<mrow>{sign}(</mo>{text}{sign})</mo></mrow>"
 
-    def symbol(self, text: str) -> str:
+    def text(self, text: str) -> str:
         return f"<mi>{escape(one_line(text))}</mi>"
+
+    def letter(self, function: str, letter: str, is_dotted: bool, index: str) -> str:
+        letter = f"<mi>{letter}</mi>"
+        if is_dotted:
+            letter = f'<mover accent="true">{letter}{_DOT}</mover>'
+        if index:
+            letter = f"<msub>{letter}<mn>{index}</mn></msub>"
+        return (function and f'<mi>{function}</mi><mspace width="0.17em"></mspace>') + letter
 
     def choice(self, token: str) -> Written:
         return Written(f'<mtext class="action">{escape(one_line(self.choices[token]))}</mtext>')

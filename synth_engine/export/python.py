@@ -1,4 +1,4 @@
-"""A program as a Python module that imports nothing but `math`."""
+"""A program as a Python module. It needs NumPy only to hand an environment an array."""
 
 from __future__ import annotations
 
@@ -36,7 +36,7 @@ class _PythonWriter(CodeWriter):
     def module(self) -> str:
         name, parameter, summary = _HEADS.get(self.output.kind, _HEADS["number"])
         if self.output.kind == "continuous":
-            ending = self._return_list(self.scaled_actions())
+            ending = self._return_array(self.scaled_actions())
         else:
             ending = self.decisions(self.outputs[0])
         reads = [self._read(token, parameter) for token in self.variables]
@@ -49,6 +49,7 @@ class _PythonWriter(CodeWriter):
         header = [
             '"""Exported by Policyscope."""',
             "import math" if "math." in code else "",
+            "import numpy as np" if self.output.kind == "continuous" else "",
             "\n".join(self._constants()),
         ]
         return "\n\n".join(filter(None, header)) + f"\n\n\n{code}\n"
@@ -81,10 +82,10 @@ class _PythonWriter(CodeWriter):
             return f"float(label({cell}) == {_literal(variable.equals.lower())})"
         return f"float({cell})"
 
-    def _return_list(self, actions: list[str]) -> list[str]:
+    def _return_array(self, actions: list[str]) -> list[str]:
         if len(actions) == 1:
-            return [f"return [{actions[0]}]"]
-        return ["return [", *indented(f"{action}," for action in actions), "]"]
+            return [f"return np.array([{actions[0]}])"]
+        return ["return np.array([", *indented(f"{action}," for action in actions), "])"]
 
     def spelling(self, notation: Notation) -> Spelling:
         return notation.python

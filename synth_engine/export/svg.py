@@ -11,7 +11,9 @@ from synth_engine.export.tree import Node, tree
 from synth_engine.language.signature import Signature
 from synth_engine.language.terms import Term
 
-_CHARACTER, _PADDING, _GAP, _BOX_HEIGHT, _ROW, _MARGIN = 8.5, 20, 12, 28, 64, 16
+_CHARACTER, _PADDING, _GAP, _BOX_HEIGHT, _ROW, _MARGIN = 9, 20, 12, 28, 64, 16
+# These place the dot of θ̇ properly.
+_FONTS = "DejaVu Sans, Segoe UI, Lucida Grande, sans-serif"
 
 
 def svg(term: Term, signature: Signature) -> str:
@@ -33,7 +35,7 @@ def svg(term: Term, signature: Signature) -> str:
     width, height = span(root) + 2 * _MARGIN, _depth(root) * _ROW + _BOX_HEIGHT + 2 * _MARGIN
     lines = [
         f'<svg xmlns="http://www.w3.org/2000/svg" width="{width:g}" height="{height}" '
-        f'viewBox="0 0 {width:g} {height}" font-family="sans-serif" font-size="14" '
+        f'viewBox="0 0 {width:g} {height}" font-family="{_FONTS}" font-size="14" '
         'text-anchor="middle" role="img" aria-label="The program as a tree">',
         '<rect width="100%" height="100%" fill="white"/>',
         *draw(root, width / 2, _MARGIN),

@@ -2,6 +2,8 @@
 
 from __future__ import annotations
 
+import re
+import unicodedata
 from abc import ABC, abstractmethod
 
 from synth_engine.language.formula import FormulaWriter
@@ -9,6 +11,9 @@ from synth_engine.language.notation import Level, Written
 from synth_engine.language.primitives import PRIMITIVES
 from synth_engine.language.printing import number_text
 from synth_engine.language.terms import Apply, Name, Path, Term
+
+GREEK = "αβγδεζηθικλμνξπρστυφχψω"
+_LETTER = re.compile(rf"(?:(sin|cos) )?([A-Za-z{GREEK}])(\u0307?)([₀-₉]*)")
 
 
 class Typesetter(FormulaWriter, ABC):
@@ -35,11 +40,22 @@ class Typesetter(FormulaWriter, ABC):
     def word(self, name: str) -> Written:
         return Written(self.symbol(name))
 
+    def symbol(self, text: str) -> str:
+        """`cos θ₁`, `θ̇` and the like are set as mathematics, and any other name as text."""
+        found = _LETTER.fullmatch(unicodedata.normalize("NFD", text))
+        if not found:
+            return self.text(text)
+        function, letter, dot, index = found.groups("")
+        return self.letter(function, letter, bool(dot), unicodedata.normalize("NFKD", index))
+
     def mark(self, written: Written, path: Path) -> Written:
         return written
 
     @abstractmethod
-    def symbol(self, text: str) -> str: ...
+    def text(self, text: str) -> str: ...
+
+    @abstractmethod
+    def letter(self, function: str, letter: str, is_dotted: bool, index: str) -> str: ...
 
     @abstractmethod
     def digits(self, text: str) -> str: ...

@@ -40,7 +40,7 @@ def parenthesised(text: str) -> str:
 
 @dataclass(frozen=True)
 class Spelling:
-    """A template over `$a`, `$b` and `$c`. `$all` is every argument, separated by commas."""
+    """A template over `$a`, `$b` and `$c`. `$all` is the bracketed list of arguments."""
 
     template: str
     level: Level = Level.ATOM
@@ -59,7 +59,7 @@ class Spelling:
             name: argument.text if argument.level >= need else bracket(argument.text)
             for name, need, argument in zip(ARGUMENT_NAMES, self.needs, arguments, strict=False)
         }
-        listed = comma.join(argument.text for argument in arguments)
+        listed = bracket(comma.join(argument.text for argument in arguments))
         return Written(Template(self.template).substitute(parts, all=listed), self.level)
 
 
@@ -82,11 +82,11 @@ def spell(template: str, level: Level = Level.ATOM, **needs: Level) -> Spelling:
 
 
 def helper(name: str, body: str) -> Spelling:
-    return Spelling(f"{name}($all)", helper=body)
+    return Spelling(f"{name}$all", helper=body)
 
 
 def mathml_word(word: str) -> str:
-    return f'<mo lspace="0.3em" rspace="0.3em">{word}</mo>'
+    return f"<mtext>&#160;{word}&#160;</mtext>"
 
 
 def latex_word(word: str) -> str:
@@ -131,11 +131,11 @@ def prefix(level: Level, sign: str, *, mathml: str = "") -> Notation:
 def function(name: str, *, python: str = "", c: str = "") -> Notation:
     """Written as a call. By default Python's `math` and C's `math.h` both know it by `name`."""
     return Notation(
-        text=spell(f"{name}($all)"),
-        mathml=spell(f'<mi mathvariant="normal">{name}</mi><mrow><mo>(</mo>$all<mo>)</mo></mrow>'),
-        latex=spell(rf"\operatorname{{{name}}}\left($all\right)"),
-        python=spell(f"{python or 'math.' + name}($all)"),
-        c=spell(f"{c or name}($all)"),
+        text=spell(f"{name}$all"),
+        mathml=spell(f'<mi mathvariant="normal">{name}</mi>$all'),
+        latex=spell(rf"\operatorname{{{name}}}$all"),
+        python=spell(f"{python or 'math.' + name}$all"),
+        c=spell(f"{c or name}$all"),
     )
 
 

@@ -84,8 +84,8 @@ def test_latex_is_typeset_with_symbols():
     assert latex(EXPERT, PENDULUM).splitlines()[1:] == [
         r"\begin{align*}",
         r"\text{torque} &= \begin{cases}",
-        r"  -6 \cdot \sin\,\theta - \dot{\theta} & \text{if } \cos\,\theta > 0.6 \\",
-        r"  \operatorname{sign}\left(\frac{{\left(\cos\,\theta\right)}^2}{\sqrt{\dot{\theta}}}"
+        r"  -6 \cdot \sin \theta - \dot{\theta} & \text{if } \cos \theta > 0.6 \\",
+        r"  \operatorname{sign}\left(\frac{{\left(\cos \theta\right)}^2}{\sqrt{\dot{\theta}}}"
         r"\right) & \text{otherwise}",
         r"\end{cases}",
         r"\end{align*}",
