@@ -20,7 +20,7 @@ from synth_engine.tables.numbers import (
 )
 from synth_engine.tables.rows import Rows
 
-BATCH_CELLS = 100_000
+BATCH_CELLS = 5_000
 SAMPLE_CELLS = 500
 # What programs write in place of a number. Among labels these are labels like any other.
 _NO_NUMBER = {"na", "n/a", "#n/a", "nan", "null", "none", "-", "?", "inf", "-inf"}
@@ -167,6 +167,8 @@ class _ColumnBuilder:
         if self._is_numeric is None and "".join(cells).strip():
             filled = (cell for cell in cells if cell.strip().lower() not in {"", *_NO_NUMBER})
             sample = list(islice(filled, SAMPLE_CELLS))
+            # With nothing else to go by, "none" is more likely a choice than a missing number.
+            sample = sample or [cell for cell in cells if cell.strip().lower() == "none"]
             self._is_numeric = 2 * sum(map(is_number, sample)) >= len(sample)
         return bool(self._is_numeric)
 

@@ -113,6 +113,11 @@ def test_the_targets_cells_decide_its_kind(cells, kind, categories, targets):
     assert read.targets.tolist() == targets
 
 
+def test_a_log_that_starts_with_many_rows_of_none_is_still_categories():
+    read = table("x,y\n" + "1,None\n" * BATCH_CELLS + "2,left\n")
+    assert read.signature.output.names == ("left", "None")
+
+
 def test_numbers_can_be_read_as_categories():
     read = table("x,y\n1,5\n2,-1\n3,5", kind="category")
     assert (read.signature.output.names, read.targets.tolist()) == (("-1", "5"), [1, 0, 1])
