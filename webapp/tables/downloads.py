@@ -20,7 +20,7 @@ def program(request: HttpRequest, pk: int, export: str) -> HttpResponse:
         text = export_program(run, chosen_program(request, run), export)
     except PolicyscopeError as error:
         return HttpResponse(str(error), content_type="text/plain; charset=utf-8", status=400)
-    return _attachment(run, text, EXPORTS[export].extension, EXPORTS[export].media_type)
+    return attachment(run, text, EXPORTS[export].extension, EXPORTS[export].media_type)
 
 
 @access.shareable
@@ -29,16 +29,20 @@ def whole_run(request: HttpRequest, pk: int, export: str) -> HttpResponse:
     if export not in RUN_EXPORTS:
         raise Http404
     media_type, write = RUN_EXPORTS[export]
-    return _attachment(run, write(run), export, media_type)
+    return attachment(run, write(run), export, media_type)
 
 
 def chosen_program(request: HttpRequest, run: Run) -> str:
-    """The program that `iteration` and `tokens` pick out, or the owner's own `program`."""
+    """The program that `iteration` and `tokens` pick out, or a `program` that the owner wrote."""
     typed = request.GET.get("program")
-    if typed and (access.is_owner(request, run) or access.was_shared(request, typed)):
-        return typed
     if typed:
-        raise Http404
+        if not (
+            access.is_owner(request, run)
+            or run.saved_edits.filter(program=typed).exists()
+            or access.was_shared(request, typed)
+        ):
+            raise Http404
+        return typed
     iteration, tokens = (whole_number(request, name) for name in ("iteration", "tokens"))
     return choose_entry(run, iteration, tokens).program
 
@@ -50,7 +54,7 @@ def whole_number(request: HttpRequest, name: str) -> int | None:
     return int(text) if text else None
 
 
-def _attachment(run: Run, text: str, extension: str, media_type: str) -> HttpResponse:
+def attachment(run: Run, text: str, extension: str, media_type: str) -> HttpResponse:
     # With underscores, the Python file can be imported under its own name.
     name = slugify(run.name).replace("-", "_")[:60] or "run"
     disposition = content_disposition_header(True, f"{name}.{extension}") or ""

@@ -22,7 +22,6 @@ from webapp.runs.models import Run
 FORMAT_VERSION = 1
 _SEARCH_KINDS = ("extract", "project", "fit")
 _ITERATION_COLUMNS = ("train_loss", "scored", "episodes", "rows", "seconds", "stop_reason")
-# A spreadsheet would run text that starts with one of these.
 _FORMULA_STARTS = ("=", "+", "-", "@")
 
 
@@ -105,7 +104,7 @@ def run_csv(run: Run) -> str:
     text = io.StringIO()
     writer = csv.DictWriter(text, list(columns), quoting=csv.QUOTE_NONNUMERIC)
     writer.writeheader()
-    writer.writerows({name: _inert(cell) for name, cell in row.items()} for row in rows)
+    writer.writerows({name: inert(cell) for name, cell in row.items()} for row in rows)
     return text.getvalue()
 
 
@@ -137,6 +136,7 @@ def _step_rows(run: Run) -> Iterator[dict[str, Any]]:
         yield plain | {"iteration": index + 1}
 
 
-def _inert(cell: Any) -> Any:
+def inert(cell: Any) -> Any:
+    """The cell, marked as text if a spreadsheet would otherwise run it."""
     is_risky = isinstance(cell, str) and cell.lstrip().startswith(_FORMULA_STARTS)
     return f"'{cell}" if is_risky else cell
