@@ -20,7 +20,8 @@ Evaluation = Callable[[Estimates], Iterator[Step]]
 
 # An improvement costs about one sweep per action. This keeps it to a third of the work.
 SWEEPS_PER_ACTION = 2
-ROUNDS_PER_LINEAR_SOLVE = 100
+# A linear solve of n states costs about this many sweeps times √n, and at least the second number.
+SOLVE_COST, LEAST_SOLVE_COST = 5, 500
 
 
 def policy_iteration(estimates: Estimates, evaluate: Evaluation) -> Iterator[Step]:
@@ -51,13 +52,15 @@ def modified_policy_iteration(estimates: Estimates) -> Iterator[Step]:
         return
     mdp = estimates.mdp
     chain = Chain(mdp, estimates.gamma, fold=True)
+    sweeps = SWEEPS_PER_ACTION * mdp.actions
+    rounds_per_solve = max(int(SOLVE_COST * mdp.states**0.5), LEAST_SOLVE_COST) // sweeps
     for rounds in count(1):
         step = improve_and_back_up(estimates, backward=rounds % 2 == 0)
         yield step
         if step.error < estimates.threshold:
             return
-        if rounds % ROUNDS_PER_LINEAR_SOLVE:
-            yield from evaluate_partly(estimates, chain, SWEEPS_PER_ACTION * mdp.actions)
+        if rounds % rounds_per_solve:
+            yield from evaluate_partly(estimates, chain, sweeps)
         else:
             # With γ very close to 1, sweeps alone would crawl.
             yield from evaluate_by_linear_solve(estimates)

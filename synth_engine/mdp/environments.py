@@ -72,6 +72,15 @@ class TabularEnv(gym.Env[int, int]):
             self.horizon = min(math.ceil(steps), self.horizon)
         self.state, self.discount = 0, 1.0
 
+    @property
+    def s(self) -> int:
+        """The present observation, under the name that Gymnasium's toy-text tasks give it."""
+        return int(self.sampler.codes[self.state])
+
+    @s.setter
+    def s(self, observation: int) -> None:
+        self.state = int(np.abs(self.sampler.codes - observation).argmin())
+
     def reset(
         self, *, seed: int | None = None, options: dict[str, Any] | None = None
     ) -> tuple[int, dict[str, Any]]:
@@ -79,13 +88,13 @@ class TabularEnv(gym.Env[int, int]):
         starts = self.sampler.starts
         self.state = int(starts.searchsorted(self.np_random.random() * starts[-1], "right"))
         self.discount = 1.0
-        return int(self.sampler.codes[self.state]), {}
+        return self.s, {}
 
     def step(self, action: int) -> tuple[int, float, bool, bool, dict[str, Any]]:
         sampler, mdp = self.sampler, self.sampler.mdp
         if mdp.terminal[self.state]:
             return (
-                int(sampler.codes[self.state]),
+                self.s,
                 float(mdp.rewards[self.state, 0]),
                 True,
                 False,
@@ -96,7 +105,7 @@ class TabularEnv(gym.Env[int, int]):
             reward, ends = reward + self.gamma * float(mdp.rewards[self.state, 0]), True
         reward *= self.discount
         self.discount *= self.gamma
-        return int(sampler.codes[self.state]), reward, ends, False, {}
+        return self.s, reward, ends, False, {}
 
 
 class TileWorld(TabularEnv):

@@ -18,7 +18,8 @@ from synth_engine.envs.task import Task
 from synth_engine.errors import PolicyscopeError
 from synth_engine.mdp.model import Mdp, check_size
 
-DEFAULT_RESOLUTION = 200
+# Cells a side, by whether the actions are discrete: with fewer actions a finer grid costs the same.
+DEFAULT_RESOLUTION = {False: 200, True: 500}
 # How many evenly spaced values stand in for a continuous action. Odd, so that one is the middle.
 LEVELS = 21
 BATCH_PAIRS = 200_000
@@ -34,7 +35,7 @@ class Grid:
     """`resolution` cells along each variable. The first variable changes slowest."""
 
     task: Task
-    resolution: int = DEFAULT_RESOLUTION
+    resolution: int
 
     def __post_init__(self) -> None:
         if self.resolution < 4:

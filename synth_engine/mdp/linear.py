@@ -2,6 +2,8 @@
 
 from __future__ import annotations
 
+from typing import Any
+
 import numpy as np
 
 from synth_engine.arrays import Array
@@ -15,13 +17,17 @@ KRYLOV_STEPS = 100
 
 def exact_values(mdp: Mdp, gamma: float, policy: Array) -> Array:
     """At γ = 1 the policy must end every episode."""
+    chain = Chain(mdp, gamma).follow(policy)
+    return solve_system(chain.matrix(), chain.earned)
+
+
+def solve_system(steps: Any, earned: Array) -> Array:
     from scipy import sparse
     from scipy.sparse.linalg import bicgstab, splu
 
-    chain = Chain(mdp, gamma).follow(policy)
-    system, earned = sparse.eye_array(mdp.states, format="csr") - chain.matrix(), chain.earned
+    system = sparse.eye_array(len(earned), format="csr") - steps
     values: Array
-    if mdp.states > ALWAYS_FACTORISED:
+    if len(earned) > ALWAYS_FACTORISED:
         # Where transitions jump anywhere, factors would fill in but this converges at once.
         # Where they are local, it is the other way round.
         with np.errstate(all="ignore"):

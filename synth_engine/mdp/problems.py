@@ -20,6 +20,7 @@ from synth_engine.mdp.environments import TabularEnv
 from synth_engine.mdp.grid import DEFAULT_RESOLUTION, Grid, can_grid
 from synth_engine.mdp.labels import state_variables
 from synth_engine.mdp.model import Mdp
+from synth_engine.mdp.settings import DEFAULT_GAMMA
 from synth_engine.mdp.transitions import Transitions
 
 
@@ -37,6 +38,10 @@ class Tabular:
         return self.transitions.compile()
 
     @property
+    def usual_gamma(self) -> float:
+        return DEFAULT_GAMMA if self.gamma is None else self.gamma
+
+    @property
     def action_names(self) -> Sequence[str]:
         names: list[str] = self.transitions.action_names.tolist()
         return names
@@ -49,6 +54,14 @@ class Gridded:
     @cached_property
     def mdp(self) -> Mdp:
         return self.grid.compile()
+
+    @property
+    def usual_gamma(self) -> float:
+        """Returns are not discounted, so γ looks far beyond the time limit.
+
+        Where episodes never end, solving takes time in proportion, so it looks less far.
+        """
+        return 1 - 1 / ((50 if self.mdp.can_end.any() else 2) * self.grid.task.horizon)
 
     @property
     def action_names(self) -> Sequence[str]:
@@ -70,9 +83,8 @@ def environment_problem(
     env_id = find_spec(env_id).id
     problem: Problem
     if env_id in (tiles.NAME, blackjack.ENV_ID):
-        build = tiles.tile_world if env_id == tiles.NAME else blackjack.blackjack
         try:
-            problem = table_problem(build(**(kwargs or {})))
+            problem = (_tiles if env_id == tiles.NAME else _blackjack)(**(kwargs or {}))
         except (TypeError, ValueError) as error:
             raise PolicyscopeError(f"{env_id} cannot be made with {kwargs}: {error}.") from None
     else:
@@ -82,9 +94,20 @@ def environment_problem(
     return problem
 
 
+def _tiles(gamma: float = tiles.GAMMA, **world: Any) -> Tabular:
+    transitions = tiles.tile_world(**world)
+    return Tabular(transitions, (Input("tile", 0),), np.arange(transitions.shape[0]), gamma)
+
+
+def _blackjack(**rules: Any) -> Tabular:
+    return table_problem(blackjack.blackjack(**rules))
+
+
 def task_problem(task: Task, resolution: int | None = None) -> Problem:
     if can_grid(task):
-        return Gridded(Grid(task, DEFAULT_RESOLUTION if resolution is None else resolution))
+        return Gridded(
+            Grid(task, DEFAULT_RESOLUTION[task.discrete] if resolution is None else resolution)
+        )
     if problem := tabular_problem(task):
         return problem
     raise PolicyscopeError(

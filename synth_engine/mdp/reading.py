@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import re
+from functools import partial
 
 import numpy as np
 
@@ -38,15 +39,17 @@ _WHOLE = re.compile(r"([-+]?[0-9]{1,15})(?:[.,]0+)?")
 
 def read_transitions(data: bytes, name: str, decimal: str | None = None) -> Transitions:
     as_text = {text for text, role in _ROLES.items() if role not in ("probability", "reward")}
-    sheet = read_sheet(
-        data, name, decimal=decimal, text_columns=as_text, most_labels=limits.MDP_STATES
-    )
+    read = partial(read_sheet, data, name, decimal=decimal, most_labels=limits.MDP_STATES)
+    sheet = read(text_columns=as_text)
     columns = _columns(sheet)
     state_names, (state, successor) = _numbered(columns["state"], columns["next_state"])
     action_names, (action,) = _numbered(columns["action"])
     probability, ends = np.ones(len(state)), np.zeros(len(state), bool)
-    if "probability" in columns:
-        probability = _numbers(sheet, columns["probability"])
+    if (chances := columns.get("probability")) and (chances.fault or chances.labels):
+        again = read(text_columns=as_text | {chances.name.lower()})
+        probability = _fractions(again, again.column(chances.name))
+    elif chances:
+        probability = chances.values
     if "terminal" in columns:
         ends = _marks(sheet, columns["terminal"]) > 0
         unlisted = ~ends & (probability > 0) & ~np.isin(successor, state)
@@ -110,31 +113,45 @@ def _numbered(*columns: Column) -> tuple[Array, list[Array]]:
     return np.array([names[key] for key in order]), cells
 
 
+def _fractions(sheet: Sheet, column: Column) -> Array:
+    """Probabilities of which some are written as 1/3."""
+    meanings = []
+    for text in column.labels or ():
+        above, slash, below = text.partition("/")
+        meanings.append(_number(above) / ((_number(below) or np.nan) if slash else 1))
+    return _looked_up(sheet, column, meanings, np.nan, "a probability such as 0.25 or 1/4")
+
+
 def _numbers(sheet: Sheet, column: Column) -> Array:
     if column.labels:
-        text = next((text for text in column.labels if np.isnan(_number(text))), column.labels[0])
-        raise PolicyscopeError(
-            f"{sheet.name}, column {column.name}: {text[:40]!r} is not a number such as 0.25."
-        )
+        return _looked_up(sheet, column, [np.nan] * len(column.labels), np.nan, "a number")
     return column.checked()
 
 
 def _number(text: str) -> float:
-    return float(np.fmax(parse_number(text, "."), parse_number(text, ",")))
+    return parse_number(text, "," if "," in text else ".")
 
 
 def _marks(sheet: Sheet, column: Column) -> Array:
     """A column of true and false, or of weights. An empty cell is 0."""
-    meanings = np.array([TRUTHS.get(text.lower(), _number(text)) for text in column.labels or ()])
-    marks: Array = np.append(meanings, 0.0)[np.nan_to_num(column.values, nan=-1).astype(np.int64)]
-    if not (marks >= 0).all():
-        at = int(np.argmin(marks >= 0))
-        text = (column.labels or ())[int(column.values[at])]
+    meanings = [TRUTHS.get(text.lower(), _number(text)) for text in column.labels or ()]
+    return _looked_up(sheet, column, meanings, 0.0, "true, false or a number from 0 up")
+
+
+def _looked_up(
+    sheet: Sheet, column: Column, meanings: list[float], empty: float, expected: str
+) -> Array:
+    """The meaning of each cell's label. One that is NaN or negative is a fault."""
+    labels = np.nan_to_num(column.values, nan=-1).astype(np.int64)
+    numbers: Array = np.array([*meanings, empty])[labels]
+    if not (numbers >= 0).all():
+        at = int(np.argmin(numbers >= 0))
+        text = (*(column.labels or ()), "")[labels[at]]
         raise PolicyscopeError(
             f"{sheet.name}, row {sheet.row_numbers[at]}, column {column.name}: {text[:40]!r} is "
-            "not true, false or a number from 0 up."
+            f"not {expected}."
         )
-    return marks
+    return numbers
 
 
 def _start(sheet: Sheet, column: Column, state: Array, names: Array) -> Array | None:

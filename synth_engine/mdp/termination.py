@@ -6,6 +6,8 @@ Values then only rise, and a policy can stop terminating only by entering a loop
 
 from __future__ import annotations
 
+from typing import Any
+
 import numpy as np
 
 from synth_engine.arrays import Array
@@ -44,10 +46,14 @@ def terminating_policy(mdp: Mdp) -> Array:
 def endless_states(mdp: Mdp, policy: Array) -> Array:
     """Where the policy has no chance of ever ending the episode."""
     steps = Chain(mdp, 1.0).follow(policy).matrix()
+    return ~may_reach(steps, mdp.can_end[np.arange(mdp.states), policy])
+
+
+def may_reach(steps: Any, goals: Array) -> Array:
+    """The states from which a chain with this sparse matrix can come to one of `goals`."""
     starts, targets = steps.indptr.astype(np.uint32), steps.indices.astype(np.uint32)
-    can_end = np.take_along_axis(mdp.can_end, policy[:, None], axis=1)
-    endless: Array = kernels.steps_to_end(starts, targets, can_end) == 0
-    return endless
+    reaching: Array = kernels.steps_to_end(starts, targets, goals.reshape(-1, 1)) > 0
+    return reaching
 
 
 def refuse_endless_gain(mdp: Mdp, policy: Array) -> None:

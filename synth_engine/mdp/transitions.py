@@ -3,7 +3,6 @@
 from __future__ import annotations
 
 import io
-import zipfile
 from collections.abc import Iterable
 from dataclasses import dataclass, fields, replace
 
@@ -142,7 +141,8 @@ class Transitions:
             if arrays.pop("format") != FORMAT:
                 raise ValueError("a later release wrote it")
             return cls(**arrays)
-        except (ValueError, KeyError, TypeError, EOFError, zipfile.BadZipFile) as error:
+        except Exception as error:
+            # A damaged archive raises errors of half a dozen kinds.
             raise PolicyscopeError(f"The stored MDP cannot be read: {error}.") from None
 
     def _pair_name(self, state: int, action: int) -> str:

@@ -4,7 +4,7 @@ from __future__ import annotations
 
 from abc import abstractmethod
 from dataclasses import dataclass
-from typing import TYPE_CHECKING, Any, Self, cast
+from typing import Any, Self, cast
 
 import numpy as np
 
@@ -13,12 +13,9 @@ from synth_engine.envs.task import Task
 from synth_engine.errors import PolicyscopeError
 from synth_engine.mdp.grid import Grid, can_grid
 from synth_engine.mdp.problems import Gridded, tabular_problem, task_problem
-from synth_engine.mdp.settings import DEFAULT_GAMMA, SolveSettings
+from synth_engine.mdp.settings import SolveSettings
 from synth_engine.oracles.stored import StorableOracle
 from synth_engine.records import StopCheck, never_stop
-
-if TYPE_CHECKING:
-    from synth_engine.mdp.problems import Problem
 
 BATCH_ROWS = 4096
 
@@ -37,6 +34,12 @@ class SolvedOracle(StorableOracle):
 
     def preferences(self, observations: Array) -> Array | None:
         return self.q_values(observations) if self.task.discrete else None
+
+    def regret(self, observations: Array, actions: Array) -> Array:
+        """The return that each action loses, if this policy takes over after it."""
+        lost = self.q_values(observations).max(axis=1) - self.q_of(observations, actions)
+        # An action between those of a grid can beat them all by a little.
+        return np.maximum(lost, 0.0)
 
     @classmethod
     def unpack(cls, task: Task, header: dict[str, Any], arrays: dict[str, Array]) -> Self:
@@ -138,13 +141,6 @@ def can_solve(task: Task) -> bool:
     return can_grid(task) or tabular_problem(task) is not None
 
 
-def usual_gamma(problem: Problem) -> float:
-    """The task's own γ if it has one. On a grid, one that hardly discounts within an episode."""
-    if isinstance(problem, Gridded):
-        return 1 - 1 / (2 * problem.grid.task.horizon)
-    return DEFAULT_GAMMA if problem.gamma is None else problem.gamma
-
-
 def optimal_oracle(
     task: Task,
     gamma: float | None = None,
@@ -154,7 +150,7 @@ def optimal_oracle(
     from synth_engine.mdp.solving import solve
 
     problem = task_problem(task, resolution)
-    gamma = usual_gamma(problem) if gamma is None else gamma
+    gamma = problem.usual_gamma if gamma is None else gamma
     solution = solve(problem.mdp, SolveSettings(gamma=gamma), should_stop)
     if not solution.converged:
         raise PolicyscopeError(f"Solving {task.env_id} did not converge: {solution.stop_reason}.")

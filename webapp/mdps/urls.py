@@ -1,4 +1,12 @@
-from django.urls import URLPattern
+from django.urls import path
+
+from webapp.mdps import views
 
 app_name = "mdps"
-urlpatterns: list[URLPattern] = []
+urlpatterns = [
+    path("mdps/", views.index, name="index"),
+    path("mdps/runs/<int:pk>/status/", views.status, name="status"),
+    path("mdps/runs/<int:pk>/solution.csv", views.solution, name="solution"),
+    path("mdps/runs/<int:pk>/compare/", views.compare, name="compare"),
+    path("mdps/runs/<int:pk>/extract/", views.extract, name="extract"),
+]

@@ -1,0 +1,114 @@
+// The page of a solve. One stepper moves through the sweeps of every method that it shows.
+
+import { chart, cursor, line } from "../js/charts.js";
+import { byId, el, fixed, fromUrl, keepInUrl, readJson, significant } from "../js/dom.js";
+import { getJson, poll } from "../js/http.js";
+import { Stepper } from "../js/stepper.js";
+import { seriesColour } from "../js/theme.js";
+import { Board } from "./board.js";
+
+const counted = (count, noun) => `${fixed(count, 0)} ${noun}${count === 1 ? "" : "s"}`;
+
+function reloadOnNews(note) {
+  poll(async () => {
+    const progress = await getJson(note.dataset.url);
+    const isActive = ["queued", "running"].includes(progress.status);
+    if (!isActive || progress.done !== Number(note.dataset.done)) return location.reload() ?? false;
+    const isSolving = progress.status === "running" && !progress.stopping;
+    note.textContent = isSolving ? "Solving." : progress.text;
+    Object.assign(byId("status"), { textContent: progress.status, className: `badge ${progress.status}` });
+  }, { every: 500 });
+}
+
+function showFigures({ board, start_value: startValue, error_bound: bound, returns }) {
+  const earned = returns?.gymnasium;
+  const figures = [
+    ["States", fixed(board.states, 0), counted(board.actions.length, "action")],
+    startValue != null && ["Value at the start", significant(startValue, 7), "mean over start states"],
+    bound != null && ["Error of any value", bound ? `≤ ${bound.toExponential(0).replace("-", "−")}` : "0", board.grid ? "from the grid's optimum" : "from the optimum"],
+    earned && ["Return", `${fixed(earned.mean)} ± ${fixed(earned.error)}`, `${earned.episodes} test episodes, Gymnasium's starts`],
+  ];
+  for (const [name, value, help] of figures.filter(Boolean)) {
+    byId("figures").append(el("div", {}, el("dt", {}, name), el("dd", {}, value), el("dd", { class: "help" }, help)));
+  }
+}
+
+function caption({ method, converged, sweeps }, frame) {
+  if (frame.phase === "start") return ["Start.", "The first values and the first policy."];
+  const change = `largest change of a value was ${significant(frame.error)}.`;
+  const end = frame.sweep === sweeps && converged ? " This policy is optimal." : "";
+  if (frame.phase === "evaluation") {
+    const how = method === "linear" ? "by a linear solve" : `sweep ${fixed(frame.sweep_of_round, 0)}`;
+    return [`Evaluation ${frame.round}, ${how}.`, `The ${change}`];
+  }
+  const changed = frame.changed ? `${counted(frame.changed, "action")} changed.` : "No action changed.";
+  if (method === "value") return [`Sweep ${fixed(frame.sweep, 0)}.`, `${changed} The ${change}${end}`];
+  return [`Improvement ${frame.round}.`, `${changed}${end}`];
+}
+
+function errorTraces(outcomes) {
+  return outcomes.flatMap(({ label, method, curve }, side) => {
+    const ink = seriesColour(side);
+    // A logarithmic axis has no place for 0.
+    const errors = curve.errors.map((error) => error || null);
+    const marked = method === "value" ? [] : curve.improvements;
+    const marker = { color: ink, size: marked.length > 40 ? 4 : 9, symbol: "diamond" };
+    const heights = marked.map((sweep) => errors[curve.sweeps.indexOf(sweep)]);
+    return [
+      line(label, curve.sweeps, errors, ink, { showlegend: true, connectgaps: true }),
+      line("Improvement", marked, heights, ink, { mode: "markers", marker, showlegend: false }),
+    ];
+  });
+}
+
+function show(outcomes) {
+  const finals = outcomes.flatMap(({ frames }) => frames.at(-1).values);
+  const [low, high] = [Math.min(...finals), Math.max(...finals)];
+  const board = new Board(outcomes[0].board, [low, high > low ? high : low + 1]);
+  const sweeps = [...new Set(outcomes.flatMap(({ frames }) => frames.map(({ sweep }) => sweep)))].sort((a, b) => a - b);
+  const tabs = [...byId("colouring").children];
+  const panel = byId("panel");
+  let byAction = fromUrl("colour") === "actions";
+
+  function draw() {
+    const sweep = sweeps[stepper.index];
+    tabs.forEach((tab) => tab.setAttribute("aria-pressed", (tab.value === "actions") === byAction));
+    const drawn = outcomes.map((outcome, side) => {
+      const card = document.querySelector(`[data-side="${side}"]`);
+      const at = outcome.frames.findLastIndex((frame) => frame.sweep <= sweep);
+      const [frame, before] = [outcome.frames[at], outcome.frames[at - 1]];
+      const [title, text] = caption(outcome, frame);
+      card.querySelector(".solve-caption").replaceChildren(el("b", {}, title), ` ${text}`);
+      return board.draw(card.querySelector(".solve-board"), { frame, before, byAction, panel: Number(panel?.value ?? 0) });
+    });
+    const errors = chart(byId("errors"), () => ({
+      traces: errorTraces(outcomes),
+      x: "sweep",
+      y: "largest change Δ",
+      yaxis: { type: "log", exponentformat: "power" },
+      layout: { shapes: [cursor(sweep)] },
+    }));
+    return Promise.all([errors, ...drawn]);
+  }
+
+  const stepper = new Stepper(byId("stepper"), { onChange: draw, label: "Step", parameter: "step", delay: 450 });
+  if (panel) {
+    panel.selectedIndex = Math.min(Math.max(Number(fromUrl("panel")) || 0, 0), panel.length - 1);
+    panel.addEventListener("change", () => draw(keepInUrl({ panel: panel.value })));
+  }
+  for (const tab of tabs) {
+    tab.addEventListener("click", () => {
+      byAction = tab.value === "actions";
+      keepInUrl({ colour: byAction ? "actions" : null });
+      draw();
+    });
+  }
+  showFigures(outcomes[0]);
+  stepper.setCount(sweeps.length).then(() => {
+    byId("errors").on("plotly_click", ({ points }) => stepper.choose(sweeps.findLastIndex((sweep) => sweep <= points[0].x)));
+    addEventListener("resize", draw);
+  });
+}
+
+if (byId("progress")?.dataset.url) reloadOnNews(byId("progress"));
+if (byId("outcomes")) show(readJson("outcomes"));

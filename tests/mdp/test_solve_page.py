@@ -1,0 +1,38 @@
+from playwright.sync_api import expect
+
+from synth_engine.mdp.reading import read_transitions
+from tests.mdp.test_reading import MACHINE
+from webapp.mdps.solves import Source, launch_solve
+from webapp.runs.turns import take_turns
+
+
+def test_the_articles_steps_can_be_followed_beside_value_iteration(owner_page, live_server):
+    page = owner_page
+    page.goto(f"{live_server.url}/mdps/")
+    page.get_by_role("button", name="Solve").click()
+    expect(page.locator("#status")).to_have_text("queued")
+    take_turns()
+    policy, value = page.locator('[data-side="0"]'), page.locator('[data-side="1"]')
+    expect(policy).to_contain_text("Improvement 2. No action changed.", timeout=30_000)
+    expect(value).to_contain_text("This policy is optimal.")
+    expect(policy.locator(".textpoint")).to_contain_text(["→5.68", "→7.61", "◎10", "←7.61"])
+
+    page.get_by_role("slider").fill("1")
+    expect(policy).to_contain_text("Start.")
+    # Value iteration's 16 sweeps, then sweeps 32, 64, 128 and 186 of the first evaluation.
+    page.get_by_role("slider").fill("22")
+    expect(policy).to_contain_text("Improvement 1.")
+    expect(policy).to_contain_text("2 actions changed.")
+    expect(policy.locator(".scatterlayer .js-line")).to_have_count(2)
+    page.keyboard.press("ArrowLeft")
+    page.reload()
+    expect(policy).to_contain_text("Evaluation 1, sweep 186.")
+    expect(policy.locator(".textpoint")).to_contain_text(["←−8.62", "←−7.08"])
+
+
+def test_names_from_a_file_stay_text(owner_page, live_server, owner):
+    table = read_transitions(MACHINE.replace("broken", "<b>x</b>").encode(), "machine.csv")
+    run = launch_solve(owner, Source("machine.csv", table=table))
+    take_turns()
+    owner_page.goto(live_server.url + run.get_absolute_url())
+    expect(owner_page.locator(".solve-board")).to_contain_text("<b>x</b>", timeout=30_000)

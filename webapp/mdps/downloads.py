@@ -1,0 +1,37 @@
+"""A solution as a CSV file, one row per state."""
+
+from __future__ import annotations
+
+import csv
+import io
+from itertools import product
+
+from django.http import HttpResponse
+
+from synth_engine.tables.numbers import is_number
+from webapp.mdps.report import describe
+from webapp.runs.models import Run
+
+
+def solution_csv(run: Run) -> HttpResponse:
+    from webapp.tables.downloads import attachment
+    from webapp.tables.exports import inert
+
+    def label(name: str) -> str:
+        # A negative number is no formula.
+        return name if is_number(name) else inert(name)
+
+    result = describe(run)
+    if "axes" in result:
+        heading, states = list(result["axes"]), list(product(*result["axes"].values()))
+    else:
+        heading, states = ["state"], [(label(name),) for name in result["states"]]
+    actions = [label(name) for name in result["actions"]]
+    terminal = set(result.get("terminal", ()))
+    text = io.StringIO()
+    writer = csv.writer(text)
+    writer.writerow([*heading, "action", "value"])
+    for index, state in enumerate(states):
+        action = "" if index in terminal else actions[result["policy"][index]]
+        writer.writerow([*state, action, result["values"][index]])
+    return attachment(run, text.getvalue(), "csv", "text/csv")

@@ -1,0 +1,66 @@
+"""A solve's result in full, for the command line and for downloads."""
+
+from __future__ import annotations
+
+from typing import Any
+
+import numpy as np
+
+from synth_engine.mdp.problems import Gridded
+from webapp.mdps.solves import solution_of, source_of
+from webapp.runs.models import Run
+
+FIGURES = ("method", "converged", "stop_reason", "sweeps", "improvements", "error_bound")
+PRINTED_STATES = 50
+
+
+def describe(run: Run) -> dict[str, Any]:
+    """`policy` holds indices into `actions`. A grid's states run through `axes`, the last fastest."""
+    problem = source_of(run).problem()
+    values, policy = solution_of(run, problem)
+    data = run.iterations.get(index=0).data
+    result = {
+        "id": run.pk,
+        "path": run.get_absolute_url(),
+        "gamma": run.settings["gamma"],
+        **{name: data[name] for name in FIGURES},
+        **{name: data[name] for name in ("start_value", "returns") if data.get(name) is not None},
+        "actions": list(problem.action_names),
+        "values": values.tolist(),
+        "policy": policy.tolist(),
+    }
+    if isinstance(problem, Gridded):
+        axes = zip(problem.grid.simulator.state_names, problem.grid.axes, strict=True)
+        return result | {"axes": {name: axis.tolist() for name, axis in axes}}
+    return result | {
+        "states": problem.transitions.state_names.tolist(),
+        "terminal": np.flatnonzero(problem.mdp.terminal).tolist(),
+    }
+
+
+def as_text(result: dict[str, Any]) -> str:
+    lines, count = [], len(result["values"])
+    if "states" in result and count <= PRINTED_STATES:
+        width = max(len("state"), *map(len, result["states"]))
+        lines.append(f"{'state':{width}} {'value':>14}  action")
+        for state, name in enumerate(result["states"]):
+            action = result["actions"][result["policy"][state]]
+            action = "(terminal)" if state in result["terminal"] else action
+            lines.append(f"{name:{width}} {result['values'][state]:14.7g}  {action}")
+        lines.append("")
+    verdict = "Converged" if result["converged"] else "Did not converge"
+    lines.append(
+        f"{verdict}: {result['stop_reason']}. {count:,} states at γ = {result['gamma']:g} took "
+        f"{result['sweeps']:,} sweeps, {result['improvements']:,} of them improvements."
+    )
+    if "start_value" in result:
+        lines.append(f"Value at the start: {result['start_value']:.9g}")
+    for starts, earned in result.get("returns", {}).items():
+        lines.append(
+            f"Return of this grid approximation in Gymnasium, {starts} starts: "
+            f"{earned['mean']:.1f} ± {earned['error']:.1f}"
+        )
+    if count > PRINTED_STATES:
+        lines.append("--json gives every state's value and action.")
+    lines.append(f"With `policyscope serve` running, the run is at {result['path']}")
+    return "\n".join(lines)

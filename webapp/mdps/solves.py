@@ -1,0 +1,124 @@
+"""Launching a solve, and reading back its MDP, its solution and the oracle that it makes."""
+
+from __future__ import annotations
+
+import io
+from collections.abc import Mapping
+from dataclasses import dataclass, field
+from typing import TYPE_CHECKING, Any
+
+import numpy as np
+
+from synth_engine.arrays import Array
+from synth_engine.envs.registry import TABLE_ID, find_spec
+from synth_engine.envs.task import Task, make_task
+from synth_engine.errors import PolicyscopeError
+from synth_engine.mdp import tiles
+from synth_engine.mdp.environments import pack
+from synth_engine.mdp.problems import Problem, Tabular, environment_problem, table_problem
+from synth_engine.mdp.settings import Method, solve_settings
+from synth_engine.mdp.transitions import Transitions
+from synth_engine.oracles.tabular import SolvedOracle, solved_oracle
+from webapp.runs.launching import launch
+from webapp.runs.models import Run
+
+if TYPE_CHECKING:
+    from django.contrib.auth.models import User
+
+MDP_FILE, SOLUTION_FILE = "mdp", "solution"
+FORMAT = 1
+
+
+@dataclass(frozen=True)
+class Source:
+    """An environment or, with `table`, a file of transitions that is called `name`."""
+
+    name: str
+    kwargs: Mapping[str, Any] = field(default_factory=dict)
+    resolution: int | None = None
+    table: Transitions | None = None
+
+    def problem(self) -> Problem:
+        if self.table:
+            return table_problem(self.table)
+        return environment_problem(self.name, self.kwargs, self.resolution)
+
+
+def launch_solve(
+    owner: User,
+    source: Source,
+    beside: Method | None = None,
+    name: str = "",
+    here: bool = False,
+    **choices: Any,
+) -> Run:
+    """`choices` are those of `SolveSettings`. A second method, `beside`, is run for comparison."""
+    problem = source.problem()
+    if isinstance(problem, Tabular):
+        # Compiling checks the table, so that a bad one is refused before anything is queued.
+        problem.mdp  # noqa: B018
+    if choices.get("gamma") is None:
+        choices["gamma"] = problem.usual_gamma
+    settings = solve_settings(**choices)
+    methods = [settings.method, *([beside] if beside not in (None, settings.method) else [])]
+    env_id = "" if source.table else find_spec(source.name).id
+    return launch(
+        owner,
+        "solve",
+        name or f"{env_id or source.name} · γ = {settings.gamma:g}",
+        files={MDP_FILE: source.table.to_bytes()} if source.table else {},
+        here=here,
+        env_id=env_id,
+        env_kwargs=dict(source.kwargs),
+        settings=settings.model_dump(),
+        details={
+            "source": env_id or source.name,
+            "resolution": None if isinstance(problem, Tabular) else problem.grid.resolution,
+            "methods": methods,
+        },
+        planned_iterations=len(methods),
+    )
+
+
+def source_of(run: Run) -> Source:
+    table = None if run.env_id else Transitions.from_bytes(run.read_file(MDP_FILE))
+    return Source(run.details["source"], run.env_kwargs, run.details["resolution"], table)
+
+
+def pack_solution(values: Array, policy: Array) -> bytes:
+    stream = io.BytesIO()
+    np.savez(stream, format=FORMAT, values=values, policy=policy.astype(np.uint8))
+    return stream.getvalue()
+
+
+def solution_of(run: Run, problem: Problem) -> tuple[Array, Array]:
+    """The values and the policy that the run's first method came to."""
+    if not run.iteration_count:
+        raise PolicyscopeError("This run has no solution yet.")
+    with np.load(io.BytesIO(run.read_file(SOLUTION_FILE)), allow_pickle=False) as stored:
+        values, policy = stored["values"].astype(np.float64), stored["policy"].astype(np.int64)
+        readable = stored["format"] == FORMAT
+    states = len(problem.codes) if isinstance(problem, Tabular) else problem.grid.states
+    if not readable or not values.shape == policy.shape == (states,):
+        raise PolicyscopeError("This run's solution does not fit its MDP. Solve it again.")
+    return values, policy
+
+
+def solved_oracle_of(run: Run) -> SolvedOracle:
+    source, gamma = source_of(run), run.settings["gamma"]
+    values, policy = solution_of(run, source.problem())
+    if not run.iterations.get(index=0).data["converged"]:
+        raise PolicyscopeError("This solve did not converge, so its policy is no oracle.")
+    return solved_oracle(_task(source, gamma), gamma, values, policy, source.resolution)
+
+
+def _task(source: Source, gamma: float) -> Task:
+    if source.table:
+        return make_task(TABLE_ID, {"table": pack(source.table), "gamma": gamma})
+    if source.name == tiles.NAME:
+        return make_task(tiles.NAME, {**source.kwargs, "gamma": gamma})
+    return make_task(source.name, source.kwargs)
+
+
+def oracle_name(run: Run) -> str:
+    return f"{run.details['source']} solved at γ = {run.settings['gamma']:g}"

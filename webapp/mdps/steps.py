@@ -1,0 +1,75 @@
+"""The work of a solve run: one step for each of its methods."""
+
+from __future__ import annotations
+
+from collections.abc import Iterator
+from dataclasses import asdict
+from functools import partial
+from typing import Any
+
+import numpy as np
+
+from synth_engine.envs.episodes import TEST_SEEDS, play
+from synth_engine.mdp.layout import layout_of
+from synth_engine.mdp.problems import Gridded
+from synth_engine.mdp.settings import solve_settings
+from synth_engine.mdp.solving import error_bound, solve
+from synth_engine.mdp.trace import Trace
+from synth_engine.oracles.stored import store
+from synth_engine.oracles.tabular import GridOracle
+from synth_engine.records import Estimate, StopCheck
+from webapp.mdps import wire
+from webapp.mdps.models import BestKnown
+from webapp.mdps.solves import SOLUTION_FILE, pack_solution, source_of
+from webapp.runs.models import Run
+from webapp.runs.registry import Step
+
+
+def steps(run: Run, should_stop: StopCheck) -> Iterator[Step]:
+    problem, methods = source_of(run).problem(), run.details["methods"]
+    mdp, layout = problem.mdp, layout_of(problem)
+    summary = run.summary
+    for index in range(run.iteration_count, len(methods)):
+        settings = solve_settings(**run.settings | {"method": methods[index]})
+        trace = Trace(np.maximum(layout.cells.ravel(), 0))
+        solution = solve(mdp, settings, should_stop, trace)
+        data = wire.outcome(settings.method, solution, trace) | {
+            "start_value": mdp.start_value(solution.values),
+            "error_bound": error_bound(mdp, solution),
+        }
+        files, on_store = {}, None
+        if index == 0:
+            data["board"] = wire.board(problem, layout)
+            files[SOLUTION_FILE] = pack_solution(solution.values, solution.policy)
+            if isinstance(problem, Gridded) and solution.converged:
+                grid = problem.grid
+                oracle = GridOracle(grid.task, solution.gamma, grid, solution.values)
+                data["returns"] = _returns(oracle)
+                on_store = partial(_keep_as_best_known, store(oracle), data["returns"])
+            summary = _summary(data)
+        verdict = "Converged" if solution.converged else "Did not converge"
+        finished = f"{verdict}: {solution.stop_reason}." if index == len(methods) - 1 else ""
+        yield Step(data, summary=summary, finished=finished, files=files, on_store=on_store)
+
+
+def _returns(oracle: GridOracle) -> dict[str, Any]:
+    """What the grid's policy earns in Gymnasium, from each kind of start state."""
+    return {
+        starts: asdict(Estimate.of(play(oracle.task, oracle.act, TEST_SEEDS, starts).returns))
+        for starts in oracle.grid.simulator.starts
+    }
+
+
+def _keep_as_best_known(oracle: bytes, returns: dict[str, Any], run: Run) -> None:
+    # Only the run that `hooks` started for the purpose has a row.
+    BestKnown.objects.filter(run=run).update(oracle=oracle, returns=returns)
+
+
+def _summary(data: dict[str, Any]) -> dict[str, Any]:
+    parts = [f"{data['board']['states']:,} states"]
+    if not data["converged"]:
+        parts.append("did not converge")
+    elif data["start_value"] is not None:
+        parts.append(f"start value {data['start_value']:.6g}".replace("-", "−"))
+    earned = {"return": data["returns"]["gymnasium"]["mean"]} if "returns" in data else {}
+    return {"headline": ", ".join(parts), **earned}

@@ -1,0 +1,100 @@
+from __future__ import annotations
+
+from typing import Any
+
+from django.contrib import messages
+from django.http import Http404, HttpRequest, HttpResponse, HttpResponseBase, JsonResponse
+from django.shortcuts import redirect, render
+from django.urls import reverse
+from django.views.decorators.http import require_POST, require_safe
+
+from synth_engine.errors import PolicyscopeError
+from webapp.accounts import access
+from webapp.mdps import downloads, solves
+from webapp.mdps.forms import FORMS
+from webapp.oracles import library
+from webapp.runs.models import Run
+from webapp.runs.progress import progress
+
+LISTED_RUNS = 20
+
+
+def index(request: HttpRequest) -> HttpResponse:
+    chosen = request.GET.get("source", "tiles")
+    if chosen not in FORMS:
+        raise Http404
+    form = FORMS[chosen](*((request.POST, request.FILES) if request.method == "POST" else ()))
+    if form.is_valid():
+        try:
+            user = access.user_of(request)
+            return redirect(solves.launch_solve(user, form.source(), **form.choices()))
+        except PolicyscopeError as error:
+            form.add_error(None, str(error))
+    context = {
+        "form": form,
+        "chosen": chosen,
+        "sources": {key: kind.title for key, kind in FORMS.items()},
+        "runs": access.mine(request, Run).filter(kind="solve")[:LISTED_RUNS],
+    }
+    return render(request, "mdps/index.html", context)
+
+
+@access.shareable
+@require_safe
+def run_page(request: HttpRequest, pk: int) -> HttpResponse:
+    run = access.readable(request, _solves(), pk)
+    outcomes = list(run.iterations.values_list("data", flat=True))
+    context: dict[str, Any] = {
+        "run": run,
+        "editable": access.is_owner(request, run),
+        "is_offline": getattr(request, "offline", False),
+        "progress": progress(run),
+        "outcomes": outcomes,
+        "first": outcomes[0] if outcomes else None,
+    }
+    return render(request, "mdps/run.html", context)
+
+
+@access.shareable
+@require_safe
+def status(request: HttpRequest, pk: int) -> JsonResponse:
+    return JsonResponse(progress(access.readable(request, _solves(), pk)))
+
+
+@require_safe
+def solution(request: HttpRequest, pk: int) -> HttpResponseBase:
+    run = access.owned(request, _solves(), pk)
+    try:
+        return downloads.solution_csv(run)
+    except PolicyscopeError as error:
+        return _refuse(request, run, error)
+
+
+@require_POST
+def compare(request: HttpRequest, pk: int) -> HttpResponse:
+    run = access.owned(request, _solves(), pk)
+    try:
+        choices = run.settings | {"method": "policy", "beside": "value"}
+        return redirect(solves.launch_solve(run.owner, solves.source_of(run), **choices))
+    except PolicyscopeError as error:
+        return _refuse(request, run, error)
+
+
+@require_POST
+def extract(request: HttpRequest, pk: int) -> HttpResponse:
+    """Keep the solution as an oracle, and go on to launch an extraction from it."""
+    run = access.owned(request, _solves(), pk)
+    try:
+        oracle = library.keep(run.owner, solves.solved_oracle_of(run), solves.oracle_name(run))
+    except PolicyscopeError as error:
+        return _refuse(request, run, error)
+    return redirect(f"{reverse('dashboard:launch')}?oracle={oracle.pk}")
+
+
+def _solves() -> Any:
+    return Run.objects.filter(kind="solve")
+
+
+def _refuse(request: HttpRequest, run: Run, error: PolicyscopeError) -> HttpResponse:
+    messages.error(request, str(error))
+    return redirect(run)
