@@ -2,7 +2,7 @@ PYTHON ?= python3
 BIN := .venv/bin
 PYTEST := $(BIN)/pytest --numprocesses auto --maxprocesses 4 --dist loadfile
 
-.PHONY: setup run test test-postgres lint
+.PHONY: setup run test test-postgres test-install lint
 
 setup: .venv/product-installed
 
@@ -14,6 +14,9 @@ test: .venv/tools-installed
 
 test-postgres: .venv/tools-installed
 	$(PYTEST) --postgres $(ARGS)
+
+test-install: .venv/tools-installed
+	$(BIN)/pytest --numprocesses 2 tests/jobs/check_install.py
 
 lint: .venv/tools-installed
 	$(BIN)/ruff check

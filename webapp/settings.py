@@ -23,6 +23,13 @@ def package_folder(name: str) -> Path:
     return Path(spec.origin).parent
 
 
+def seconds_in(variable: str, default: float) -> float:
+    try:
+        return float(os.environ.get(variable) or default)
+    except ValueError:
+        raise ImproperlyConfigured(f"{variable} must be a number of seconds.") from None
+
+
 PACKAGE = Path(__file__).resolve().parent
 # A wheel holds the templates and static files inside the package; a checkout, beside it.
 ASSETS = PACKAGE if (PACKAGE / "templates").is_dir() else PACKAGE.parent
@@ -156,12 +163,14 @@ DATABASES = {"default": DATABASE}
 DEFAULT_AUTO_FIELD = "django.db.models.BigAutoField"
 
 REDIS_URL = os.environ.get("REDIS_URL")
+if REDIS_URL and not REDIS_URL.startswith(("redis://", "rediss://")):
+    raise ImproperlyConfigured("REDIS_URL must look like redis://host:6379/0.")
 BROKER_FILE = DATA_FOLDER / "broker.sqlite3"
 BROKER_URL = REDIS_URL or f"sqla+sqlite:///{BROKER_FILE}"
 # A run whose worker is silent for this long goes to another worker.
-LEASE_SECONDS = float(os.environ.get("POLICYSCOPE_LEASE_SECONDS", 30))
+LEASE_SECONDS = seconds_in("POLICYSCOPE_LEASE_SECONDS", 30)
 # A run that has had a worker for this long gives way, between iterations, to runs that wait.
-TURN_SECONDS = float(os.environ.get("POLICYSCOPE_TURN_SECONDS", 5))
+TURN_SECONDS = seconds_in("POLICYSCOPE_TURN_SECONDS", 5)
 # Imported when a worker starts, so that its first run does not wait for them.
 WORKER_PRELOADS = ["webapp.runs.extraction"]
 

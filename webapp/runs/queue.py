@@ -152,5 +152,9 @@ def position(run: Run) -> int | None:
     return positions([run]).get(run.pk)
 
 
+def alive() -> QuerySet[Worker]:
+    return Worker.objects.filter(seen_at__gt=Now() - lease_length())
+
+
 def live_workers() -> int:
-    return Worker.objects.filter(seen_at__gt=Now() - lease_length()).count()
+    return alive().count()

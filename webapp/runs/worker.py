@@ -6,11 +6,13 @@ import logging
 import os
 import threading
 import time
+import warnings
 from contextlib import suppress
 from importlib import import_module
 from typing import Any
 
 from celery import signals
+from celery.exceptions import SecurityWarning, WorkerShutdown
 from django.conf import settings
 from django.db import Error as DatabaseFault
 from django.db import close_old_connections
@@ -43,6 +45,8 @@ class WorkerProcess:
         for module in settings.WORKER_PRELOADS:
             import_module(module)
         app.task(name=TAKE_TURNS)(self.work)
+        # Its advice to root names an option that we lack, and our messages hold no data to abuse.
+        warnings.filterwarnings("ignore", category=SecurityWarning)
         signals.setup_logging.connect(keep_logging)
         signals.worker_shutting_down.connect(self.close)
         self.announce()
@@ -51,7 +55,7 @@ class WorkerProcess:
         try:
             app.worker_main(["--quiet", "worker", f"--hostname={self.name}", *CELERY_OPTIONS])
         finally:
-            self.close()
+            self.closing.set()
             sweeper.join()
             with suppress(DatabaseFault):
                 presence.withdraw(self.name)
@@ -63,9 +67,16 @@ class WorkerProcess:
             take_turns(self.closing)
         finally:
             self.busy = False
+        self.exit_if_closing()
 
     def close(self, **_: Any) -> None:
         self.closing.set()
+        self.exit_if_closing()
+
+    def exit_if_closing(self) -> None:
+        # Left to itself, Celery would first poll the broker for seconds more.
+        if self.closing.is_set() and not self.busy:
+            raise WorkerShutdown(0)
 
     def announce(self) -> None:
         if time.monotonic() - self.announced_at > settings.LEASE_SECONDS / 4:

@@ -1,7 +1,6 @@
 from __future__ import annotations
 
 from argparse import ArgumentParser
-from dataclasses import asdict
 from typing import TYPE_CHECKING, Any
 
 from webapp.accounts.owner import account_named
@@ -65,31 +64,11 @@ class Command(ProductCommand):
 
 
 def describe(run: Run) -> dict[str, Any]:
-    from synth_engine.export import EXPORTS
-    from synth_engine.language.formula import formula
-    from synth_engine.language.parsing import parse
-    from webapp.runs.extraction import dsl_of, task_of
+    from webapp.tables.exports import describe_search
 
-    record = run.iterations.latest("index").record
-    signature, dsl = task_of(run).signature, dsl_of(run)
-    front = []
-    for entry in record.front:
-        term = parse(entry.program)
-        exports = {name: EXPORTS[name].render(term, signature, dsl) for name in ("python", "c")}
-        front.append(asdict(entry) | {"formula": formula(term, signature)} | exports)
-    oracle = {"validation": record.oracle_validation, "test": record.oracle_test}
-    return {
-        "id": run.pk,
-        "path": run.get_absolute_url(),
-        "status": run.status,
-        "message": run.message,
-        "iterations": run.iteration_count,
-        "seconds": run.seconds,
-        "settings": run.settings,
-        "oracle": {name: earned and asdict(earned) for name, earned in oracle.items()},
-        "recommended": record.recommended,
-        "front": front,
-    }
+    last = run.iterations.latest("index").data
+    oracle = {"validation": last["oracle_validation"], "test": last["oracle_test"]}
+    return describe_search(run) | {"oracle": oracle}
 
 
 def as_table(result: dict[str, Any]) -> str:

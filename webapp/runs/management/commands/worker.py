@@ -1,19 +1,29 @@
 from argparse import SUPPRESS, ArgumentParser
 from typing import Any
 
+from synth_engine.errors import PolicyscopeError
 from webapp.commands import ProductCommand
+from webapp.runs.presence import has_local_worker
+from webapp.runs.supervisor import exit_with_parent
 
 
 class Command(ProductCommand):
     help = "Work on queued runs. Start as many as you have cores for."
 
     def add_arguments(self, parser: ArgumentParser) -> None:
+        parser.add_argument(
+            "--check", action="store_true", help="Only check that this machine has a live worker."
+        )
         parser.add_argument("--supervised", action="store_true", help=SUPPRESS)
 
-    def handle(self, *args: Any, supervised: bool, **options: Any) -> None:
-        from webapp.runs.supervisor import exit_with_parent
-        from webapp.runs.worker import WorkerProcess
-
+    def handle(self, *args: Any, check: bool, supervised: bool, **options: Any) -> None:
+        if check:
+            if not has_local_worker():
+                raise PolicyscopeError("No worker is alive on this machine.")
+            return
         if supervised:
             exit_with_parent()
+
+        from webapp.runs.worker import WorkerProcess
+
         WorkerProcess().run()
