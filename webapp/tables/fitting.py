@@ -29,6 +29,11 @@ if TYPE_CHECKING:
 
 FORMAT_VERSION = 1
 SAMPLE_ROWS = 500
+# The settings that mean something without an environment.
+SETTINGS = (
+    "seconds", "max_tokens", "iterations", "effort", "seed", "threads", "loss", "search",
+    "edit_size", "edits", "steps", "constants_only", "start_program",
+)  # fmt: skip
 
 
 def launch_fit(

@@ -4,15 +4,13 @@ from typing import TYPE_CHECKING, Any
 
 from django import forms
 
-from synth_engine import limits
-from synth_engine.settings import Settings
+from webapp.dashboard.settings_fields import settings_fields
 from webapp.dsls.library import dsl_names
+from webapp.tables.fitting import SETTINGS
 from webapp.tables.models import StoredTable
 
 if TYPE_CHECKING:
     from django.contrib.auth.models import User
-
-SETTINGS = ("seconds", "max_tokens", "seed", "start_program")
 
 
 class UploadForm(forms.Form):
@@ -33,7 +31,7 @@ class FitForm(forms.Form):
     kind = forms.ChoiceField(
         label="Read the target as",
         choices=[
-            ("", "Its cells suggest"),
+            ("", "What its cells suggest"),
             ("number", "A number"),
             ("boolean", "True or false"),
             ("category", "A category"),
@@ -43,7 +41,6 @@ class FitForm(forms.Form):
     inputs = forms.MultipleChoiceField(error_messages={"required": "Choose at least one input."})
     dsl = forms.ChoiceField(label="DSL", help_text="What programs are built from.")
     preset = forms.ChoiceField(
-        label="Effort",
         choices=[
             ("quick", "Quick"),
             ("default", "Default"),
@@ -51,18 +48,6 @@ class FitForm(forms.Form):
             ("paper", "The paper's exact search"),
         ],
         initial="default",
-    )
-    seconds = forms.FloatField(
-        label="Time limit in seconds",
-        help_text=Settings.model_fields["seconds"].description or "",
-        required=False,
-    )
-    max_tokens = forms.IntegerField(
-        label="Most tokens", min_value=1, max_value=limits.PROGRAM_TOKENS, required=False
-    )
-    seed = forms.IntegerField(min_value=0, initial=0, required=False)
-    start_program = forms.CharField(
-        label="Start from", help_text="A formula over the columns' names.", required=False
     )
 
     def __init__(self, owner: User, table: StoredTable, data: Any = None) -> None:
@@ -75,10 +60,14 @@ class FitForm(forms.Form):
         }
         for field, names in options.items():
             self.fields[field].choices = [(name, name) for name in names]  # type: ignore[attr-defined]
+        self.fields |= {name: f for name, f in settings_fields().items() if name in SETTINGS}
         self.usable = usable
 
     def ignored(self) -> set[str]:
         return set(self.usable) - set(self.cleaned_data["inputs"])
 
+    def more_settings(self) -> list[forms.BoundField]:
+        return [self[name] for name in SETTINGS]
+
     def settings(self) -> dict[str, Any]:
-        return {name: self.cleaned_data[name] for name in SETTINGS if self.cleaned_data[name] != ""}
+        return {name: self.cleaned_data[name] for name in SETTINGS if self.data.get(name)}

@@ -5,11 +5,7 @@ from typing import Any
 from webapp.accounts.owner import account_named
 from webapp.commands import ProductCommand
 from webapp.runs.options import add_json_argument, add_settings_arguments, settings_from
-
-SETTINGS = (
-    "search", "iterations", "effort", "max_tokens", "edit_size", "edits", "steps", "loss",
-    "start_program", "constants_only", "seed", "seconds", "threads",
-)  # fmt: skip
+from webapp.tables.fitting import SETTINGS, launch_fit
 
 
 class Command(ProductCommand):
@@ -33,7 +29,6 @@ class Command(ProductCommand):
         from webapp.dsls.library import resolve_dsl
         from webapp.runs.terminal import run_here
         from webapp.tables.exports import describe_search
-        from webapp.tables.fitting import launch_fit
 
         owner, settings = account_named(options["user"]), settings_from(options)
         dsl = resolve_dsl(owner, options["dsl"], allow_files=True)
