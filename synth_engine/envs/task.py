@@ -171,6 +171,8 @@ def _registered_task(env_id: str, kwargs_text: str) -> Task:
     for name in _FORBIDDEN_ARGUMENTS:
         if name in kwargs:
             raise PolicyscopeError(f"The keyword argument {name} cannot be set here.")
+    if kwargs.get("map_name", "") is None and not kwargs.get("desc"):
+        raise PolicyscopeError("That lake would be different each time. Give its map as desc.")
     passed = {name: value for name, value in kwargs.items() if name != HORIZON_ARGUMENT}
     horizon = kwargs.get(HORIZON_ARGUMENT, find_spec(env_id).max_episode_steps)
     if HORIZON_ARGUMENT in kwargs and not (

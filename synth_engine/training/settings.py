@@ -14,6 +14,9 @@ if TYPE_CHECKING:
 
 # A discrete observation is one-hot, so it sets the width of the first layer.
 MOST_STATES = 10_000
+# Imitation-projection's defaults: updates in a run, and rounds of search in a projection.
+UPDATES = 10
+ROUNDS = 3
 _DEFAULTS: dict[str, dict[str, Any]] = {
     "td3": {"width": 24, "learning_rate": 1e-3},
     "ppo": {"width": 64, "learning_rate": 3e-4},
@@ -29,7 +32,7 @@ class TrainingSettings(BaseModel):
         description="If empty, TD3 for continuous actions and PPO for discrete ones."
     )
     iterations: int = Field(
-        20, ge=1, le=limits.ITERATIONS, description="The network is measured after each."
+        20, ge=1, le=limits.ITERATIONS, description="Updates of the network, measured after each."
     )
     steps: int = Field(2000, ge=100, le=100_000, description="Environment steps per iteration.")
     layers: int = Field(2, ge=1, le=4, description="Hidden layers of the actor and the critic.")

@@ -7,6 +7,8 @@ from collections.abc import Iterable, Mapping
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
+from synth_engine import limits
+from synth_engine.envs.episodes import TEST_SEEDS
 from synth_engine.envs.task import Task, make_task
 from synth_engine.errors import PolicyscopeError
 from synth_engine.oracles import importing
@@ -29,19 +31,43 @@ COMMAND_STEPS = 3_000
 
 def keep(user: User, oracle: StorableOracle, name: str, steps: int = PAGE_STEPS) -> Oracle:
     """The same oracle under the same name and task is kept once."""
-    draft = Oracle(owner=user, name=name[:200])
+    row = prepare(user, oracle, name, steps)
+    if row.pk is None:
+        row.save()
+    return row
+
+
+def prepare(user: User, oracle: StorableOracle, name: str, steps: int = PAGE_STEPS) -> Oracle:
+    """The oracle's row if it has one, or else a measured one that is not saved yet."""
+    draft = Oracle(owner=user, name=_clean_name(name))
     _describe(draft, oracle)
     same = Oracle.objects.filter(owner=user, digest=draft.digest, name=draft.name).defer("data")
     if row := next((row for row in same if row.env_kwargs == draft.env_kwargs), None):
         return row
     _measure(draft, oracle, steps)
-    draft.save()
     return draft
 
 
-def replace(row: Oracle, oracle: StorableOracle) -> None:
+def rename(row: Oracle, name: str) -> None:
+    row.name = _clean_name(name)
+    row.save(update_fields=["name"])
+
+
+def change_reading(row: Oracle, reading: str) -> None:
+    from synth_engine.oracles.onnx_oracle import OnnxOracle
+
+    loaded = row.load()
+    if not isinstance(loaded, OnnxOracle):
+        raise PolicyscopeError("Only an ONNX file leaves open how its output is read.")
+    oracle = loaded.with_reading(reading)
     _describe(row, oracle)
     _measure(row, oracle, PAGE_STEPS)
+    row.save()
+
+
+def measure_fully(row: Oracle) -> None:
+    """Play all the test episodes, whatever they cost."""
+    _measure(row, row.load(), len(TEST_SEEDS) * limits.EPISODE_STEPS)
     row.save()
 
 
@@ -110,6 +136,10 @@ def read_uploads(files: Iterable[File[Any]]) -> dict[str, bytes]:
         file.seek(0)
         contents[name] = file.read()
     return contents
+
+
+def _clean_name(name: str) -> str:
+    return name.replace("\0", "").strip()[:200] or "Unnamed"
 
 
 def _task(files: importing.Files, env_id: str | None, env_kwargs: Kwargs) -> Task:

@@ -1,0 +1,65 @@
+"""Launching training and imitation-projection: the same code for pages and commands."""
+
+from __future__ import annotations
+
+from typing import TYPE_CHECKING
+
+from synth_engine.envs.episodes import check_starts
+from synth_engine.envs.task import Task
+from synth_engine.language.dsl import Dsl, dsl_text
+from synth_engine.language.programs import read_program
+from synth_engine.settings import Settings
+from synth_engine.training.settings import TrainingSettings
+from webapp.runs.launching import launch
+from webapp.runs.models import Run
+
+if TYPE_CHECKING:
+    from django.contrib.auth.models import User
+
+
+def launch_training(
+    owner: User, task: Task, settings: TrainingSettings, name: str = "", here: bool = False
+) -> Run:
+    return launch(
+        owner,
+        "train",
+        name or f"{settings.algorithm.upper()} on {task.env_id}",
+        here=here,
+        env_id=task.env_id,
+        env_kwargs=dict(task.kwargs),
+        settings=settings.model_dump(),
+    )
+
+
+def launch_projection(
+    owner: User,
+    task: Task,
+    dsl: Dsl,
+    training: TrainingSettings,
+    search: Settings,
+    warm_start: bool = True,
+    name: str = "",
+    here: bool = False,
+) -> Run:
+    """`search.iterations` is the number of rounds in one projection."""
+    check_starts(task, search.starts)
+    if search.start_program:
+        read_program(search.start_program, task.signature, dsl)
+    algorithm = training.algorithm.upper()
+    return launch(
+        owner,
+        "project",
+        name or f"{task.env_id} · {algorithm} with projection",
+        here=here,
+        env_id=task.env_id,
+        env_kwargs=dict(task.kwargs),
+        oracle_name=f"{algorithm} network",
+        dsl_name=dsl.name,
+        dsl_text=dsl_text(dsl),
+        settings=search.model_dump() | {"iterations": training.iterations, "seed": training.seed},
+        details={
+            "training": training.model_dump(exclude={"iterations", "seed"}),
+            "rounds": search.iterations,
+            "warm_start": warm_start,
+        },
+    )

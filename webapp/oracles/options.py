@@ -1,0 +1,35 @@
+"""The command-line options of training."""
+
+from __future__ import annotations
+
+from argparse import ArgumentParser
+from collections.abc import Mapping
+from typing import TYPE_CHECKING, Any
+
+from synth_engine.training.settings import TrainingSettings, make_training_settings
+from webapp.runs.options import KINDS, add_environment_arguments, add_json_argument
+
+if TYPE_CHECKING:
+    from synth_engine.envs.task import Task
+
+
+def add_training_arguments(parser: ArgumentParser, *, without: tuple[str, ...] = ()) -> None:
+    add_environment_arguments(parser)
+    parser.add_argument("--name", default="", help="What the dashboard calls the run.")
+    parser.add_argument("--user", metavar="NAME", help="Whose run it is. By default, the owner's.")
+    add_json_argument(parser)
+    group = parser.add_argument_group("training settings")
+    for name, schema in TrainingSettings.model_json_schema()["properties"].items():
+        if name not in without:
+            kind, placeholder = KINDS[schema["type"]]
+            group.add_argument(
+                "--" + name.replace("_", "-"),
+                type=kind,
+                metavar="|".join(schema.get("enum", [placeholder])),
+                help=schema["description"].replace("If empty", "By default"),
+            )
+
+
+def training_settings_from(task: Task, options: Mapping[str, Any]) -> TrainingSettings:
+    chosen = {name: options.get(name) for name in TrainingSettings.model_fields}
+    return make_training_settings(task, **chosen)

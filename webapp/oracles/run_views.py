@@ -1,0 +1,62 @@
+"""The pages of training and imitation-projection runs."""
+
+from __future__ import annotations
+
+from typing import Any
+
+from django.contrib import messages
+from django.http import HttpRequest, HttpResponse, HttpResponseBase, JsonResponse
+from django.shortcuts import redirect, render
+from django.views.decorators.http import require_POST
+
+from synth_engine.errors import PolicyscopeError
+from webapp.accounts import access
+from webapp.inspector.history import status
+from webapp.oracles import library
+from webapp.runs.extraction import oracle_of
+from webapp.runs.models import Run
+
+TRAINING_RUNS = Run.objects.filter(kind="train")
+
+
+@access.shareable
+def training_page(request: HttpRequest, pk: int) -> HttpResponse:
+    run = access.readable(request, TRAINING_RUNS, pk)
+    context = {
+        "run": run,
+        "can_edit": access.is_owner(request, run),
+        "news": _news(run, 0) | {"offline": getattr(request, "offline", False)},
+        "settings": {name.replace("_", " "): value for name, value in run.settings.items()},
+    }
+    return render(request, "oracles/training.html", context)
+
+
+@access.shareable
+def curve(request: HttpRequest, pk: int) -> JsonResponse:
+    run = access.readable(request, TRAINING_RUNS, pk)
+    after = request.GET.get("after", "")
+    return JsonResponse(_news(run, int(after) if after.isdecimal() and len(after) < 9 else 0))
+
+
+def projection_page(request: HttpRequest, pk: int) -> HttpResponseBase:
+    from webapp.inspector.views import run_page
+
+    return run_page(request, pk, template="oracles/projection.html")
+
+
+@require_POST
+def adopt(request: HttpRequest, pk: int) -> HttpResponse:
+    """Put the run's network, as it now stands, in the library."""
+    run = access.owned(request, Run.objects.filter(kind__in=("train", "project")), pk)
+    try:
+        if not run.iteration_count:
+            raise PolicyscopeError("This run has no network yet.")
+        return redirect(library.keep(run.owner, oracle_of(run), run.name))
+    except PolicyscopeError as error:
+        messages.error(request, str(error))
+        return redirect(run)
+
+
+def _news(run: Run, after: int) -> dict[str, Any]:
+    rows = run.iterations.filter(index__gte=after, index__lt=run.iteration_count)
+    return status(run) | {"points": list(rows.values_list("data", flat=True))}
