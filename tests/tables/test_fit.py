@@ -1,0 +1,104 @@
+import json
+
+import numpy as np
+import pytest
+from django.core.files.uploadedfile import SimpleUploadedFile
+from django.urls import reverse
+from playwright.sync_api import expect
+
+from tests.export.programs import load_python
+from webapp.dsls.models import StoredDsl
+from webapp.runs.models import Run
+from webapp.runs.turns import take_turns
+from webapp.tables.exports import describe_search
+
+POINTS = np.random.default_rng(0).uniform(-2, 2, (80, 2)).round(3).tolist()
+
+
+def table_text(rule, header="lambda,y,t%"):
+    return header + "\n" + "".join(f"{a},{rule(a, b)},{b}\n" for a, b in POINTS)
+
+
+def upload(client, text):
+    file = SimpleUploadedFile("log.csv", text.encode())
+    return client.post(reverse("tables:index"), {"file": file})
+
+
+def start(client, text, **choices):
+    form = {"target": "y", "inputs": ["lambda", "t%"], "dsl": "control", "preset": "quick"}
+    return client.post(upload(client, text).url, form | choices)
+
+
+def test_the_command_recovers_a_formula_and_its_export_predicts(manage, tmp_path):
+    (tmp_path / "log.csv").write_text(table_text(lambda a, b: a * b - a))
+    done = manage("fit", tmp_path / "log.csv", "--target", "y", "--preset", "quick", "--json")
+    front = json.loads(done.stdout)["front"]
+    assert [entry["tokens"] for entry in front] == sorted({entry["tokens"] for entry in front})
+    assert load_python(front[-1]["python"], "predict")([3, 5]) == pytest.approx(12)
+
+
+def test_the_command_names_a_bad_cell_without_a_traceback(manage, tmp_path):
+    (tmp_path / "log.csv").write_text("x,y\n1,2\noops,4\n5,6\n")
+    done = manage("fit", tmp_path / "log.csv", "--target", "y", "--json")
+    assert (done.returncode, done.stdout) == (1, "")
+    assert done.stderr.strip().endswith("log.csv, row 3, column x: 'oops' is not a finite number.")
+    assert "Traceback" not in done.stderr
+
+
+@pytest.mark.parametrize(
+    "rule", [lambda a, b: a > b, lambda a, b: "left" if a > b else "right"], ids=["bool", "text"]
+)
+def test_a_log_of_choices_is_cloned(signed_in, rule):
+    start(signed_in, table_text(rule))
+    take_turns()
+    predict = load_python(describe_search(Run.objects.get())["front"][-1]["python"], "predict")
+    assert [predict(point) for point in POINTS] == [rule(*point) for point in POINTS]
+
+
+def test_a_fit_outlives_its_table_and_its_dsl(signed_in, owner):
+    StoredDsl.objects.create(owner=owner, name="sums", text="primitives: add")
+    start(signed_in, table_text(lambda a, b: a + b), dsl="sums")
+    owner.tables.all().delete()
+    owner.dsls.update(text="primitives: mul")
+    take_turns()
+    assert Run.objects.get().summary["program"] in ("(add x1 x2)", "(add x2 x1)")
+
+
+def test_an_unreadable_upload_is_explained(signed_in):
+    assert "has no header" in upload(signed_in, "1,2\n3,4\n").context["form"].errors["file"][0]
+
+
+def test_a_bad_choice_is_explained_and_the_form_keeps_what_was_typed(signed_in):
+    form = start(signed_in, table_text(max), start_program="speed + 1").context["form"]
+    assert "speed" in form.non_field_errors()[0]
+    assert form["start_program"].value() == "speed + 1"
+    assert not Run.objects.exists()
+
+
+def test_upload_fit_watch_and_export_in_a_browser(owner_page, live_server, tmp_path):
+    page = owner_page
+    (tmp_path / "log.csv").write_text(table_text(lambda a, b: a * b, "mass,force,<b>g</b>"))
+    page.goto(live_server.url + reverse("tables:index"))
+    page.get_by_label("CSV or TSV file").set_input_files(tmp_path / "log.csv")
+    page.get_by_role("button", name="Upload").click()
+    page.get_by_label("Target", exact=True).select_option("force")
+    page.get_by_label("Preset", exact=True).select_option("quick")
+    page.get_by_role("button", name="Fit").click()
+    expect(page.locator("#status")).to_have_text("queued")
+
+    take_turns()
+    expect(page.locator("#status")).to_have_text("finished", timeout=30_000)
+    expect(page.locator("#typeset")).to_contain_text("<b>g</b>")
+    expect(page.locator("#fidelity")).to_have_text("1.000")
+    expect(page.locator("#predicted .point")).to_have_count(len(POINTS))
+    expect(page.locator("#history .ytitle")).to_have_text("Error")
+    page.locator("#exports summary").click()
+    with page.expect_download() as download:
+        page.locator("#exports").get_by_role("link", name="Python").click()
+    predict = load_python(download.value.path().read_text(), "predict")
+    assert predict([3, 4]) == pytest.approx(12)
+
+    page.locator("#front button").first.press("Enter")
+    expect(page.locator("#tokens")).to_have_text("1")
+    page.reload()
+    expect(page.locator("#tokens")).to_have_text("1")
