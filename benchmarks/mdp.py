@@ -44,7 +44,7 @@ def numbered(successor: Array, probability: Array, reward: Array) -> Transitions
     )
 
 
-def slippery_grid(side: int, goal: int = -1) -> Transitions:
+def slippery_grid(side: int) -> Transitions:
     """0.8 ahead, 0.1 to each side, −1 a step, and one absorbing corner."""
     row, column = np.divmod(np.arange(side * side, dtype=np.int32), side)
     ahead = [
@@ -53,7 +53,7 @@ def slippery_grid(side: int, goal: int = -1) -> Transitions:
     ]
     successor = np.stack(ahead, axis=1)[:, [[a, (a + 1) % 4, (a - 1) % 4] for a in range(4)]]
     reward = np.full((side * side, 1, 1), -1.0)
-    successor[goal], reward[goal] = goal % (side * side), 0.0
+    successor[-1], reward[-1] = side * side - 1, 0.0
     return numbered(successor, np.array([0.8, 0.1, 0.1]), reward)
 
 
@@ -126,8 +126,7 @@ def main() -> None:
     subprocess.run([sys.executable, "-m", "benchmarks.mdp", "--million"], check=True)
     print("| MDP | Policyscope, CPU s | Error | QuantEcon's fastest, CPU s | Error | Speed-up |")
     print("|---|---|---|---|---|---|")
-    compare("316 × 316 grid, goal last", slippery_grid(316), arguments.all)
-    compare("316 × 316 grid, goal top right", slippery_grid(316, goal=315), arguments.all)
+    compare("316 × 316 grid", slippery_grid(316), arguments.all)
     compare("Random: 100,000 states, 4 actions, 5 outcomes", random_mdp(100_000, 4, 5), False)
     compare("Random: 50,000 states, 10 actions, 10 outcomes", random_mdp(50_000, 10, 10), False)
 

@@ -13,14 +13,14 @@ const TERMINAL = "◎";
 const CHANGED = "#e4003a";
 // In pixels: what the axes and the colour bar take, and what a cell needs for each kind of text.
 const FRAME = { width: 130, height: 72 };
-const ROOM = { arrow: 19, value: 36, name: 56 };
+const ROOM = { arrow: 12, field: 19, value: 36, name: 56 };
 const TALLEST = 420;
 
 const shorten = (text, most) => (text.length > most ? `${text.slice(0, Math.max(1, most - 1))}…` : text);
 
 export class Board {
-  constructor(board, range) {
-    Object.assign(this, board, { range, empty: new Set(board.empty), terminal: new Set(board.terminal) });
+  constructor(board) {
+    Object.assign(this, board, { range: [0, 1], empty: new Set(board.empty), terminal: new Set(board.terminal) });
     this.width = board.columns.ticks.length;
     this.height = board.rows.ticks.length;
   }
@@ -71,7 +71,7 @@ export class Board {
   }
 
   labels(frame, panel, byAction, size, place) {
-    const [across, down] = [size.width, size.height].map((pixels) => Math.ceil(ROOM.arrow / pixels));
+    const [across, down] = [size.width, size.height].map((pixels) => Math.ceil((this.grid ? ROOM.field : ROOM.arrow) / pixels));
     const room = Math.min(size.width, size.height);
     const letters = Math.floor((size.width * across) / 8);
     const [low, high] = this.range;

@@ -9,6 +9,11 @@ import { Board } from "./board.js";
 
 const counted = (count, noun) => `${fixed(count, 0)} ${noun}${count === 1 ? "" : "s"}`;
 
+function roundedUp(value) {
+  const unit = 10 ** Math.floor(Math.log10(value));
+  return (Math.ceil(value / unit) * unit).toExponential(0);
+}
+
 function reloadOnNews(note) {
   poll(async () => {
     const progress = await getJson(note.dataset.url);
@@ -25,8 +30,8 @@ function showFigures({ board, start_value: startValue, error_bound: bound, retur
   const figures = [
     ["States", fixed(board.states, 0), counted(board.actions.length, "action")],
     startValue != null && ["Value at the start", significant(startValue, 7), "mean over start states"],
-    bound != null && ["Error of any value", bound ? `≤ ${bound.toExponential(0).replace("-", "−")}` : "0", board.grid ? "from the grid's optimum" : "from the optimum"],
-    earned && ["Return", `${fixed(earned.mean)} ± ${fixed(earned.error)}`, `${earned.episodes} test episodes, Gymnasium's starts`],
+    bound != null && ["Error of any value", bound ? `≤ ${roundedUp(bound).replace("-", "−")}` : "0", board.grid ? "from the grid's optimum" : "from the optimum"],
+    earned && ["Return", [fixed(earned.mean), el("small", {}, ` ± ${fixed(earned.error)}`)], `${earned.episodes} test episodes, Gymnasium's starts`],
   ];
   for (const [name, value, help] of figures.filter(Boolean)) {
     byId("figures").append(el("div", {}, el("dt", {}, name), el("dd", {}, value), el("dd", { class: "help" }, help)));
@@ -47,24 +52,25 @@ function caption({ method, converged, sweeps }, frame) {
 }
 
 function errorTraces(outcomes) {
+  // A logarithmic axis has no place for 0, so that is drawn below all else.
+  const positive = outcomes.flatMap(({ curve }) => curve.errors.filter(Boolean));
+  const floor = Math.min(Number(byId("errors").dataset.tolerance), ...positive) / 10;
+  const hover = { hovertemplate: "sweep %{x}: %{customdata}<extra></extra>" };
   return outcomes.flatMap(({ label, method, curve }, side) => {
     const ink = seriesColour(side);
-    // A logarithmic axis has no place for 0.
-    const errors = curve.errors.map((error) => error || null);
+    const errors = curve.errors.map((error) => error || floor);
     const marked = method === "value" ? [] : curve.improvements;
     const marker = { color: ink, size: marked.length > 40 ? 4 : 9, symbol: "diamond" };
     const heights = marked.map((sweep) => errors[curve.sweeps.indexOf(sweep)]);
     return [
-      line(label, curve.sweeps, errors, ink, { showlegend: true, connectgaps: true }),
-      line("Improvement", marked, heights, ink, { mode: "markers", marker, showlegend: false }),
+      line(label, curve.sweeps, errors, ink, { showlegend: true, customdata: curve.errors, ...hover }),
+      line("Improvement", marked, heights, ink, { mode: "markers", marker, showlegend: false, hoverinfo: "skip" }),
     ];
   });
 }
 
 function show(outcomes) {
-  const finals = outcomes.flatMap(({ frames }) => frames.at(-1).values);
-  const [low, high] = [Math.min(...finals), Math.max(...finals)];
-  const board = new Board(outcomes[0].board, [low, high > low ? high : low + 1]);
+  const board = new Board(outcomes[0].board);
   const sweeps = [...new Set(outcomes.flatMap(({ frames }) => frames.map(({ sweep }) => sweep)))].sort((a, b) => a - b);
   const tabs = [...byId("colouring").children];
   const panel = byId("panel");
@@ -73,10 +79,14 @@ function show(outcomes) {
   function draw() {
     const sweep = sweeps[stepper.index];
     tabs.forEach((tab) => tab.setAttribute("aria-pressed", (tab.value === "actions") === byAction));
+    const places = outcomes.map(({ frames }) => frames.findLastIndex((frame) => frame.sweep <= sweep));
+    // One scale for all sides, which spans the values now and at the end.
+    const values = outcomes.flatMap(({ frames }, side) => [...frames[places[side]].values, ...frames.at(-1).values]);
+    const [low, high] = [Math.min(...values), Math.max(...values)];
+    board.range = [low, high > low ? high : low + 1];
     const drawn = outcomes.map((outcome, side) => {
       const card = document.querySelector(`[data-side="${side}"]`);
-      const at = outcome.frames.findLastIndex((frame) => frame.sweep <= sweep);
-      const [frame, before] = [outcome.frames[at], outcome.frames[at - 1]];
+      const [frame, before] = [outcome.frames[places[side]], outcome.frames[places[side] - 1]];
       const [title, text] = caption(outcome, frame);
       card.querySelector(".solve-caption").replaceChildren(el("b", {}, title), ` ${text}`);
       return board.draw(card.querySelector(".solve-board"), { frame, before, byAction, panel: Number(panel?.value ?? 0) });

@@ -55,7 +55,7 @@ class Sampler:
         return int(table.successor[at]), float(table.reward[at]), bool(table.ends[at])
 
 
-class TabularEnv(gym.Env[int, int]):
+class TabularEnv(gym.Env[Any, Any]):
     """Starts are drawn from the MDP's start distribution, or else evenly from its live states."""
 
     def __init__(self, sampler: Sampler, gamma: float) -> None:

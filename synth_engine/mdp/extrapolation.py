@@ -39,10 +39,9 @@ class Rivals:
         now = self._estimates
         self._drift += float(np.ptp(now.values - self._seen))
         self._seen[:] = now.values
-        rows = np.flatnonzero(self._due <= self._drift)
-        worth = kernels.row_values(now.mdp.arrays, now.gamma, now.values, rows)
+        model, due, margin = now.mdp.arrays, self._due.ravel(), now.threshold / 2
         return kernels.challenge(
-            rows, worth, now.policy, backed_up, self._due, self._drift, now.threshold / 2
+            model, now.gamma, now.policy, now.values, backed_up, due, self._drift, margin
         )
 
 

@@ -8,6 +8,9 @@ from synth_engine.arrays import Array
 from synth_engine.machine.cache import kernel, lean_kernel, subroutine
 from synth_engine.mdp.prefetch import prefetch
 
+# States that `challenge` handles at once: few enough that its lists stay in the cache.
+BLOCK = 512
+
 Sparse = tuple[Array, Array, Array, Array]
 Rows = tuple[Array, Array, Array, Array, Array]
 
@@ -145,35 +148,37 @@ def row_values(model: Sparse, gamma: float, values: Array, rows: Array) -> Array
 
 @kernel
 def challenge(
-    rows: Array,
-    worth: Array,
+    model: Sparse,
+    gamma: float,
     policy: Array,
+    values: Array,
     best: Array,
     due: Array,
     drift: float,
     margin: float,
 ) -> int:
-    """Let these rows, in rising order, replace the policy's. Counts the changed actions.
+    """Let the rows that are `due` by `drift` replace the policy's. Counts the changes.
 
-    `best` holds what the policy's own rows are worth. A row that loses by some amount is `due`
-    again once `drift` has grown by that amount.
+    `best` holds what the policy's own rows are worth. A row that loses by some amount is due again
+    once the drift has grown by that amount.
     """
-    actions = due.shape[1]
-    first, changed = 0, 0
-    while first < len(rows):
-        state = np.uint32(rows[first]) // np.uint32(actions)
-        base, end, winner = state * actions, first, first
-        while end < len(rows) and rows[end] < base + actions:
-            winner = end if worth[end] > worth[winner] else winner
-            end += 1
-        if worth[winner] > best[state] + margin:
-            due[state, policy[state]] = drift + worth[winner] - best[state]
-            policy[state], best[state] = rows[winner] - base, worth[winner]
-            changed += 1
-        for index in range(first, end):
-            due[state, rows[index] - base] = drift + best[state] - worth[index]
-        due[state, policy[state]] = np.inf
-        first = end
+    actions = np.uint32(model[3].shape[1])
+    listed, changed = np.empty(BLOCK * actions, np.int64), 0
+    for first in range(0, len(policy), BLOCK):
+        last, count = min(first + BLOCK, len(policy)), 0
+        before = policy[first:last].copy()
+        for row in range(first * actions, last * actions):
+            listed[np.uint32(count)] = row
+            count += due[np.uint32(row)] <= drift
+        worth = row_values(model, gamma, values, listed[:count])
+        for index in range(count):
+            row = np.uint32(listed[index])
+            state = row // actions
+            due[row] = drift + best[state] - worth[index]
+            if worth[index] > best[state] + margin:
+                due[state * actions + policy[state]] = drift + worth[index] - best[state]
+                policy[state], best[state], due[row] = row % actions, worth[index], np.inf
+        changed += (policy[first:last] != before).sum()
     return changed
 
 

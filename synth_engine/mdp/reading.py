@@ -2,7 +2,9 @@
 
 from __future__ import annotations
 
+import difflib
 import re
+import unicodedata
 from functools import partial
 
 import numpy as np
@@ -27,6 +29,8 @@ HEADINGS = {
 REQUIRED = ("state", "action", "next_state", "reward")
 TRUTHS = {"true": 1.0, "yes": 1.0, "y": 1.0, "t": 1.0, "x": 1.0}
 TRUTHS |= {"false": 0.0, "no": 0.0, "n": 0.0, "f": 0.0}
+# Files with more pairs of names than this were not typed.
+MOST_COMPARISONS = 20_000
 _ROLES = {
     heading.replace(" ", gap): role
     for role, headings in HEADINGS.items()
@@ -59,6 +63,8 @@ def read_transitions(data: bytes, name: str, decimal: str | None = None) -> Tran
                 f"{name}, row {sheet.row_numbers[at]} leads to '{state_names[successor[at]]}', "
                 "which has no rows of its own. Mark the row as terminal, or correct the name."
             )
+    else:
+        _refuse_misspellings(name, state_names, state)
     start = _start(sheet, columns["start"], state, state_names) if "start" in columns else None
     reward = _numbers(sheet, columns["reward"])
     return Transitions(
@@ -100,8 +106,9 @@ def _numbered(*columns: Column) -> tuple[Array, list[Array]]:
         for label in column.labels or ():
             if len(label) > 100:
                 raise LimitError(f"The name '{label[:30]}…' is longer than 100 characters.")
-            whole = _WHOLE.fullmatch(label)
-            key = int(whole[1]) if whole else "".join(label.lower().split())
+            plain = "".join(unicodedata.normalize("NFKC", label).lower().split()).removesuffix(".")
+            whole = _WHOLE.fullmatch(plain)
+            key = int(whole[1]) if whole else plain
             names.setdefault(key, str(key) if whole else label)
             keys[-1].append(key)
     order = sorted(names) if all(isinstance(key, int) for key in names) else list(names)
@@ -111,6 +118,21 @@ def _numbered(*columns: Column) -> tuple[Array, list[Array]]:
         for column, its in zip(columns, keys, strict=True)
     ]
     return np.array([names[key] for key in order]), cells
+
+
+def _refuse_misspellings(file: str, names: Array, state: Array) -> None:
+    """A state without rows is terminal, so a slip in a successor's name would pass unnoticed."""
+    listed = np.bincount(state, minlength=len(names)) > 0
+    if listed.sum() * (~listed).sum() > MOST_COMPARISONS:
+        return
+    for name in names[~listed].tolist():
+        for near in difflib.get_close_matches(name, names[listed].tolist(), cutoff=0.9):
+            if re.findall("[0-9]+", name) == re.findall("[0-9]+", near):
+                raise PolicyscopeError(
+                    f"In {file}, the state '{name}' has no rows of its own. If it is '{near}', "
+                    "correct the name. If it is terminal, mark the rows that lead to it in a "
+                    "column called terminal."
+                )
 
 
 def _fractions(sheet: Sheet, column: Column) -> Array:

@@ -22,11 +22,11 @@ DEFAULT_GAMMA = 0.99
 class SolveSettings(BaseModel):
     model_config = ConfigDict(frozen=True, extra="forbid", allow_inf_nan=False)
 
-    gamma: float = Field(DEFAULT_GAMMA, ge=0, le=1)
+    gamma: float = Field(default=DEFAULT_GAMMA, ge=0, le=1)
     method: Method = "modified"
     # The article's θ: a sweep that moves no value by this much is the last.
-    tolerance: float = Field(1e-10, gt=0)
-    max_sweeps: int = Field(100_000, ge=1, le=10_000_000)
+    tolerance: float = Field(default=1e-10, gt=0)
+    max_sweeps: int = Field(default=100_000, ge=1, le=10_000_000)
 
 
 def solve_settings(**choices: Any) -> SolveSettings:

@@ -96,7 +96,9 @@ def _steps(estimates: Estimates, method: Method) -> Iterator[Step]:
 def _first_estimates(mdp: Mdp, settings: SolveSettings) -> Estimates:
     gamma = settings.gamma
     # Rewards in tiny units must not all count as ties.
-    largest = float(np.abs(mdp.rewards).max(where=mdp.offered, initial=0)) or 1.0
+    largest = float(mdp.rewards.max())
+    if largest < 1:
+        largest = float(np.abs(mdp.rewards[mdp.offered]).max()) or 1.0
     tolerance = settings.tolerance * min(1.0, largest)
     if gamma == 1:
         policy = terminating_policy(mdp)

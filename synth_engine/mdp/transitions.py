@@ -117,7 +117,7 @@ class Transitions:
         state, action = state[playing], action[playing]
         penalty = min(self.reward.min(), 0.0) - (np.abs(self.reward).max() or 1.0)
         added = np.broadcast_arrays(state, action, state, 1.0, penalty, False)
-        columns = {
+        columns: dict[str, Array] = {
             name: np.concatenate([getattr(self, name), extra], dtype=kind)
             for (name, kind), extra in zip(COLUMN_TYPES.items(), added, strict=True)
         }

@@ -34,6 +34,7 @@ def values_of(transitions, gamma=0.9):
         MACHINE.replace(",", "\t").replace("\n", "\r\n"),
         "\ufeffMachine maintenance\n\n" + MACHINE.replace("\nbroken", "\n,,,,\n Broken"),
         MACHINE.replace(HEADER, "From,Action,Next State,P,Reward"),
+        MACHINE.replace("0.9,", "90%,").replace("0.1,", "10%,"),
         MACHINE.replace("0.9,", "9/10,").replace("0.1,", "1/10,"),
     ],
 )
@@ -71,6 +72,7 @@ def test_a_terminal_outcome_ignores_its_successor_and_starts_are_weights():
         (f"{HEADER}\na,go,b,1,1\nb,,a,1,1\n", "row 3, column action"),
         (f"{HEADER}\na,go,b,likely,1\n", "'likely' is not a"),
         (f"{HEADER}\na,go,b,1/0,1\n", "'1/0' is not a"),
+        (MACHINE.replace("repair,working", "repair,workng"), "If it is 'working', correct"),
         (f"{HEADER},terminal\na,go,b,1,1,no\n", "row 2 leads to 'b', which has no rows"),
         (f"{HEADER},terminal\na,go,b,1,1,maybe\n", "row 2, column terminal: 'maybe'"),
         (f"{HEADER},start\na,go,b,1,1,1\na,wait,a,1,1,2\n", "two start weights"),

@@ -110,4 +110,4 @@ _solve = lru_cache(maxsize=16)(optimal_oracle)
 @lru_cache(maxsize=8)
 def _stored_solution(task: Task) -> Any:
     stored = BestKnown.objects.exclude(oracle=None).values_list("oracle", flat=True)
-    return restore(bytes(stored.get(pk=task.key)), task)
+    return restore(bytes(stored.get(pk=task.key) or b""), task)

@@ -15,7 +15,7 @@ PRINTED_STATES = 50
 
 
 def describe(run: Run) -> dict[str, Any]:
-    """`policy` holds indices into `actions`. A grid's states run through `axes`, the last fastest."""
+    """`policy` holds indices into `actions`. On a grid, the last of `axes` changes fastest."""
     problem = source_of(run).problem()
     values, policy = solution_of(run, problem)
     data = run.iterations.get(index=0).data

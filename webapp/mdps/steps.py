@@ -33,7 +33,7 @@ def steps(run: Run, should_stop: StopCheck) -> Iterator[Step]:
         settings = solve_settings(**run.settings | {"method": methods[index]})
         trace = Trace(np.maximum(layout.cells.ravel(), 0))
         solution = solve(mdp, settings, should_stop, trace)
-        data = wire.outcome(settings.method, solution, trace) | {
+        data: dict[str, Any] = wire.outcome(settings.method, solution, trace) | {
             "start_value": mdp.start_value(solution.values),
             "error_bound": error_bound(mdp, solution),
         }
