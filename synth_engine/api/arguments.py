@@ -43,7 +43,7 @@ def as_oracle(oracle: Any, task: Task, batched: bool) -> Oracle:
     if not callable(oracle):
         raise PolicyscopeError(
             "An oracle is a name, a path, a Stable-Baselines3 model or a function, "
-            f"not a {type(oracle).__name__}."
+            f"not {type(oracle).__name__}."
         )
     return CallableOracle(task, oracle, batched)
 
@@ -51,7 +51,7 @@ def as_oracle(oracle: Any, task: Task, batched: bool) -> Oracle:
 def as_sheet(table: Any) -> Sheet:
     if not hasattr(table, "items"):
         raise PolicyscopeError(
-            f"A table is a path, a dict of columns or a data frame, not a {type(table).__name__}."
+            f"A table is a path, a dict of columns or a data frame, not {type(table).__name__}."
         )
     columns = tuple(_column(str(name), np.asarray(cells)) for name, cells in table.items())
     lengths = {len(column.values) for column in columns}

@@ -59,58 +59,58 @@ def import_run(request: HttpRequest, file: File[UploadedFile]) -> Status[Run]:
     return Status(201, run_files.import_run(access.user_of(request), data, name))
 
 
-@router.get("/{int:pk}", response=RunProgress, url_name="run")
-def poll(request: HttpRequest, pk: int) -> Run:
+@router.get("/{int:id}", response=RunProgress, url_name="run")
+def poll(request: HttpRequest, id: int) -> Run:
     """Ask again until `is_active` is false."""
-    return access.owned(request, Run, pk)
+    return access.owned(request, Run, id)
 
 
-@router.delete("/{int:pk}", response={204: None}, url_name="run")
-def delete(request: HttpRequest, pk: int) -> Status[None]:
-    access.owned(request, Run, pk).delete()
+@router.delete("/{int:id}", response={204: None}, url_name="run")
+def delete(request: HttpRequest, id: int) -> Status[None]:
+    access.owned(request, Run, id).delete()
     return Status(204, None)
 
 
-@router.post("/{int:pk}/stop", response=RunProgress)
-def stop(request: HttpRequest, pk: int) -> Run:
+@router.post("/{int:id}/stop", response=RunProgress)
+def stop(request: HttpRequest, id: int) -> Run:
     """End the run, keeping the best so far."""
-    run = access.owned(request, Run, pk)
+    run = access.owned(request, Run, id)
     launching.stop(run)
     return run
 
 
-@router.post("/{int:pk}/continue", response=RunProgress)
-def continue_run(request: HttpRequest, pk: int, iterations: int | None = None) -> Run:
-    run = access.owned(request, Run, pk)
+@router.post("/{int:id}/continue", response=RunProgress)
+def continue_run(request: HttpRequest, id: int, iterations: int | None = None) -> Run:
+    run = access.owned(request, Run, id)
     launching.continue_run(run, iterations)
     return run
 
 
-@router.get("/{int:pk}/programs", response=Front)
-def programs(request: HttpRequest, pk: int) -> dict[str, Any]:
+@router.get("/{int:id}/programs", response=Front)
+def programs(request: HttpRequest, id: int) -> dict[str, Any]:
     """The latest front, by rising size, with each program's Python and C."""
-    run = access.owned(request, Run, pk)
+    run = access.owned(request, Run, id)
     choose_entry(run)
     return describe_search(run)
 
 
-@router.get("/{int:pk}/programs/{export}")
+@router.get("/{int:id}/programs/{export}")
 def program_source(
     request: HttpRequest,
-    pk: int,
+    id: int,
     export: str,
     iteration: int | None = None,
     tokens: int | None = None,
 ) -> HttpResponse:
     """The recommended program, or the best within `tokens`, as python, c, latex, dot or svg."""
-    run = access.owned(request, Run, pk)
+    run = access.owned(request, Run, id)
     if export not in EXPORTS:
         raise PolicyscopeError(f"There is no export {export!r}. Choose from {', '.join(EXPORTS)}.")
     text = export_program(run, choose_entry(run, iteration, tokens).program, export)
     return HttpResponse(text, content_type=f"{EXPORTS[export].media_type}; charset=utf-8")
 
 
-@router.get("/{int:pk}/file")
-def run_file(request: HttpRequest, pk: int) -> FileResponse:
+@router.get("/{int:id}/file")
+def run_file(request: HttpRequest, id: int) -> FileResponse:
     """The whole run, oracle included, for another server to import."""
-    return transfers.export(request, pk)
+    return transfers.export(request, id)

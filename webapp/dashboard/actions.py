@@ -18,7 +18,7 @@ from webapp.accounts import access
 from webapp.dashboard.listing import chosen_runs
 from webapp.oracles.library import keep
 from webapp.runs import launching
-from webapp.runs.extraction import oracle_of
+from webapp.runs.extraction import ORACLE_FILE, oracle_of
 from webapp.runs.models import Run
 
 INPUT_FIELDS = (
@@ -62,7 +62,8 @@ def clone(request: HttpRequest, pk: int) -> HttpResponse:
             oracle = keep(user, oracle_of(run), run.oracle_name)
             query = urlencode({"oracle": oracle.pk, "clone": run.pk})
             return redirect(f"{reverse('dashboard:launch')}?{query}")
-        files = {name: run.read_file(name) for name in run.files.values_list("name", flat=True)}
+        # In any other kind of run, the oracle is a result.
+        files = dict(run.files.exclude(name=ORACLE_FILE).values_list("name", "blob__data"))
         fields = {name: getattr(run, name) for name in INPUT_FIELDS}
         return redirect(launching.launch(user, run.kind, run.name, files=files, **fields))
     except PolicyscopeError as error:

@@ -11,13 +11,16 @@ import json
 import zlib
 from collections.abc import Iterator
 from contextlib import contextmanager
+from datetime import datetime
 from pathlib import Path
+from typing import Any
 
 from django.apps import apps
 from django.contrib.auth.models import User
 from django.core import serializers
 from django.core.management.color import no_style
 from django.core.serializers.base import DeserializationError
+from django.core.serializers.json import DjangoJSONEncoder
 from django.db import IntegrityError, connection, transaction
 from django.db.models import BinaryField, Model
 
@@ -28,6 +31,12 @@ from webapp.runs.queue import give_back
 from webapp.sharing.formats import check_header
 
 HEADER = {"format": "policyscope-backup", "version": 1}
+
+
+class ExactEncoder(DjangoJSONEncoder):
+    def default(self, o: Any) -> Any:
+        # Django's own encoder cuts times to milliseconds, which can reorder the queue.
+        return o.isoformat() if isinstance(o, datetime) else super().default(o)
 
 
 def backed_up_models() -> list[type[Model]]:
@@ -46,7 +55,7 @@ def back_up(path: Path) -> None:
             for model in backed_up_models():
                 holds_files = any(isinstance(field, BinaryField) for field in model._meta.fields)
                 rows = model._default_manager.order_by("pk").iterator(1 if holds_files else 500)
-                serializers.serialize("jsonl", rows, stream=stream)
+                serializers.serialize("jsonl", rows, stream=stream, cls=ExactEncoder)
         draft.replace(path)
     except OSError as error:
         raise PolicyscopeError(f"{path} cannot be written: {error.strerror}.") from error

@@ -1,0 +1,119 @@
+import subprocess
+import sys
+
+import gymnasium as gym
+import numpy as np
+import pandas as pd
+import pytest
+
+import synth_engine
+from synth_engine import PolicyscopeError
+from synth_engine.api.arguments import as_oracle
+from synth_engine.envs.task import make_task
+from tests.services import ROOT, shared_file
+
+
+def lean_into_the_fall(observation):
+    return int(observation[2] + 0.5 * observation[3] > 0)
+
+
+def play(env_id, policy, seed):
+    env, total, ended = gym.make(env_id), 0.0, False
+    observation, _ = env.reset(seed=seed)
+    while not ended:
+        observation, reward, terminated, truncated, _ = env.step(policy(observation))
+        total, ended = total + reward, terminated or truncated
+    return total
+
+
+def test_any_function_is_an_oracle_and_the_program_and_its_export_drive_gymnasium():
+    seen = []
+    result = synth_engine.extract(
+        "CartPole-v1", lean_into_the_fall, preset="quick", threads=1, on_iteration=seen.append
+    )
+    exported = {}
+    exec(result.best.export("python"), exported)
+    assert play("CartPole-v1", result.best, 1) == play("CartPole-v1", exported["policy"], 1) == 500
+    assert [record.index for record in seen] == list(range(len(result.iterations)))
+    assert result.best in result.front
+
+
+def test_an_agents_file_is_an_oracle():
+    agent = shared_file("agents/ppo_CartPole-v1.zip")
+    best = synth_engine.extract("CartPole-v1", agent, preset="quick", threads=1).best
+    assert synth_engine.evaluate("CartPole-v1", best, episodes=5).mean > 475
+
+
+def test_a_live_model_is_asked_through_its_normaliser():
+    from stable_baselines3 import PPO
+    from stable_baselines3.common.vec_env import DummyVecEnv, VecNormalize
+
+    env = VecNormalize(DummyVecEnv([lambda: gym.make("Pendulum-v1")]))
+    env.obs_rms.mean[:], env.obs_rms.var[:] = 1, 4
+    model = PPO("MlpPolicy", env, seed=0)
+    oracle = as_oracle(model, make_task("Pendulum-v1"), batched=False)
+    expected = model.predict(np.array([[0.0, -0.5, 2.0]]), deterministic=True)[0]
+    assert oracle.act(np.array([[1.0, 0.0, 5.0]])) == pytest.approx(expected, rel=1e-4)
+
+
+def test_evaluate_gives_gymnasiums_own_returns():
+    earned = synth_engine.evaluate("Pendulum-v1", "-0.1 * theta_dot", episodes=2)
+    damp = lambda observation: np.array([-0.2 * float(observation[2])])  # noqa: E731
+    assert earned.returns == pytest.approx([play("Pendulum-v1", damp, s) for s in (10000, 10001)])
+
+
+def test_fit_takes_a_data_frame_with_categories():
+    x = np.linspace(-2, 2, 200)
+    colour = np.where(np.arange(200) % 2, "Red", "blue")
+    frame = pd.DataFrame({"x": x, "y": np.where(colour == "Red", x, -x), "colour": colour})
+    best = synth_engine.fit(frame, "y", preset="quick", threads=1).best
+    assert [best([1.5, "red"]), best([1.5, "blue"])] == pytest.approx([1.5, -1.5], abs=1e-3)
+
+
+def test_fit_takes_a_file_and_predicts_a_category(tmp_path):
+    rows = [f"{x};{'warm' if x > 20 else 'cold'}" for x in range(-20, 60)]
+    (tmp_path / "days.csv").write_text("\n".join(["degrees;feels", *rows]))
+    best = synth_engine.fit(tmp_path / "days.csv", "feels", preset="quick", threads=1).best
+    assert [best([0]), best([40])] == ["cold", "warm"]
+
+
+def test_solve_gives_the_published_value():
+    solved = synth_engine.solve("FrozenLake-v1", 0.99)
+    assert solved.converged
+    assert solved.start_value == pytest.approx(0.542025932, abs=1e-8)
+
+
+def test_solve_reads_a_file(tmp_path):
+    rows = ["state,action,next_state,probability,reward", "a,stay,a,1,1", "a,idle,a,1,0"]
+    (tmp_path / "loop.csv").write_text("\n".join(rows))
+    solved = synth_engine.solve(str(tmp_path / "loop.csv"), 0.5)
+    assert solved.values == pytest.approx([2])
+    assert solved.action_names[solved.policy[0]] == "stay"
+
+
+@pytest.mark.parametrize(
+    ("call", "cause"),
+    [
+        (lambda: synth_engine.extract("Pendulum-v1", 3), "not int"),
+        (lambda: synth_engine.extract("Pendulum-v1", "absent.zip"), "no oracle 'absent.zip'"),
+        (lambda: synth_engine.extract("Pendulum-v1", abs, iteration=3), "setting iteration"),
+        (lambda: synth_engine.extract("Pendulum-v1", abs, dsl="absent"), "no DSL 'absent'"),
+        (lambda: synth_engine.evaluate("Pendulum-v1", "x1", episodes=0), "number of episodes"),
+        (lambda: synth_engine.read_policy("Pendulum-v1", "x1")([1, 2]), "3 values, not 2"),
+        (lambda: synth_engine.read_policy("Pendulum-v1", "x1").export("rust"), "no export 'rust'"),
+        (lambda: synth_engine.fit({"x": [1, 2], "y": [1]}, "y"), "the same number each"),
+        (lambda: synth_engine.fit({"x": [1, None], "y": [1, 2.5]}, "y"), "Row 2 of the column x"),
+    ],
+)
+def test_bad_input_names_its_cause(call, cause):
+    with pytest.raises(PolicyscopeError, match=cause):
+        call()
+
+
+def test_it_loads_no_web_stack_and_no_torch():
+    code = (
+        "import sys, synth_engine\n"
+        "synth_engine.evaluate('Pendulum-v1', 'x1', episodes=1)\n"
+        "print(*sorted({'django', 'celery', 'torch'} & set(sys.modules)))"
+    )
+    assert subprocess.check_output([sys.executable, "-c", code], cwd=ROOT, text=True) == "\n"

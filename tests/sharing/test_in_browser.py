@@ -1,0 +1,131 @@
+"""Share links and offline files, opened as their recipients open them."""
+
+import io
+
+import pytest
+from playwright.sync_api import expect
+
+from synth_engine.envs.task import make_task
+from synth_engine.language.dsl import builtin_dsl
+from synth_engine.settings import make_settings
+from synth_engine.tables import make_table
+from synth_engine.training.settings import make_training_settings
+from tests.dashboard.samples import (
+    FIRST_PROGRAM,
+    LAST_PROGRAM,
+    SHORT_PROGRAM,
+    add_iteration,
+    finished_run,
+    queued_run,
+)
+from webapp.mdps.solves import Source, launch_solve
+from webapp.oracles.launching import launch_training
+from webapp.runs.turns import take_turns
+from webapp.tables.fitting import launch_fit
+from webapp.tables.uploads import keep_table, sheet_of
+
+expect.set_options(timeout=30_000)
+
+
+@pytest.fixture
+def guest(browser):
+    """A signed-out browser of its own, which notes its errors and its requests."""
+    with browser.new_context() as context:
+        page = context.new_page()
+        page.faults, page.requests = [], []
+        page.on("pageerror", lambda error: page.faults.append(str(error)))
+        page.on("console", lambda line: line.type == "error" and page.faults.append(line.text))
+        page.on("request", lambda sent: page.requests.append(sent.url))
+        yield page
+
+
+@pytest.fixture
+def offline(signed_in, guest, tmp_path):
+    def open_file(address):
+        file = tmp_path / "page.html"
+        file.write_bytes(signed_in.get(address).getvalue())
+        guest.goto(file.as_uri())
+        return guest
+
+    yield open_file
+    assert guest.faults == []
+    assert {url.split(":")[0] for url in guest.requests} <= {"file", "data", "blob"}
+
+
+def test_a_link_keeps_the_iteration_stays_live_and_can_be_revoked(
+    owner_page, guest, live_server, owner
+):
+    run = add_iteration(add_iteration(queued_run(owner), FIRST_PROGRAM), SHORT_PROGRAM)
+    owner_page.goto(f"{live_server.url}/runs/{run.pk}/?iteration=1")
+    owner_page.get_by_role("button", name="Share").click()
+    expect(owner_page.get_by_text("the link only works here")).to_be_visible()
+    owner_page.get_by_role("button", name="Create a link").click()
+    link = owner_page.get_by_label("Share link").input_value()
+
+    guest.goto(link)
+    expect(guest.locator("#formula")).to_contain_text("0.25")
+    expect(guest.get_by_role("button", name="Stop")).to_have_count(0)
+    add_iteration(run, LAST_PROGRAM, finished="Done.")
+    expect(guest.locator("h1 .badge")).to_have_text("finished")
+    assert guest.faults == []
+
+    owner_page.get_by_role("button", name="Revoke").click()
+    expect(owner_page.get_by_role("button", name="Create a link")).to_be_visible()
+    owner_page.goto("about:blank")
+    guest.reload()
+    expect(guest.get_by_role("heading")).to_have_text("There is nothing here")
+
+
+def test_a_runs_offline_file_opens_at_the_selection_and_is_interactive(offline, owner):
+    run = finished_run(owner, "</script> & friends", notes="Private thoughts")
+    page = offline(f"/runs/{run.pk}/offline.html?iteration=1")
+    expect(page.locator("h1")).to_contain_text("</script> & friends")
+    expect(page.locator("#formula")).to_contain_text("0.25")
+    expect(page.locator(".js-plotly-plot .heatmaplayer image").first).to_be_visible()
+    page.get_by_role("slider", name="Iteration").press("ArrowRight")
+    expect(page.locator("#formula")).to_contain_text("sin")
+    assert not any(secret in page.content() for secret in ("Private thoughts", "csrf"))
+
+
+def test_a_comparisons_offline_file(offline, signed_in, owner):
+    sides = [finished_run(owner, name).pk for name in ("First", "Second")]
+    query = signed_in.get("/compare/", {"side": sides}).url.split("?")[1]
+    page = offline(f"/sharing/comparison.html?{query}")
+    expect(page.locator(".js-plotly-plot .heatmaplayer image").first).to_be_visible()
+    expect(page.locator("#returns")).to_contain_text("Second")
+
+
+def fit(owner):
+    table = keep_table(owner, io.BytesIO(b"x,y\n1,2.5\n2,4.5\n3,6.5\n"), "Table")
+    read = make_table(sheet_of(table), "y")
+    run = launch_fit(owner, read, "Table", builtin_dsl("control"), make_settings())
+    return add_iteration(run, "x1", finished="Done.")
+
+
+def solve(owner):
+    run = launch_solve(owner, Source("five-tiles"))
+    take_turns()
+    return run
+
+
+def training(owner):
+    task = make_task("Pendulum-v1")
+    run = launch_training(owner, task, make_training_settings(task))
+    point = {"steps": 2000, "best_return": -900, "improved": True, "seconds": 1}
+    run.iterations.create(index=0, data=point | {"mean": -900, "error": 20, "episodes": 20})
+    run.iteration_count, run.status = 1, "running"
+    run.save()
+    return run
+
+
+@pytest.mark.parametrize("make_run", [fit, solve, training])
+def test_other_kinds_of_run_draw_their_charts_offline(offline, owner, make_run):
+    page = offline(f"/runs/{make_run(owner).pk}/offline.html")
+    expect(page.locator(".js-plotly-plot .main-svg").first).to_be_visible()
+
+
+def test_the_api_page_describes_the_endpoints_with_no_other_host(guest, live_server):
+    guest.goto(f"{live_server.url}/api/docs")
+    expect(guest.get_by_text("/api/runs/{id}/stop")).to_be_visible()
+    assert guest.faults == []
+    assert all(url.startswith((live_server.url, "data:")) for url in guest.requests)

@@ -1,0 +1,99 @@
+import pytest
+from django.test import Client
+
+from synth_engine.language.dsl import parse_dsl
+from tests.dashboard.samples import FIRST_PROGRAM, LAST_PROGRAM, SHORT_PROGRAM, finished_run
+from tests.sharing.links import dialog_address, share
+from webapp.accounts.owner import sign_in_path
+from webapp.sharing.models import ShareLink
+
+
+@pytest.fixture
+def run(owner):
+    return finished_run(owner)
+
+
+@pytest.fixture
+def invited(signed_in, run, colleague):
+    """A signed-in colleague who has opened the run's link."""
+    visitor = Client()
+    visitor.get(sign_in_path(colleague))
+    visitor.get(share(signed_in, run))
+    return visitor
+
+
+def test_opening_the_dialog_shares_nothing(signed_in, run):
+    assert "Create a link" in signed_in.get(dialog_address([run], "/")).text
+    assert not ShareLink.objects.exists()
+
+
+def test_a_link_opens_the_run_at_the_selection_with_no_account(signed_in, run):
+    link = share(signed_in, run, page=f"/runs/{run.pk}/?iteration=1")
+    response = Client().get(link, follow=True)
+    assert response.redirect_chain == [(f"/runs/{run.pk}/?iteration=1", 302)]
+    assert "Swing-up" in response.text
+
+
+def test_a_link_holder_does_not_get_the_owners_notes(signed_in, run):
+    signed_in.post(f"/runs/{run.pk}/rename/", {"name": "Swing-up", "notes": "Private thoughts"})
+    assert "Private thoughts" not in Client().get(share(signed_in, run), follow=True).text
+
+
+def test_sharing_twice_gives_one_link(signed_in, run):
+    assert share(signed_in, run) == share(signed_in, run)
+
+
+def test_revoking_shuts_out_those_who_have_already_opened_it(signed_in, run):
+    link, visitor = share(signed_in, run), Client()
+    assert visitor.get(link, follow=True).status_code == 200
+    signed_in.post(dialog_address([run], "/"), {"revoke": ShareLink.objects.get().pk})
+    assert visitor.get(link).status_code == 404
+    assert visitor.get(f"/runs/{run.pk}/").status_code == 404
+
+
+def test_a_link_leads_only_to_its_own_page(signed_in, run):
+    link = share(signed_in, run, page="//elsewhere.example/accounts/?a=1")
+    assert Client().get(link).url == f"/runs/{run.pk}/?a=1"
+
+
+def test_a_comparisons_link_opens_its_runs_and_no_other(signed_in, owner, run):
+    second, private = finished_run(owner, "Second"), finished_run(owner, "Private")
+    page = signed_in.get("/compare/", {"side": [run.pk, second.pk]}).url
+    visitor = Client()
+    shown = visitor.get(share(signed_in, run, second, page=page), follow=True)
+    assert "Second" in shown.text
+    assert "Private" not in shown.text
+    assert visitor.get(f"{page}&side={private.pk}", follow=True).status_code == 404
+
+
+def test_a_link_holder_cannot_share_on(invited, run):
+    assert invited.post(dialog_address([run], "/")).status_code == 404
+
+
+@pytest.mark.parametrize(
+    ("public_url", "warned"),
+    [("", True), ("http://localhost:8000", True), ("http://lab.example:8000", False)],
+)
+def test_the_dialog_says_when_a_link_works_on_this_machine_alone(
+    signed_in, run, settings, public_url, warned
+):
+    settings.PUBLIC_URL = public_url
+    dialog = signed_in.post(dialog_address([run], "/"), HTTP_HOST="127.0.0.1:8000").text
+    assert ("only works here" in dialog) == warned
+    assert f"{public_url or 'http://127.0.0.1:8000'}/shared/" in dialog
+
+
+@pytest.mark.parametrize(
+    ("query", "program"),
+    [("", LAST_PROGRAM), ("?iteration=1", FIRST_PROGRAM), ("?tokens=2", SHORT_PROGRAM)],
+)
+def test_a_colleague_copies_the_selected_program(invited, run, colleague, query, program):
+    invited.post(f"/runs/{run.pk}/copy-program/{query}")
+    assert colleague.oracles.get().load().pack() == ({"program": program}, {})
+
+
+def test_a_colleague_copies_the_dsl_under_a_free_name(invited, run, colleague):
+    invited.post(f"/runs/{run.pk}/copy-dsl/")
+    copied = colleague.dsls.get()
+    assert copied.name == copied.dsl.name == "control 2"
+    assert copied.dsl.primitives == parse_dsl(run.dsl_text).primitives
