@@ -30,6 +30,7 @@ async function show() {
   const entry = (shown = chosenEntry(step));
   const query = { iteration: stepper.index + 1, tokens: entry.tokens };
   byId("loss").textContent = significant(entry.loss);
+  byId("measured").textContent = step.rows < fit.rows ? "on held-out rows" : "on the training rows";
   byId("fidelity").textContent = fixed(entry.fidelity, 3);
   byId("tokens").textContent = entry.tokens;
   byId("scored").textContent = fixed(step.scored, 0);
@@ -37,7 +38,7 @@ async function show() {
   for (const link of document.querySelectorAll("[data-export]")) link.search = new URLSearchParams(query);
   showFront(step, entry);
   drawFront(byId("front-chart"), step.front, entry);
-  drawHistory(byId("history"), fit.iterations, stepper.index);
+  drawHistory(byId("history"), fit, stepper.index);
   try {
     fit.programs[entry.program] ??= await getJson(fit.programUrl, query);
   } catch (error) {

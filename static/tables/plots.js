@@ -9,7 +9,8 @@ function errorScale(errors) {
   const [least, most] = [Math.min(...positive), Math.max(...positive)];
   if (!(most > 100 * least)) return { place: (error) => error, axis: { type: "linear", rangemode: "tozero" } };
   const foot = positive.length < errors.length ? least / 10 : least;
-  return { place: (error) => Math.max(error, foot), axis: { type: "log", exponentformat: "power" } };
+  const axis = { type: "log", exponentformat: "power", dtick: Math.ceil(Math.log10(most / foot) / 6) };
+  return { place: (error) => Math.max(error, foot), axis };
 }
 
 function errorLine(name, x, errors, scale, ink, options) {
@@ -41,7 +42,7 @@ export function drawFront(element, front, chosen) {
   }));
 }
 
-export function drawHistory(element, iterations, index) {
+export function drawHistory(element, { iterations, rows }, index) {
   const x = iterations.map((_, at) => at + 1);
   const training = iterations.map((step) => step.train_loss);
   const heldOut = iterations.map((step) => step.front[step.recommended].loss);
@@ -49,7 +50,8 @@ export function drawHistory(element, iterations, index) {
   return chart(element, () => ({
     traces: [
       errorLine("Training", x, training, scale, seriesColour(2)),
-      errorLine("Held out", x, heldOut, scale, seriesColour(0)),
+      // A small table has no rows held out.
+      ...(iterations[0].rows < rows ? [errorLine("Held out", x, heldOut, scale, seriesColour(0))] : []),
     ],
     x: "Iteration",
     y: "Error",

@@ -32,16 +32,15 @@ class _CWriter(CodeWriter):
     infinity = "INFINITY"
 
     def file(self) -> str:
-        is_policy = self.output.kind in ("continuous", "discrete")
-        head, parameter = (_POLICY, "observation") if is_policy else (_PREDICT, "row")
+        head = _POLICY if self.is_policy else _PREDICT
         if self.output.kind == "continuous":
             ending = [f"action[{i}] = {value};" for i, value in enumerate(self.scaled_actions())]
         else:
             ending = self.decisions(self.outputs[0])
         if ending[-1] == "return;":
             ending.pop()
-        reads = [self._read(token, parameter) for token in self.variables]
-        body = [*(reads or [f"(void){parameter};"]), *self.assignments, *ending]
+        reads = [self._read(token) for token in self.variables]
+        body = [*(reads or [f"(void){self.parameter};"]), *self.assignments, *ending]
         blocks = [
             [_comment("Exported by Policyscope. C99; link with -lm.")],
             ["#include <math.h>", "#include <stdbool.h>"],
@@ -76,9 +75,9 @@ class _CWriter(CodeWriter):
             notes.append(_comment(f"row[{source}] is {codes}."))
         return notes
 
-    def _read(self, token: str, parameter: str) -> str:
+    def _read(self, token: str) -> str:
         variable, name = self.inputs[token], self.variables[token]
-        value, note = f"{parameter}[{variable.source}]", ""
+        value, note = f"{self.parameter}[{variable.source}]", ""
         if variable.digit:
             divisor, base = variable.digit
             value = f"(long){value}{f' / {divisor}' if divisor > 1 else ''} % {base}"

@@ -10,7 +10,7 @@ from collections.abc import Iterable, Sequence
 from typing import TYPE_CHECKING
 
 from synth_engine.export.identifiers import Identifiers
-from synth_engine.export.tidying import fold_signs
+from synth_engine.export.tidying import fold_signs, mirror
 from synth_engine.language.formula import FormulaWriter
 from synth_engine.language.inlining import inline
 from synth_engine.language.notation import ARGUMENT_NAMES, Written
@@ -50,7 +50,9 @@ class CodeWriter(FormulaWriter, ABC):
         self.output = signature.output
         is_tuple = isinstance(program, Apply) and program.function == Name(TUPLE)
         self.outputs = children(program) if is_tuple else (program,)
-        self.identifiers = Identifiers()
+        self.is_policy = self.output.kind in ("continuous", "discrete")
+        self.parameter = "observation" if self.is_policy else "row"
+        self.identifiers = Identifiers({self.parameter, *_called_by(program)})
         used = {part.name for _, part in locations(program) if isinstance(part, Name)}
         self.variables = self.identifiers.claim_all(
             {token: variable.name for token, variable in self.inputs.items() if token in used}, "x"
@@ -69,6 +71,9 @@ class CodeWriter(FormulaWriter, ABC):
         return self._name_part(term, written) if term in self._repeated else written
 
     def primitive(self, term: Apply, name: str, arguments: Sequence[Written]) -> Written:
+        if mirrored := mirror(term, name):
+            name, arguments = mirrored, arguments[::-1]
+            term = Apply(Name(name), term.arguments[::-1])
         spelling = self.spelling(PRIMITIVES[name].notation)
         if spelling.helper:
             function = spelling.template.removesuffix("$all")
@@ -148,6 +153,19 @@ class CodeWriter(FormulaWriter, ABC):
     @abstractmethod
     def or_zero(self) -> str:
         """The body of `or_zero(a)`, which turns NaN into 0."""
+
+
+def _called_by(program: Term) -> set[str]:
+    """The functions that either export calls, and that a variable must therefore not hide."""
+    notations = [
+        PRIMITIVES[part.function.name].notation
+        for _, part in locations(program)
+        if isinstance(part, Apply)
+        and isinstance(part.function, Name)
+        and part.function != Name(TUPLE)
+    ]
+    templates = (spelling.template for n in notations for spelling in (n.python, n.c))
+    return {template.removesuffix("$all") for template in templates}
 
 
 def _repeated_parts(program: Term) -> set[Term]:

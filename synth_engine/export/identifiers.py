@@ -5,28 +5,21 @@ from __future__ import annotations
 import keyword
 import re
 import unicodedata
-from collections.abc import Mapping
-
-from synth_engine.language.primitives import PRIMITIVES
+from collections.abc import Iterable, Mapping
 
 _C_WORDS = """asm auto bool case char const default do double enum extern false float goto inline
     int linux long math_errhandling register restrict short signed sizeof static struct switch true
     typedef typeof union unix unsigned void volatile i386 alignas alignof constexpr nullptr
     static_assert thread_local typeof_unqual"""
-_OWN_WORDS = """action bounded isnan label math observation or_zero policy predict row str truth"""
-_CALLED = {
-    word
-    for primitive in PRIMITIVES.values()
-    for spelling in (primitive.notation.python, primitive.notation.c)
-    for word in re.findall(r"(\w+)\$all", spelling.template)
-}
-_RESERVED = frozenset({*keyword.kwlist, *_C_WORDS.split(), *_OWN_WORDS.split(), *_CALLED})
+_OWN_WORDS = """action bounded isnan label math np or_zero policy predict str truth"""
+_RESERVED = frozenset({*keyword.kwlist, *_C_WORDS.split(), *_OWN_WORDS.split()})
 
 
 class Identifiers:
     """Hands out lower-case identifiers, which none of C's upper-case macros can capture."""
 
-    def __init__(self) -> None:
+    def __init__(self, reserved: Iterable[str] = ()) -> None:
+        self._reserved = _RESERVED.union(reserved)
         self._taken: set[str] = set()
 
     def claim(self, name: str, stem: str) -> str:
@@ -34,7 +27,7 @@ class Identifiers:
         base = "_".join(re.findall("[a-z0-9]+", plain))[:40]
         if not base[:1].isalpha():
             base = f"{stem}_{base}".rstrip("_")
-        if base in _RESERVED:
+        if base in self._reserved:
             base += "_"
         identifier, count = base, 1
         while identifier in self._taken:

@@ -14,11 +14,8 @@ from synth_engine.language.terms import Term
 if TYPE_CHECKING:
     from synth_engine.language.dsl import Dsl
 
-_HEADS = {
-    "continuous": ("policy", "observation", "The action to pass to `env.step`."),
-    "discrete": ("policy", "observation", "The action to pass to `env.step`."),
-    "number": ("predict", "row", "The target, given the other columns' values in file order."),
-}
+_POLICY = ("policy", "The action to pass to `env.step`.")
+_PREDICT = ("predict", "The target, given the other columns' values in file order.")
 
 
 def python_source(term: Term, signature: Signature, dsl: Dsl | None = None) -> str:
@@ -34,14 +31,14 @@ class _PythonWriter(CodeWriter):
     infinity = "math.inf"
 
     def module(self) -> str:
-        name, parameter, summary = _HEADS.get(self.output.kind, _HEADS["number"])
+        name, summary = _POLICY if self.is_policy else _PREDICT
         if self.output.kind == "continuous":
             ending = self._return_array(self.scaled_actions())
         else:
             ending = self.decisions(self.outputs[0])
-        reads = [self._read(token, parameter) for token in self.variables]
+        reads = [self._read(token) for token in self.variables]
         body = [f'"""{summary}"""', *reads, *self.assignments, *ending]
-        functions = [[f"def {name}({parameter}):", *indented(body)]] + [
+        functions = [[f"def {name}({self.parameter}):", *indented(body)]] + [
             [f"def {helper}({', '.join(parameters.split())}):", *indented(text.splitlines())]
             for helper, (parameters, text) in self.helpers.items()
         ]
@@ -60,17 +57,17 @@ class _PythonWriter(CodeWriter):
         numbered = enumerate(self.constants.values(), self.output.first)
         return [f"{name.upper()} = {number}" for number, name in numbered]
 
-    def _read(self, token: str, parameter: str) -> str:
+    def _read(self, token: str) -> str:
         variable, name = self.inputs[token], self.variables[token]
         is_plain = name.rstrip("_") == variable.name.lower() or variable.equals is not None
         note = "" if is_plain else f"  # {one_line(variable.name)}"
-        return f"{name} = {self._value(variable, parameter)}{note}"
+        return f"{name} = {self._value(variable)}{note}"
 
-    def _value(self, variable: Input, parameter: str) -> str:
-        cell = f"{parameter}[{variable.source}]"
+    def _value(self, variable: Input) -> str:
+        cell = f"{self.parameter}[{variable.source}]"
         if variable.digit:
             divisor, base = variable.digit
-            return f"float({parameter}{f' // {divisor}' if divisor > 1 else ''} % {base})"
+            return f"float({self.parameter}{f' // {divisor}' if divisor > 1 else ''} % {base})"
         if variable.boolean:
             self.helpers["truth"] = (
                 "cell",

@@ -4,7 +4,7 @@ from __future__ import annotations
 
 from synth_engine.language.terms import Apply, Name, Number, Term, call, children, with_children
 
-_OPPOSITE = {"add": "sub", "sub": "add"}
+_OPPOSITE = {"add": "sub", "sub": "add", "gt": "lt", "lt": "gt"}
 
 
 def one_line(text: str) -> str:
@@ -16,10 +16,22 @@ def fold_signs(term: Term) -> Term:
     """Write `a + -2 * b` as `a - 2 * b`. Values and paths stay as they are."""
     term = with_children(term, tuple(map(fold_signs, children(term))))
     match term:
-        case Apply(Name(name), (left, right)) if name in _OPPOSITE:
+        case Apply(Name("add" | "sub" as name), (left, right)):
             if positive := _without_minus(right):
                 return call(_OPPOSITE[name], left, positive)
     return term
+
+
+def mirror(term: Apply, name: str) -> str | None:
+    """The primitive to write with its arguments swapped: `2 * x` and `x < 1`, as people do."""
+    match name, term.arguments:
+        case "mul", (Number() | Apply(Name("mul" | "div"), _), _):
+            return None
+        case "mul", (_, Number()):
+            return "mul"
+        case "gt" | "lt", (Number(), Name() | Apply()):
+            return _OPPOSITE[name]
+    return None
 
 
 def _without_minus(term: Term) -> Term | None:

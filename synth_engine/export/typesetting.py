@@ -5,7 +5,9 @@ from __future__ import annotations
 import re
 import unicodedata
 from abc import ABC, abstractmethod
+from collections.abc import Sequence
 
+from synth_engine.export.tidying import mirror
 from synth_engine.language.formula import FormulaWriter
 from synth_engine.language.notation import Level, Written
 from synth_engine.language.primitives import PRIMITIVES
@@ -25,6 +27,11 @@ class Typesetter(FormulaWriter, ABC):
             term, path = term.arguments[2], (*path, 2)
         last = self.mark(super().write(term, path, bound), path)
         return Written(self.cases(lines, last.text), Level.CHOICE) if lines else last
+
+    def primitive(self, term: Apply, name: str, arguments: Sequence[Written]) -> Written:
+        if mirrored := mirror(term, name):
+            name, arguments = mirrored, arguments[::-1]
+        return super().primitive(term, name, arguments)
 
     def number(self, value: float) -> Written:
         digits, _, exponent = number_text(value).partition("e")

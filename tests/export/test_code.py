@@ -102,6 +102,16 @@ def test_awkward_column_names_stay_distinct(tmp_path):
     assert predictions(parse(text), signature, row, tmp_path) == (expected, expected)
 
 
+def test_inputs_do_not_hide_what_a_policy_calls(tmp_path):
+    names = ("np", "observation", "action", "bounded", "angle")
+    signature = Signature(tuple(map(Input, names, range(5))), TORQUE.output)
+    term = parse("(mul (add x1 x2) (add (mul x3 x4) (atan2 0 x5)))")
+    observation = [0.125, 0.125, 0.5, 3, 1]
+    (function,) = compile_c([c_source(term, signature)], tmp_path, "policy")
+    assert load_python(python_source(term, signature), "policy")(observation) == [0.75]
+    assert c_policy(function, observation) == [0.75]
+
+
 def test_definitions_are_inlined(tmp_path):
     dsl = parse_dsl("primitives: add\ntwice = (lambda (f x) (f (f x)))")
     term = parse("(let y (add x1 1) (twice (mul y) y))")
@@ -145,7 +155,7 @@ def test_float32_observations_are_computed_in_double_precision():
 
 
 def test_python_reads_as_a_person_would_write_it():
-    term = parse("(if (gt (add x3 (mul -0.5 x1)) 0) a2 (if (lt x1 -1) a0 a1))")
+    term = parse("(if (gt (add x3 (mul x1 -0.5)) 0) a2 (if (gt -1 x1) a0 a1))")
     assert python_source(term, PUSH).split("\n\n\n")[1].splitlines()[2:] == [
         "    cos_theta = float(observation[0])",
         "    speed = float(observation[2])",

@@ -55,6 +55,17 @@ def test_a_log_of_choices_is_cloned(signed_in, rule):
     assert [predict(point) for point in POINTS] == [rule(*point) for point in POINTS]
 
 
+def test_each_reported_loss_is_the_exported_programs(signed_in):
+    start(signed_in, table_text(lambda a, b: 1.37 * a**3 + abs(b) ** 1.5), iterations=1)
+    take_turns()
+    front = describe_search(Run.objects.get())["front"]
+    assert len(front) > 2
+    for entry in front:
+        predict = load_python(entry["python"], "predict")
+        errors = [predict([a, b]) - 1.37 * a**3 - abs(b) ** 1.5 for a, b in POINTS]
+        assert entry["loss"] == pytest.approx(np.mean(np.square(errors)), abs=1e-9)
+
+
 def test_a_fit_outlives_its_table_and_its_dsl(signed_in, owner):
     StoredDsl.objects.create(owner=owner, name="sums", text="primitives: add")
     start(signed_in, table_text(lambda a, b: a + b), dsl="sums")

@@ -36,6 +36,7 @@ def run_page(request: HttpRequest, pk: int) -> HttpResponse:
     shown = news["iterations"] if is_offline else news["iterations"][-1:]
     data = news | {
         "target": run.details["target"],
+        "rows": run.details["rows"],
         "classes": {"number": None, "boolean": ("false", "true")}.get(output.kind, output.names),
         "actual": examples_of(run, "sample")[1].tolist(),
         "programs": _programs(run, {e["program"] for step in shown for e in step["front"]}),

@@ -1,7 +1,9 @@
+import time
 from argparse import ArgumentParser
 from pathlib import Path
 from typing import Any
 
+from synth_engine.settings import Settings
 from webapp.accounts.owner import account_named
 from webapp.commands import ProductCommand
 from webapp.runs.options import add_json_argument, add_settings_arguments, settings_from
@@ -24,6 +26,10 @@ class Command(ProductCommand):
         add_json_argument(parser)
         add_settings_arguments(parser, *SETTINGS)
 
+    def execute(self, *args: Any, **options: Any) -> str | None:
+        self.started = time.monotonic()
+        return super().execute(*args, **options)
+
     def handle(self, *args: Any, **options: Any) -> None:
         from synth_engine.tables import read_table
         from webapp.dsls.library import resolve_dsl
@@ -35,6 +41,7 @@ class Command(ProductCommand):
         reading = {name: options[name] for name in ("kind", "ignore", "decimal")}
         table = read_table(options["file"], options["target"], **reading)
         kind, left_out = table.signature.output.kind, dict(table.left_out)
+        settings = less_time(settings, time.monotonic() - self.started)
         run = launch_fit(owner, table, options["file"].name, dsl, settings, options["name"], True)
         notes = [f"{len(table.targets):,} rows. The target {table.target} is a {kind}."]
         notes += [f"Left out {name}: {reason}." for name, reason in left_out.items()]
@@ -46,6 +53,14 @@ class Command(ProductCommand):
             self.write_json(result)
         else:
             self.stdout.write(as_table(result))
+
+
+def less_time(settings: Settings, spent: float) -> Settings:
+    """Reading the file counts against the time limit, but leaves the search at least half."""
+    if settings.seconds is None:
+        return settings
+    left = max(settings.seconds - round(spent, 1), settings.seconds / 2)
+    return settings.model_copy(update={"seconds": left})
 
 
 def as_table(result: dict[str, Any]) -> str:
