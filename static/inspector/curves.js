@@ -1,0 +1,139 @@
+// Loss, return and size by iteration, and the front of size against score.
+
+import { band, chart, line, plain, wholeTicks } from "../js/charts.js";
+import { byId, el, fixed, significant } from "../js/dom.js";
+import { colour } from "../js/theme.js";
+
+// A 95% interval of a mean, in standard errors.
+export const INTERVAL = 1.96;
+
+const numbered = (points) => points.map((_, index) => index + 1);
+
+function returnTraces(name, estimates, ink, options) {
+  const x = numbered(estimates).filter((number) => estimates[number - 1]);
+  const edge = (side) => estimates.filter(Boolean).map(({ mean, error }) => mean + side * INTERVAL * error);
+  return [band(x, edge(-1), edge(1), ink), line(name, x, edge(0), ink, options)];
+}
+
+export class Curves {
+  constructor(onPick) {
+    this.onPick = onPick;
+    this.charts = ["return", "loss", "size"].map((name) => ({
+      name,
+      plot: byId(`${name}-curve`),
+      cursor: el("i", { class: "curve-cursor", hidden: true }),
+    }));
+  }
+
+  /** Each history is {label, ink, points}. One alone is drawn with its oracle and training loss. */
+  async draw(histories) {
+    const isAlone = histories.length === 1;
+    const each = (traces) => () =>
+      histories.flatMap(({ label, ink, points }) => {
+        const curve = (name, key, shade, options) =>
+          line(name, numbered(points), points.map((point) => point[key]), colour(shade), options);
+        return traces({ label, ink, curve, column: (key) => points.map((point) => point[key]) });
+      });
+    const dashed = (shade) => ({ mode: "lines", line: { color: colour(shade), width: 2, dash: "dash" } });
+    const figures = {
+      return: ["Validation return", each(({ label, ink, column }) => [
+        ...(isAlone ? returnTraces("Oracle", column("oracle"), colour("oracle"), dashed("oracle")) : []),
+        ...returnTraces(label, column("validation"), colour(ink)),
+      ])],
+      loss: ["Imitation loss", each(({ label, ink, curve }) => [
+        curve(isAlone ? "Held-out" : label, "loss", ink),
+        ...(isAlone ? [curve("Training", "train_loss", "series-1", dashed("series-1"))] : []),
+      ])],
+      size: ["Tokens", each(({ label, ink, curve }) => [
+        curve(label, "tokens", ink, { line: { color: colour(ink), width: 2, shape: "hv" } }),
+      ])],
+    };
+    const xaxis = wholeTicks(Math.max(...histories.map(({ points }) => points.length)));
+    for (const { name, plot, cursor } of this.charts) {
+      const [y, traces] = figures[name];
+      const yaxis = { rangemode: name === "return" ? "normal" : "tozero" };
+      const layout = { showlegend: true, hovermode: "x" };
+      await chart(plot, () => ({ traces: traces(), x: "Iteration", y, xaxis, yaxis, layout }));
+      if (cursor.isConnected) continue;
+      plot.after(cursor);
+      plot.on("plotly_afterplot", () => this.point(this.index));
+      plot.on("plotly_click", ({ points }) => this.onPick?.(points[0].x - 1));
+    }
+    this.point(this.index);
+  }
+
+  /** The cursor is an element of its own, so that moving it redraws no curve. */
+  point(index) {
+    this.index = index;
+    for (const { plot, cursor } of this.charts) {
+      const { xaxis, yaxis } = plot._fullLayout ?? {};
+      if (!xaxis || index == null) continue;
+      const x = xaxis.l2p(index + 1);
+      cursor.hidden = x < 0 || x > xaxis._length;
+      cursor.style.cssText = `left: ${xaxis._offset + x}px; top: ${yaxis._offset}px; height: ${yaxis._length}px`;
+    }
+  }
+}
+
+export class Front {
+  constructor(goal, onPick) {
+    Object.assign(this, { goal, onPick, plot: byId("front-chart") });
+  }
+
+  async draw(iteration, shown) {
+    this.list(iteration, shown);
+    const isFirst = !this.plot.on;
+    await chart(this.plot, () => this.figure(iteration, shown));
+    if (isFirst) this.plot.on("plotly_click", ({ points }) => this.onPick(points[0].x));
+  }
+
+  figure({ front, recommended, oracle_validation: oracle }, shown) {
+    const byReturn = this.goal === "return" && front.every((entry) => entry.validation);
+    const y = byReturn ? "Validation return" : "Fidelity";
+    const height = (entry) => (byReturn ? entry.validation.mean : entry.fidelity);
+    const ink = colour("series-0");
+    const at = (entries) => [entries.map((entry) => entry.tokens), entries.map(height)];
+    const marked = (name, entries, marker) =>
+      line(name, ...at(entries), ink, { mode: "markers", marker, hoverinfo: "skip" });
+    const traces = [
+      line("Front", ...at(front), ink, {
+        mode: "lines+markers",
+        line: { color: ink, width: 1.5, shape: "hv" },
+        marker: { size: 8, color: ink },
+        showlegend: false,
+        hovertemplate: `%{x} tokens<br>${plain(y)} %{y:.4~g}<extra></extra>`,
+      }),
+      marked("Recommended", [front[recommended]], { symbol: "star", size: 13, color: colour("series-1") }),
+      marked("Shown", front.filter((entry) => entry.program === shown), {
+        symbol: "circle-open", size: 20, color: colour("text"), line: { width: 1.5 },
+      }),
+    ];
+    const shapes = [];
+    if (byReturn && oracle) {
+      const label = { text: "oracle", textposition: "start", yanchor: "bottom", font: { size: 11 } };
+      const style = { color: colour("oracle"), width: 1.5, dash: "dash" };
+      shapes.push({ type: "line", xref: "paper", x0: 0, x1: 1, y0: oracle.mean, y1: oracle.mean, line: style, label, layer: "below" });
+    }
+    const xaxis = wholeTicks(front.at(-1).tokens);
+    return { traces, x: "Tokens", y, xaxis, layout: { shapes, showlegend: true, hoverdistance: 30 } };
+  }
+
+  list({ front, recommended }, shown) {
+    const body = byId("front-rows");
+    const focused = body.contains(document.activeElement) && document.activeElement.dataset.tokens;
+    const figure = (text) => el("td", { class: "number" }, text);
+    const rows = front.map(({ program, tokens, formula, validation, test, fidelity, loss }, index) => {
+      const button = { type: "button", class: "formula-text", "data-tokens": tokens, onclick: () => this.onPick(tokens) };
+      const badge = index === recommended && el("span", { class: "badge info" }, "recommended");
+      return el(
+        "tr",
+        { "aria-current": String(program === shown) },
+        figure(tokens),
+        el("td", {}, el("button", button, formula), " ", badge),
+        ...[fixed(validation?.mean), fixed(test?.mean), fixed(fidelity, 2), significant(loss)].map(figure),
+      );
+    });
+    body.replaceChildren(...rows);
+    if (focused) body.querySelector(`[data-tokens="${focused}"]`)?.focus({ preventScroll: true });
+  }
+}

@@ -1,0 +1,67 @@
+// All that the inspector's pages know comes through `ask`: from the server, or from an offline file.
+
+import { byId, readJson } from "../js/dom.js";
+import { getJson } from "../js/http.js";
+
+const MOST_KEPT = 400;
+const NOT_IN_FILE = { unavailable: "This file does not hold that. Open the run in Policyscope." };
+
+export const page = readJson("inspector-page");
+const stored = byId("offline-answers") && readJson("offline-answers");
+export const offline = Boolean(stored);
+
+const kept = new Map();
+
+// `offline.py` spells keys the same way.
+function keyOf(question, parameters) {
+  const given = Object.entries(parameters).filter(([, value]) => value != null);
+  return `${question}?${given.map(([name, value]) => `${name}=${value}`).sort().join("&")}`;
+}
+
+/** An answer that may change from one moment to the next. */
+export async function askAfresh(question, parameters = {}) {
+  if (offline) return stored[keyOf(question, parameters)] ?? NOT_IN_FILE;
+  return getJson(page.data_url + question, { ...page.query, ...parameters });
+}
+
+/** An answer, fetched once. Where there is none, `unavailable` says why. */
+export function ask(question, parameters = {}) {
+  const key = keyOf(question, parameters);
+  const answer =
+    kept.get(key) ??
+    askAfresh(question, parameters)
+      .catch((error) => ({ unavailable: error.status ? error.message : "The server is not answering." }))
+      .then((result) => {
+        if (result.unavailable || result.pending) kept.delete(key);
+        return result;
+      });
+  kept.delete(key);
+  kept.set(key, answer);
+  if (kept.size > MOST_KEPT) kept.delete(kept.keys().next().value);
+  return answer;
+}
+
+/**
+ * Make `work(isWanted)` run one at a time. Calls that come meanwhile collapse into one, so that
+ * dragging a slider neither floods the server nor draws a stale answer last.
+ */
+export function latestOnly(work) {
+  let calls = 0;
+  let tail = Promise.resolve();
+  return () => {
+    const call = ++calls;
+    const isWanted = () => call === calls;
+    tail = tail.then(() => isWanted() && work(isWanted)).catch(reportError);
+    return tail;
+  };
+}
+
+/** Dim `element` until `promise` settles. */
+export async function whileBusy(element, promise) {
+  element.setAttribute("aria-busy", "true");
+  try {
+    return await promise;
+  } finally {
+    element.removeAttribute("aria-busy");
+  }
+}

@@ -1,0 +1,59 @@
+// The headline figures of the shown program, each with the episodes that it is from.
+
+import { byId, el, fixed } from "../js/dom.js";
+import { INTERVAL } from "./curves.js";
+import { page } from "./data.js";
+
+export const signed = (value) => (value >= 0.05 ? "+" : "") + fixed(value);
+
+/** A paired difference in words. */
+export function describeGap({ mean, low, high }, reference) {
+  if (low === 0 && high === 0) return `the same as ${reference} in every episode`;
+  const interval = `95% interval ${signed(low)} to ${signed(high)}`;
+  return `${fixed(Math.abs(mean))} ${mean < 0 ? "less" : "more"} than ${reference} (${interval})`;
+}
+
+function put(name, value, help, margin) {
+  const figure = byId(`figure-${name}`);
+  figure.hidden = false;
+  const [shown, note] = figure.querySelectorAll("dd");
+  shown.replaceChildren(value, margin ? el("small", {}, ` ± ${fixed(margin)}`) : "");
+  note.textContent = help;
+}
+
+const putReturn = (name, estimate, help) =>
+  put(name, fixed(estimate?.mean), help, estimate && INTERVAL * estimate.error);
+
+/**
+ * `entry` is the program's place on a front, if it has one, and `score` is what the page measured.
+ * Returns that the run itself took from Gymnasium come first.
+ */
+export function showFigures({ entry, iteration, tokens, score, tested }) {
+  const measured = score?.estimate && {
+    own: score.estimate,
+    oracle: score.oracle,
+    source: `test episodes, ${page.task.simulated ? "simulated" : "in Gymnasium"}`,
+  };
+  const { own, oracle, source } =
+    (tested && { ...tested, source: "test episodes, in Gymnasium" }) ||
+    measured ||
+    { own: entry?.validation, oracle: iteration.oracle_validation, source: "validation episodes" };
+  const waiting = score?.unavailable ?? "Measuring…";
+  putReturn("return", own, own ? `${own.episodes} ${source}; ${page.task.starts}` : waiting);
+  const isPaired = score?.gap && own.episodes === score.estimate.episodes;
+  const gap = isPaired ? `The program earns ${describeGap(score.gap, "this")}` : "On the same episodes";
+  putReturn("oracle", own && oracle, own ? gap : "");
+  put("tokens", String(tokens ?? "–"), "Names and numbers in the program");
+  const meaning = page.task.actions.discrete ? "Share of the oracle's choices matched" : "Share of the oracle's variance explained";
+  const states = entry ? "held-out states" : "its test states";
+  put("fidelity", fixed(entry?.fidelity ?? score?.fidelity, 2), `${meaning}, on ${states}`);
+}
+
+export function showTruth({ best, exact }) {
+  if (best?.status === "ready") put("best", fixed(best.best_return), best.label === "exact" ? "Exact, by policy iteration" : "A grid approximation, by policy iteration");
+  if (best?.status === "pending") put("best", "…", "Being computed in the background");
+  if (best?.status === "failed") put("best", "–", best.note);
+  if (best) byId("figure-best").title = best.note;
+  byId("optimal").hidden = !exact?.optimal;
+  if (exact) put("exact", fixed(exact.value, 3), `The optimum is ${fixed(exact.best, 3)}, at γ = ${exact.gamma}`);
+}

@@ -1,0 +1,52 @@
+// The selected subexpression: its own heatmap, and what the program earns without it.
+
+import { byId, el, fixed } from "../js/dom.js";
+import { ask, latestOnly, whileBusy } from "./data.js";
+import { describeGap } from "./figures.js";
+import { Heatmap } from "./heatmap.js";
+import { partScale } from "./scales.js";
+
+export class Part {
+  constructor(maps, onTry) {
+    Object.assign(this, { maps, onTry, query: null });
+    this.heatmap = new Heatmap(byId("part-map"), maps.onPick);
+    this.drawMap = latestOnly((isWanted) => whileBusy(byId("part-map"), this.loadMap(isWanted)));
+    this.measure = latestOnly((isWanted) => this.loadAblation(isWanted));
+  }
+
+  show(program, path) {
+    if (this.query?.program === program && this.query.path === path) return;
+    this.query = path == null ? null : { program, path };
+    byId("part").hidden = !this.query;
+    byId("front").classList.toggle("covered", Boolean(this.query));
+    this.drawMap();
+    this.measure();
+  }
+
+  async loadMap(isWanted) {
+    if (!this.query) return;
+    const map = await ask("part", { ...this.query, ...this.maps.query });
+    if (!isWanted()) return;
+    byId("part-formula").textContent = map.formula ?? "";
+    const title = { Bool: "Where it holds", Action: "What it chooses" }[map.type] ?? "Its value";
+    await this.heatmap.draw(title, map, map.z && partScale(map), this.maps.slice);
+  }
+
+  async loadAblation(isWanted) {
+    if (!this.query) return;
+    const result = byId("part-ablation");
+    result.replaceChildren(el("p", { class: "muted" }, "Playing the program without it…"));
+    const without = await ask("ablation", this.query);
+    if (!isWanted()) return;
+    if (without.unavailable) {
+      result.replaceChildren(el("p", { class: "muted" }, without.unavailable));
+      return;
+    }
+    const { change, mean, gap, formula } = without;
+    const onclick = () => this.onTry(formula);
+    result.replaceChildren(
+      el("p", {}, `Without it (${change}), the return is `, el("strong", {}, fixed(mean)), `: ${describeGap(gap, "before")}.`),
+      this.onTry ? el("button", { type: "button", class: "small", onclick }, "Edit without it") : "",
+    );
+  }
+}

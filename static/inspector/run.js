@@ -1,0 +1,273 @@
+// The run page: keeps the selection, and hands the selected program to every panel.
+
+import { byId, el, fixed, fromUrl, keepInUrl, toast } from "../js/dom.js";
+import { poll, postJson, withQuery } from "../js/http.js";
+import { Stepper } from "../js/stepper.js";
+import { Curves, Front } from "./curves.js";
+import { ask, askAfresh, latestOnly, offline, page } from "./data.js";
+import { Editor } from "./editor.js";
+import { showFigures, showTruth } from "./figures.js";
+import { Maps } from "./maps.js";
+import { Part } from "./part.js";
+import { Player } from "./player.js";
+import { describeEdit, ProgramView } from "./program.js";
+import { showStatus, showTrouble } from "./status.js";
+
+const TRUTH_WAIT = 3000;
+const ORACLE = { label: "Oracle", ink: "oracle", query: {} };
+const sideOf = (program) => ({ label: "Program", ink: "series-0", query: { program } });
+
+const points = [];
+// Returns that the run measured in Gymnasium when it ended, by program.
+const tested = new Map();
+let savedEdits = page.saved;
+// Beyond the iteration: a size on its front, a saved edit or a draft, and a part of that program.
+const selection = { tokens: Number(fromUrl("tokens")) || null, edit: Number(fromUrl("edit")) || null, draft: null, part: fromUrl("part") };
+let shown = {};
+let score = null;
+let isActive = false;
+let [maps, player, part] = [];
+
+const view = new ProgramView(byId("formula"), byId("tree"), (path) => selectPart(path === selection.part ? null : path));
+const stepper = new Stepper(byId("stepper"), { onChange: changeIteration });
+const curves = new Curves((index) => stepper.choose(index));
+const front = new Front(page.goal, pickFromFront);
+const editor = page.urls && new Editor({ onDraft: showDraft, onSaved: addSavedEdit });
+
+function select(changes) {
+  Object.assign(selection, changes);
+  keepInUrl({ tokens: selection.tokens, edit: selection.edit, part: selection.part });
+  return refresh();
+}
+
+function changeIteration(index) {
+  curves.point(index);
+  const isByHand = shown.program && (stepper.chosen != null || !isActive);
+  return select(isByHand ? { tokens: null, edit: null, part: null } : {});
+}
+
+// Whoever picks something to look at stops following the newest iteration.
+const stay = () => isActive && stepper.pin(stepper.index);
+
+function pickFromFront(tokens) {
+  stay();
+  if (editor?.isOpen) return editor.open(shown.iteration.front.find((entry) => entry.tokens === tokens).formula);
+  return select({ tokens, edit: null, part: null });
+}
+
+function selectPart(path) {
+  stay();
+  return select({ part: path });
+}
+
+function showDraft(draft) {
+  return select({ draft, part: draft?.program === shown.program ? selection.part : null });
+}
+
+function addSavedEdit({ id, saved }) {
+  savedEdits = saved;
+  toast("Saved");
+  return select({ draft: null, edit: id });
+}
+
+async function removeSavedEdit({ id, name }) {
+  if (!confirm(`Delete the edit “${name}”?`)) return;
+  savedEdits = (await postJson(page.urls.forget, { id })).saved;
+  select({ edit: selection.edit === id ? null : selection.edit });
+}
+
+const refresh = latestOnly(async (isWanted) => {
+  const { index } = stepper;
+  const saved = savedEdits.find(({ id }) => id === selection.edit);
+  const loading = ask("iteration", { index });
+  const picked = selection.tokens && (await loading).front?.find(({ tokens }) => tokens === selection.tokens);
+  const { program } = selection.draft ?? saved ?? (picked || points[index]);
+  const drawing = program === shown.program ? [] : showProgram(program);
+  const [iteration, description] = await Promise.all([loading, selection.draft ?? ask("program", { program })]);
+  const trouble = iteration.unavailable ?? description.unavailable;
+  if (trouble) toast(trouble);
+  if (trouble || !isWanted()) {
+    shown.program = null;
+    return;
+  }
+  const entry = iteration.front.find((one) => one.program === program);
+  const isRecommended = !selection.draft && !saved && program === points[index].program;
+  shown = { program, iteration, description, entry, saved };
+  view.show(description);
+  view.mark("changed", isRecommended && index ? iteration.edits.map(({ path }) => path) : []);
+  if (selection.part != null && !/^(\d+(\.\d+)*)?$/.test(selection.part)) selection.part = null;
+  view.select(selection.part);
+  part.show(program, selection.part);
+  showCaptions(isRecommended);
+  showCode();
+  showLinks();
+  showSavedEdits();
+  showScore();
+  maps.states = iteration.states;
+  maps.layOver();
+  await Promise.all([front.draw(iteration, program), ...(page.task.simulated ? drawing : drawing.slice(0, 1))]);
+  if (!isWanted()) return;
+  byId("results").dataset.drawn = index + 1;
+  prepare(index);
+});
+
+function showProgram(program) {
+  maps.sides = player.sides = [ORACLE, sideOf(program)];
+  score = null;
+  maps.scores = maps.scores.slice(0, 1);
+  refreshTruth();
+  return [maps.refresh(), player.refresh(), measure()];
+}
+
+const measure = latestOnly(async (isWanted) => {
+  const scores = await Promise.all(maps.sides.map(({ query }) => ask("score", query)));
+  if (!isWanted()) return;
+  [maps.scores, score] = [scores, scores[1]];
+  maps.layOver();
+  if (shown.program === maps.sides[1].query.program) showScore();
+});
+
+function showScore() {
+  showFigures({ ...shown, tokens: shown.description.tokens, score, tested: tested.get(shown.program) });
+  byId("worst").disabled = score?.worst == null;
+}
+
+let truthTimer;
+const refreshTruth = latestOnly(async (isWanted) => {
+  clearTimeout(truthTimer);
+  const truth = await ask("truth", maps.sides[1].query);
+  if (!isWanted()) return;
+  showTruth(truth);
+  if (truth.pending && !offline) truthTimer = setTimeout(refreshTruth, TRUTH_WAIT);
+  if (truth.best?.status === "ready" && !maps.regretOf.length) maps.showRegret([1], truth.best.label);
+});
+
+/** Fetch what the neighbouring iterations need, where that is cheap. */
+function prepare(index) {
+  if (!page.task.simulated || offline || selection.draft) return;
+  for (const near of [index + 1, index - 1].filter((at) => points[at])) {
+    const side = sideOf(points[near].program);
+    ask("iteration", { index: near });
+    ask("program", side.query);
+    ask("score", side.query);
+    ask("episode", { ...side.query, ...player.start });
+    maps.fetch(side);
+  }
+}
+
+function showCaptions(isRecommended) {
+  const { iteration, saved } = shown;
+  const kind = selection.draft ? "your edit" : saved ? saved.name : isRecommended ? "recommended" : "from the front";
+  Object.assign(byId("origin"), { textContent: kind, className: isRecommended ? "badge info" : "badge" });
+  byId("back").hidden = isRecommended || Boolean(selection.draft);
+  const edits = iteration.edits.map(describeEdit);
+  const unchanged = iteration.index ? "This iteration kept the program of the one before." : "The first program of the run.";
+  byId("edits").replaceChildren(...(!isRecommended ? [] : iteration.index && edits.length ? edits : [unchanged]));
+  const { scored, episodes, rows, seconds, stop_reason: reason } = iteration;
+  byId("work").textContent =
+    `Iteration ${iteration.index + 1} scored ${fixed(scored, 0)} programs on ${fixed(rows, 0)} states and ` +
+    `played ${fixed(episodes, 0)} episodes in ${fixed(seconds)} s. Why it ended: ${reason}.`;
+}
+
+function showCode() {
+  const tabs = [...byId("views").children];
+  const chosen = tabs.find((tab) => tab.value === fromUrl("view")) ?? tabs[0];
+  for (const tab of tabs) tab.setAttribute("aria-pressed", tab === chosen);
+  byId("tree").hidden = chosen !== tabs[0];
+  byId("code-view").hidden = chosen === tabs[0];
+  byId("code").textContent = chosen === tabs[0] ? "" : shown.description[chosen.value];
+}
+
+function showLinks() {
+  const { program, saved, entry, iteration, description } = shown;
+  for (const link of document.querySelectorAll("[data-export]")) {
+    const source = description[link.dataset.export];
+    link.hidden = offline && !source;
+    link.href = offline
+      ? `data:text/plain;charset=utf-8,${encodeURIComponent(source)}`
+      : withQuery(link.pathname, entry ? { iteration: iteration.index + 1, tokens: entry.tokens } : { program });
+  }
+  document.querySelector("[data-needs-server]").hidden = offline;
+  const which = saved ? `e${saved.id}` : `i${iteration.index + 1}${entry ? `t${entry.tokens}` : ""}`;
+  if (page.urls) byId("compare").href = withQuery(page.urls.compare, { side: [`${page.run}:${which}`, `${page.run}:oracle`] });
+}
+
+function showSavedEdits() {
+  byId("saved").hidden = !savedEdits.length;
+  const rows = savedEdits.map((saved) => {
+    const pick = () => (editor?.isOpen ? editor.open(saved.formula) : select({ edit: saved.id, tokens: null, part: null }));
+    const remove = { type: "button", class: "small quiet danger", "aria-label": `Delete ${saved.name}`, onclick: () => removeSavedEdit(saved) };
+    return el(
+      "tr",
+      { "aria-current": String(saved === shown.saved) },
+      el("th", { scope: "row" }, saved.name),
+      el("td", {}, el("button", { type: "button", class: "formula-text", onclick: pick }, saved.formula)),
+      el("td", { class: "number" }, editor && el("button", remove, "Delete")),
+    );
+  });
+  const key = JSON.stringify([savedEdits, shown.saved?.id]);
+  if (key !== showSavedEdits.key) byId("saved-rows").replaceChildren(...rows);
+  showSavedEdits.key = key;
+}
+
+async function buildPanels() {
+  const space = await askAfresh("space");
+  if (space.unavailable) throw new Error(space.unavailable);
+  for (const element of document.querySelectorAll("[data-needs-results]")) element.hidden = false;
+  maps = new Maps(space, { onStart: (state) => player.playState(state), onSlice: () => part.drawMap() });
+  part = new Part(maps, editor && ((text) => editor.open(text)));
+  player = new Player(space, [ORACLE, sideOf(null)], {
+    worst: () => score.worst,
+    onStep(episodes, step) {
+      maps.moveDots(episodes, step);
+      view.light(episodes[1], player.playing || step ? step : null);
+      const states = episodes[1]?.states;
+      part.heatmap.lay({ runners: states && part.query ? [{ states, step, ink: "#fff" }] : [] });
+    },
+  });
+}
+
+async function update() {
+  const news = await askAfresh("progress", offline ? {} : { after: points.length });
+  showStatus(news);
+  if (news.points.length) {
+    const isFirst = !points.length;
+    if (isFirst) await buildPanels();
+    points.push(...news.points);
+    for (const [program, returns] of Object.entries(news.tested)) tested.set(program, returns);
+    isActive ||= news.active;
+    await stepper.setCount(points.length);
+    await curves.draw([{ label: "Program", ink: "series-0", points }]);
+    if (isFirst) editor?.resume();
+    else showScore();
+  }
+  isActive = news.active;
+  return isActive;
+}
+
+// Sent from here, because following the form's redirect would lose the selection.
+byId("stop")?.addEventListener("submit", async (event) => {
+  event.preventDefault();
+  const form = event.target;
+  await fetch(form.action, { method: "POST", body: new FormData(form), redirect: "manual" }).catch(showTrouble);
+});
+byId("part-close").addEventListener("click", () => selectPart(null));
+byId("back").addEventListener("click", () => select({ tokens: null, edit: null, part: null }));
+byId("edit")?.addEventListener("click", () => {
+  stay();
+  editor.open(shown.description.formula);
+});
+for (const tab of byId("views").children) {
+  tab.addEventListener("click", () => {
+    keepInUrl({ view: tab.previousElementSibling ? tab.value : null });
+    showCode();
+  });
+}
+
+showStatus(page.progress);
+update()
+  .catch((error) => {
+    showTrouble(error);
+    return true;
+  })
+  .then((more) => more && !offline && poll(update, { every: 700, onTrouble: showTrouble }));

@@ -1,0 +1,68 @@
+// How a heatmap's values become colours, with the legend that says so.
+
+import { el, significant } from "../js/dom.js";
+import { bands, categoryColour, DIFFERENCE, DIVERGING, SEQUENTIAL } from "../js/theme.js";
+import { page } from "./data.js";
+
+const NEUTRAL = "#e9e7e2";
+const ARROWS = { left: "←", west: "←", right: "→", east: "→", up: "↑", north: "↑", down: "↓", south: "↓" };
+
+function graded(name, colorscale, zmin, zmax) {
+  const gradient = `background: linear-gradient(to right, ${colorscale.map(([, stop]) => stop)})`;
+  const legend = [name, el("span", { class: "ramp" }, significant(zmin), el("i", { style: gradient }), significant(zmax))];
+  return { name, colorscale, zmin, zmax: zmax > zmin ? zmax : zmin + 1, legend };
+}
+
+function named(names, colours, marks) {
+  const swatch = (index) => el("i", { class: "swatch", style: `--swatch: ${colours[index]}` });
+  const legend = names.map((name, index) => el("span", {}, swatch(index), name));
+  return { names, marks, colorscale: bands(colours), zmin: -0.5, zmax: names.length - 0.5, legend };
+}
+
+function extent(...maps) {
+  const values = maps.flatMap((map) => map.z.flat()).filter((value) => value != null);
+  const pick = (better) => values.reduce((a, b) => better(a, b), values[0] ?? 0);
+  return [pick(Math.min), pick(Math.max)];
+}
+
+function numeric(name, [low, high]) {
+  if (low >= 0 || high <= 0) return graded(name, SEQUENTIAL, low, high);
+  const reach = Math.max(-low, high);
+  return graded(name, DIVERGING, -reach, reach);
+}
+
+function choices() {
+  const { names } = page.task.actions;
+  const marks = names.map((name) => ARROWS[name] ?? "");
+  return named(names, names.map((_, index) => categoryColour(index)), marks);
+}
+
+/** One scale for all of `maps`, which show action number `output`. */
+export function actionScale(output, maps) {
+  const { discrete, names, low, high } = page.task.actions;
+  if (discrete) return choices();
+  const bounds = [low[output], high[output]];
+  return numeric(names[output], bounds.includes(null) ? extent(...maps) : bounds);
+}
+
+export function partScale(map) {
+  if (map.type === "Action") return choices();
+  if (map.type === "Bool") return named(["does not hold", "holds"], [NEUTRAL, "#5ea4dc"]);
+  return numeric("value", extent(map));
+}
+
+export const regretScale = (map) => graded("return lost", SEQUENTIAL, 0, extent(map)[1]);
+
+/** Where `map` departs from `reference`, and the scale to draw that on. */
+export function difference(map, reference, scale) {
+  const { discrete } = page.task.actions;
+  const gap = (a, b) => (a == null || b == null ? null : discrete ? Number(a !== b) : a - b);
+  const z = map.z.map((row, y) => row.map((value, x) => gap(value, reference.z[y][x])));
+  const reach = scale.zmax - scale.zmin;
+  return [
+    { ...map, z },
+    discrete
+      ? named(["same action", "different"], [NEUTRAL, "#9673c0"])
+      : graded(scale.name, DIFFERENCE, -reach, reach),
+  ];
+}

@@ -1,0 +1,74 @@
+// Where one policy's episode plays: a drawn scene or Gymnasium's frames, and the action taken.
+
+import { el, fixed } from "../js/dom.js";
+import { colour } from "../js/theme.js";
+import { page } from "./data.js";
+
+const PIXELS = 480;
+const MOST_GAUGES = 6;
+
+/** The action on a scale from −1 to 1. */
+function effortOf(action, index) {
+  const { discrete, names, low, high } = page.task.actions;
+  const [least, most] = discrete ? [0, names.length - 1] : [low[index] ?? -1, high[index] ?? 1];
+  return Math.max(-1, Math.min(1, (2 * (action[index] - least)) / (most - least || 1) - 1));
+}
+
+function describe(action) {
+  const { discrete, names } = page.task.actions;
+  if (discrete) return [el("p", { class: "chosen" }, names[action[0]])];
+  return names.slice(0, MOST_GAUGES).map((name, index) => {
+    const effort = effortOf(action, index);
+    const bar = el("i", { style: `left: ${50 + 50 * Math.min(effort, 0)}%; width: ${50 * Math.abs(effort)}%` });
+    return el("p", { class: "gauge" }, el("span", {}, name), fixed(action[index], 2), el("b", {}, bar));
+  });
+}
+
+export class Stage {
+  constructor(parent, { label, ink }, scene, space) {
+    Object.assign(this, { ink, scene, space });
+    const name = `${label} acting`;
+    this.picture = scene
+      ? el("canvas", { width: PIXELS, height: PIXELS, role: "img", "aria-label": name })
+      : el("img", { alt: name, hidden: true });
+    this.note = el("p", { class: "cover", hidden: true });
+    this.action = el("div");
+    this.earned = el("p", { class: "earned" });
+    const hasPicture = scene || page.task.renders;
+    parent.append(
+      el(
+        "figure",
+        { class: "stage", style: `--swatch: var(--${ink})` },
+        el("figcaption", {}, el("i", { class: "swatch" }), label),
+        el("div", { class: hasPicture ? "screen" : "screen blank" }, this.picture, this.note),
+        this.action,
+        this.earned,
+      ),
+    );
+  }
+
+  say(text) {
+    this.note.hidden = !text;
+    this.note.textContent = text ?? "";
+  }
+
+  show(episode, step, film) {
+    if (!episode.states) return;
+    const last = episode.actions.length;
+    const at = Math.min(step, last);
+    const action = episode.actions[Math.min(at, last - 1)];
+    this.action.replaceChildren(...describe(action));
+    this.earned.textContent = `return ${fixed(episode.earned[at])} of ${fixed(episode.earned[last])}`;
+    if (this.scene) {
+      const pen = this.picture.getContext("2d");
+      pen.reset();
+      pen.setTransform(PIXELS / 2, 0, 0, -PIXELS / 2, PIXELS / 2, PIXELS / 2);
+      const effort = at < last ? effortOf(action, 0) : 0;
+      this.scene.draw(pen, episode.states[at], effort, colour(this.ink), this.space);
+    } else if (film?.frames?.length) {
+      const frame = (at === last ? null : film.frames[Math.floor(at / film.stride)]) ?? film.frames.at(-1);
+      if (frame !== this.frame) this.picture.src = this.frame = frame;
+      this.picture.hidden = false;
+    }
+  }
+}

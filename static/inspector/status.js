@@ -1,0 +1,29 @@
+// The run's status: badge, progress, notices, and the buttons that depend on them.
+
+import { byId } from "../js/dom.js";
+
+function reveal(id, isShown, text) {
+  const element = byId(id);
+  if (!element) return;
+  element.hidden = !isShown;
+  if (text != null) element.querySelector("span").textContent = text;
+}
+
+export function showStatus({ status, active, done, planned, text, compiling, stopping, no_worker }) {
+  const needsNotice = active && (compiling || no_worker);
+  const word = active && stopping ? "stopping" : status;
+  Object.assign(byId("status"), { className: `badge ${word}`, textContent: word });
+  byId("status-text").textContent = needsNotice || status === "failed" ? "" : `· ${text}`;
+  Object.assign(byId("progress"), { hidden: !active, max: planned, value: done });
+  reveal("notice", needsNotice, text);
+  reveal("failure", status === "failed", text);
+  reveal("stop", active && !stopping);
+  reveal("continue", !active);
+  reveal("waiting", active && !done);
+  reveal("nothing", !active && !done);
+}
+
+export function showTrouble(error) {
+  const text = error?.status < 500 ? "This run is no longer open to you." : "The server is not answering. Trying again…";
+  reveal("trouble", Boolean(error), text);
+}

@@ -1,0 +1,34 @@
+import pytest
+
+from tests.inspector.runs import pendulum_run
+
+
+@pytest.fixture
+def run(owner):
+    return pendulum_run(owner)
+
+
+@pytest.fixture
+def tab(owner_page, live_server):
+    """The owner's page, on which a console error or a request to another host fails the test."""
+    faults = []
+    local = (live_server.url, "data:", "blob:")
+    owner_page.on("console", lambda line: line.type == "error" and faults.append(line.text))
+    owner_page.on("request", lambda sent: sent.url.startswith(local) or faults.append(sent.url))
+    yield owner_page
+    # Requests still in flight would race with the emptying of the database.
+    owner_page.wait_for_load_state("networkidle")
+    owner_page.goto("about:blank")
+    assert not faults
+
+
+@pytest.fixture
+def visit(tab, live_server):
+    """Open a run or compare page, and wait until its panels are drawn."""
+
+    def open_page(path):
+        tab.goto(live_server.url + path)
+        tab.wait_for_selector("#results[data-drawn]")
+        return tab
+
+    return open_page

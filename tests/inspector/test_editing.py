@@ -1,0 +1,52 @@
+import re
+
+from playwright.sync_api import expect
+
+from tests.inspector.browsing import first_trace, heatmap
+from webapp.runs.models import Run
+
+expect.set_options(timeout=30_000)
+
+
+def test_an_edit_is_checked_measured_kept_and_saved(visit, run):
+    page = visit(run.get_absolute_url())
+    page.get_by_role("button", name="Edit", exact=True).click()
+    text = page.get_by_label("Program text")
+    expect(text).to_have_value(re.compile("^if cos_theta > 0.8"))
+
+    text.fill("theta_dot + (cos_theta > 0)")
+    expect(page.locator("#editor-problem mark")).to_have_text(re.compile(r"^\(?cos_theta > 0\)?$"))
+    expect(page.get_by_role("button", name="Save", exact=True)).to_be_disabled()
+
+    text.fill("(mul 0.25 1)")
+    expect(page.locator("#figure-oracle")).to_contain_text("less than this")
+    page.wait_for_function(
+        "plot => plot.data[0].z[0][0] === 0.5", arg=heatmap(page, "Program").element_handle()
+    )
+    assert set(first_trace(heatmap(page, "Program"), "z")[7]) == {0.5}
+    expect(page.locator(".gauge").last).to_contain_text("0.50")
+
+    page.reload()
+    expect(text).to_have_value("(mul 0.25 1)")
+    page.get_by_role("button", name="As a formula").click()
+    expect(text).to_have_value("0.25 * 1")
+    page.get_by_role("button", name="Save", exact=True).click()
+    page.get_by_label("Name of the edit").fill("<b>steady</b>")
+    page.keyboard.press("Enter")
+    expect(page.locator("#origin")).to_have_text("<b>steady</b>")
+    assert run.saved_edits.get().program == "(mul 0.25 1)"
+
+    page.reload()
+    expect(page.locator("#origin")).to_have_text("<b>steady</b>")
+    page.on("dialog", lambda question: question.accept())
+    page.get_by_label("Delete <b>steady</b>").click()
+    expect(page.locator("#origin")).to_have_text("recommended")
+
+
+def test_the_search_goes_on_from_an_edit(visit, run):
+    page = visit(run.get_absolute_url())
+    page.get_by_role("button", name="Edit", exact=True).click()
+    page.get_by_label("Program text").fill("theta_dot * cos_theta")
+    page.get_by_role("button", name="Search from here").click()
+    expect(page.locator("h1")).to_contain_text("from an edit")
+    assert Run.objects.get(name__endswith="from an edit").settings["start_program"] == "(mul x3 x1)"

@@ -1,0 +1,109 @@
+"""The policies that a page shows, and the measurements of them that are worth remembering."""
+
+from __future__ import annotations
+
+from dataclasses import dataclass
+from datetime import datetime
+from functools import cached_property, lru_cache
+
+import numpy as np
+
+from synth_engine.analysis.heatmaps import Heatmap, heatmap
+from synth_engine.analysis.parts import Parts
+from synth_engine.analysis.space import Slice, Space, space_of, telling_slice
+from synth_engine.analysis.traces import Film, Start, Trace, film, trace
+from synth_engine.analysis.trials import Trial, trial
+from synth_engine.envs.policy import Policy, ProgramPolicy
+from synth_engine.envs.task import Task
+from synth_engine.errors import PolicyscopeError
+from synth_engine.language.dsl import Dsl
+from synth_engine.language.programs import read_program
+from synth_engine.language.terms import Term
+from synth_engine.oracles.base import Oracle
+from webapp.runs.extraction import dsl_of, oracle_of, task_of
+from webapp.runs.models import Run
+
+# The kinds of run whose iterations hold programs for an environment.
+INSPECTABLE = ("extract", "project")
+
+
+@dataclass(frozen=True)
+class Subject:
+    """An oracle or a program, and the episodes that it is measured on. It is a cache key."""
+
+    task: Task
+    starts: str
+    oracle: Oracle | None = None
+    # Text, because terms that differ only in the sign of a zero are equal.
+    program: str | None = None
+    dsl: Dsl | None = None
+
+    @cached_property
+    def term(self) -> Term:
+        if self.program is None:
+            raise PolicyscopeError("This needs a program, not an oracle.")
+        return read_program(self.program, self.task.signature, self.dsl)
+
+    @cached_property
+    def policy(self) -> Policy:
+        return self.oracle.act if self.oracle else ProgramPolicy(self.task, self.term, self.dsl)
+
+    @cached_property
+    def parts(self) -> Parts:
+        return Parts(self.term, self.task.signature, self.dsl)
+
+
+def starts_of(run: Run) -> str:
+    return str(run.settings.get("starts", "gymnasium"))
+
+
+def subject_of(run: Run, program: str | None, like: Run | None = None) -> Subject:
+    """One of the run's programs or, with None, its oracle; measured on the episodes of `like`."""
+    task, starts = task_of(like or run), starts_of(like or run)
+    if program is None:
+        return Subject(task, starts, oracle=oracle_of(run))
+    return Subject(task, starts, program=program, dsl=dsl_of(run))
+
+
+def layout_of(run: Run) -> tuple[Space, Slice]:
+    """The run's axes and first slice. They follow from its first iteration, so they never move."""
+    return _layout(run, run.created_at)
+
+
+@lru_cache(maxsize=64)
+def _layout(run: Run, created_at: datetime) -> tuple[Space, Slice]:
+    first = run.iterations.first()
+    if first is None:
+        raise PolicyscopeError("This run has no iteration yet.")
+    seen = np.array(first.record.new_states)
+    space = space_of(task_of(run), seen)
+    return space, telling_slice(space, oracle_of(run).act, seen)
+
+
+@lru_cache(maxsize=128)
+def trial_of(subject: Subject) -> Trial:
+    return trial(subject.task, subject.policy, subject.starts)
+
+
+@lru_cache(maxsize=64)
+def trace_of(subject: Subject, start: Start) -> Trace:
+    return trace(subject.task, subject.policy, start)
+
+
+@lru_cache(maxsize=16)
+def film_of(subject: Subject, start: Start) -> Film:
+    return film(subject.task, trace_of(subject, start).actions, start)
+
+
+@lru_cache(maxsize=64)
+def poster_of(task: Task, start: Start) -> Film:
+    return film(task, np.empty(0), start)
+
+
+@lru_cache(maxsize=64)
+def actions_over(subject: Subject, space: Space, cut: Slice, action: int) -> Heatmap:
+    """A continuous action in the environment's units, or the index of the choice."""
+    first = subject.task.signature.output.first
+    return heatmap(
+        space, cut, lambda seen: subject.policy(seen).reshape(len(seen), -1)[:, action] - first
+    )
