@@ -6,6 +6,7 @@ from collections.abc import Iterator
 from functools import lru_cache
 from itertools import islice
 
+from synth_engine import limits
 from synth_engine.errors import LimitError
 from synth_engine.language.dsl import Dsl
 from synth_engine.language.enumeration import Candidate, Candidates, Filling, expand, named
@@ -17,7 +18,6 @@ __all__ = ["Operator", "fill_holes", "hole", "operators"]
 
 # Two function arguments already square the number of ways to specialise a definition.
 MOST_PER_DEFINITION = 64
-MOST_TEMPLATES = 20_000
 
 
 def operators(
@@ -46,13 +46,15 @@ def _operators(
             for operator in _headed_by(head, result, functions, tokens)
             if set(operator.arguments) <= set(ground_types)
         )
-        usable = islice(usable, MOST_TEMPLATES + 1)
+        usable = islice(usable, limits.FUNCTION_TEMPLATES + 1)
         if most_tokens is None:
             smallest = sorted(usable, key=lambda o: o.tokens + len(o.arguments))
             usable = iter(smallest[:MOST_PER_DEFINITION])
         found.extend(operator for operator in usable if _inlines(operator, dsl))
-        if len(found) > MOST_TEMPLATES:
-            raise LimitError(f"it has more than {MOST_TEMPLATES:,} ways to use a function")
+        if len(found) > limits.FUNCTION_TEMPLATES:
+            raise LimitError(
+                f"it has more than {limits.FUNCTION_TEMPLATES:,} ways to use a function"
+            )
     return tuple(found)
 
 

@@ -42,7 +42,6 @@ NO_IMPROVEMENT = "no edit improves the program"
 # How many finalists to keep, at first and again whenever all owed their rank to rounding.
 FINALISTS = (4, 64, 1024)
 FLOAT32_SLACK = 1e-4
-MOST_CACHED_VALUES = 200_000_000
 # Comparing an entry with its double costs about as much as scoring it at this many sites.
 SITES_WORTH_THINNING = 6
 
@@ -142,8 +141,8 @@ class _Step:
         vocabulary = _vocabulary(self.dsl, self.signature, edit_size)
         outputs = components(inline(self.program, self.dsl)) if self.program else ()
         columns = len(vocabulary.columns) + sum(map(count_tokens, outputs))
-        if columns * len(self.dataset) > MOST_CACHED_VALUES:
-            raise LimitError(f"it needs more than {MOST_CACHED_VALUES:,} values in memory")
+        if columns * len(self.dataset) > limits.CACHED_VALUES:
+            raise LimitError(f"it needs more than {limits.CACHED_VALUES:,} values in memory")
         rows = Rows(self.dataset, vocabulary.columns)
         for output in outputs:
             rows.remember(output)

@@ -12,6 +12,7 @@ from collections.abc import Callable, Iterator, Sequence
 
 import numpy as np
 
+from synth_engine import limits
 from synth_engine.arrays import Array
 from synth_engine.errors import LimitError
 from synth_engine.language.operators import Operator, fill_holes
@@ -26,7 +27,6 @@ from synth_engine.search.pool import Pool
 
 # Tiles evaluated between two looks at whether to stop: a tenth of a second or so.
 TILES_PER_CALL = 1 << 22
-MOST_EXPRESSIONS = 12_000_000
 
 # The types of a site's own leaves: the edited expression (None if not reusable), then variables.
 Operands = tuple[str | None, ...]
@@ -118,8 +118,10 @@ class Bank:
     def _product(self, symbol: int, parts: Sequence[Array], unordered: bool) -> Array:
         shape = tuple(map(len, parts))
         self._held += math.prod(shape)
-        if self._held > MOST_EXPRESSIONS:
-            raise LimitError(f"it needs more than {MOST_EXPRESSIONS:,} expressions in memory")
+        if self._held > limits.BANK_EXPRESSIONS:
+            raise LimitError(
+                f"it needs more than {limits.BANK_EXPRESSIONS:,} expressions in memory"
+            )
         block = self._blank(math.prod(shape)).reshape(*shape, -1)
         at = SYMBOLS
         for axis, part in enumerate(parts):

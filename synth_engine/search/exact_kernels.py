@@ -17,8 +17,19 @@ import numpy as np
 from synth_engine.arrays import Array
 from synth_engine.machine.cache import lean_kernel, subroutine
 from synth_engine.machine.instructions import execute
-from synth_engine.machine.lanes import LANES
-from synth_engine.machine.losses import Tiles, tile_loss
+from synth_engine.machine.lanes import (
+    LANES,
+    REGISTER,
+    Tracer,
+    Vector,
+    load,
+    multiply_add,
+    spread,
+    store,
+    total,
+    traced,
+)
+from synth_engine.machine.losses import Tiles, residual, tile_loss
 
 COLUMN = 1 << 24
 SIZE, REUSES, SYMBOLS = range(3)
@@ -195,6 +206,53 @@ def _assemble(
     return length
 
 
+@traced(REGISTER)
+def _weighted(xp: Tracer, *arguments: Vector) -> Vector:
+    output, label, weight, low, high, absolute = arguments
+    error = xp.abs(residual(xp, output, label, low, high))
+    return weight * error * xp.where(absolute > 0.0, 1.0, error)
+
+
+@subroutine
+def _error(target: Target, space: Workspace, held: Array, output: int, tile: int) -> Vector:
+    value = load(space.memory, _address(held[0, ~target.outputs[output]], space, tile))
+    at = 2 * (output * space.tiles + tile)
+    label, weight = load(target.labels, at), load(target.labels, at + 1)
+    low, high = target.ranges[output, 0], target.ranges[output, 1]
+    return _weighted(value, label, weight, low, high, target.absolute)
+
+
+@subroutine
+def _choose(holes: Array, number: int, chosen: Array) -> None:
+    """The entries of the filling with this number."""
+    for hole in range(len(holes) - 1, -1, -1):
+        chosen[hole] = holes[hole, FIRST] + number % holes[hole, COUNT]
+        number //= holes[hole, COUNT]
+
+
+@lean_kernel
+def row_errors(
+    symbols: Symbols,
+    entries: Array,
+    target: Target,
+    space: Workspace,
+    chosen: Array,
+    held: Array,
+    numbers: Array,
+    errors: Array,
+) -> None:
+    """Add to `errors`, which is (fillings, tiles, LANES), each filling's loss on each row."""
+    for index in range(len(numbers)):
+        _choose(target.holes, numbers[index], chosen)
+        length = _assemble(symbols, entries, chosen, target.lines, space, held)
+        for tile in range(space.tiles):
+            _run(space, length, tile)
+            at = index * space.tiles + tile
+            for output in range(len(target.outputs)):
+                error = _error(target, space, held, output, tile)
+                store(errors, at, multiply_add(error, spread(1.0), load(errors, at)))
+
+
 @lean_kernel
 def score(
     symbols: Symbols,
@@ -216,10 +274,7 @@ def score(
     The best that rank no worse than `bound` are kept, in order, in `ranks` and `numbers`.
     """
     holes, scored = target.holes, 0
-    rest = start
-    for hole in range(len(holes) - 1, -1, -1):
-        chosen[hole] = holes[hole, FIRST] + rest % holes[hole, COUNT]
-        rest //= holes[hole, COUNT]
+    _choose(holes, start, chosen)
     for number in range(start, stop):
         tokens = target.fixed_tokens
         for hole in range(len(holes)):
@@ -234,10 +289,7 @@ def score(
             while tile < space.tiles and loss * penalty <= bound:
                 _run(space, length, tile)
                 for output in range(len(target.outputs)):
-                    low, high = target.ranges[output, 0], target.ranges[output, 1]
-                    labels = Tiles(target.labels, low, high, target.absolute)
-                    register = _address(held[0, ~target.outputs[output]], space, tile)
-                    loss += tile_loss(labels, output * space.tiles + tile, space.memory, register)
+                    loss += total(_error(target, space, held, output, tile))
                 tile += 1
             rank = max(loss, floor) * penalty
             if loss * penalty <= bound and rank <= bound and rank < ranks[-1]:

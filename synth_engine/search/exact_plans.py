@@ -11,8 +11,8 @@ from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, replace
 from itertools import islice, product
 
+from synth_engine import limits
 from synth_engine.errors import LimitError
-from synth_engine.language.operators import MOST_TEMPLATES
 from synth_engine.language.sites import Site, edit, independent_groups
 from synth_engine.language.templates import fill_holes, number_holes, templates
 from synth_engine.language.terms import Number, Term, count_tokens
@@ -83,8 +83,10 @@ def changes_at(site: Site, shared: int, bank: Bank, edit_size: int) -> list[Chan
         shelves = [bank.shelf(type_, types) for type_ in hole_types]
         for ranges in _ranges(shelves, edit_size - tokens):
             changes.append(Change(site, template, tuple(Hole(r, operands) for r in ranges)))
-        if len(changes) > MOST_TEMPLATES:
-            raise LimitError(f"it has more than {MOST_TEMPLATES:,} ways to use a function")
+        if len(changes) > limits.FUNCTION_TEMPLATES:
+            raise LimitError(
+                f"it has more than {limits.FUNCTION_TEMPLATES:,} ways to use a function"
+            )
     return changes
 
 

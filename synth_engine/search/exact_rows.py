@@ -1,4 +1,4 @@
-"""A dataset as exact mode reads it, with the value of every subexpression of the current program."""
+"""A dataset as exact mode reads it, with the values of the current program's subexpressions."""
 
 from __future__ import annotations
 
@@ -22,7 +22,7 @@ class Rows:
     """Flat float32 columns, padded to whole tiles with rows of no weight."""
 
     def __init__(self, dataset: Dataset, leaves: Sequence[Term]) -> None:
-        # Neighbouring rows are alike. Shuffled, the first tiles already condemn most candidates.
+        # Neighbouring rows are alike. Shuffled, the first tiles already tell most entries apart.
         shuffled = dataset.take(np.random.default_rng(0).permutation(len(dataset)))
         self.outputs: list[Tiles] = []
         for index in range(dataset.output.width):

@@ -1,4 +1,4 @@
-"""Scores plans. Only the path from a hole to the root runs, and only on rows that reach the hole."""
+"""Scores plans. Only the path from a hole to the root runs, on the rows that reach the hole."""
 
 from __future__ import annotations
 
@@ -27,6 +27,9 @@ from synth_engine.search.pool import Pool
 # Jobs that are open at once hold a copy of their rows each.
 OPEN_JOBS_PER_THREAD = 4
 OPEN_ROWS = 1 << 20
+# Candidates scored in full to learn which rows tell good from bad, spread evenly over the plan.
+PROBES = 32
+GOLDEN_RATIO = (1 + 5**0.5) / 2
 
 
 @dataclass(frozen=True)
@@ -102,8 +105,7 @@ class _Job:
             scorer.entries,
             target,
             space,
-            np.zeros(len(target.holes), np.int64),
-            np.zeros((2, max(target.lines.shape)), np.int32),
+            *_scratch(target),
             now.start,
             now.stop,
             scorer.max_tokens,
@@ -166,7 +168,35 @@ class _Job:
         )
         columns = [column[kept] for column in paths.columns]
         entries = int(np.count_nonzero(lines[:, 0] < 0))
-        return target, scorer.vocabulary.workspace(columns, entries, len(lines))
+        space = scorer.vocabulary.workspace(columns, entries, len(lines))
+        if space.tiles > 2 and len(self._plan.numbers) > 20 * PROBES:
+            self._put_telling_rows_first(target, space)
+        return target, space
+
+    def _put_telling_rows_first(self, target: kernels.Target, space: kernels.Workspace) -> None:
+        """Sort the rows by how much of a typical candidate's loss they hold."""
+        scorer, numbers = self._scorer, self._plan.numbers
+        probes = numbers.start + (np.arange(PROBES) * GOLDEN_RATIO % 1 * len(numbers)).astype(int)
+        errors = np.zeros((PROBES, space.tiles * LANES), np.float32)
+        symbols = scorer.vocabulary.symbols
+        kernels.row_errors(
+            symbols, scorer.entries, target, space, *_scratch(target), probes, errors
+        )
+        errors.clip(max=1e30, out=errors)
+        totals = errors.sum(axis=1, dtype=np.float64) + target.fixed_loss + scorer.rows.floor
+        # Candidates with little loss are the slow ones to condemn, so they count the most.
+        weights = ((totals.min() / totals) ** 3).astype(np.float32)
+        order = np.argsort(-np.einsum("p,pr->r", weights, errors))
+        tile, lane = np.divmod(order.reshape(-1, 1, LANES), LANES)
+        labels = target.labels.reshape(-1, space.tiles, 2, LANES)
+        table = space.memory[space.first_column :].reshape(space.tiles, -1, LANES)
+        for block in (table, *labels):
+            width = block.shape[1]
+            block[:] = block.take((tile * width + np.arange(width)[:, None]) * LANES + lane)
+
+
+def _scratch(target: kernels.Target) -> tuple[Array, Array]:
+    return np.zeros(len(target.holes), np.int64), np.zeros((2, max(target.lines.shape)), np.int32)
 
 
 class _Paths:
