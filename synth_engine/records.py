@@ -78,6 +78,9 @@ class Iteration:
     finished: str = ""
     oracle_validation: Estimate | None = None
     oracle_test: Estimate | None = None
+    # Exact search follows one program, the paper's p_k, which need not be on the front.
+    current: Entry | None = None
+    current_edits: tuple[Edit, ...] = ()
     # A sample of the observations that this iteration added to the dataset.
     new_states: tuple[tuple[float, ...], ...] = ()
     checkpoint: bytes = field(default=b"", repr=False)

@@ -36,7 +36,7 @@ class Settings(BaseModel):
         description="The longest program to consider. If empty, it follows the number of actions.",
     )
     edit_size: int = Field(
-        5, ge=1, le=12, description="The paper's d: the most tokens in an enumerated edit."
+        5, ge=1, le=12, description="Exact search, the paper's d: the most tokens in an edit."
     )
     edits: int = Field(
         1, ge=1, le=3, description="Exact search, the paper's n: places edited at once."
@@ -46,7 +46,7 @@ class Settings(BaseModel):
         "squared", description="How an error in a continuous action counts."
     )
     oracle_episodes: int = Field(
-        32, ge=1, le=1000, description="The paper's N: oracle episodes in the first dataset."
+        64, ge=1, le=1000, description="The paper's N: oracle episodes in the first dataset."
     )
     program_episodes: int = Field(
         8, ge=0, le=1000, description="The paper's M: program episodes added each iteration."

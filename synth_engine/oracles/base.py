@@ -17,3 +17,7 @@ class Oracle(ABC):
     def preferences(self, observations: Array) -> Array | None:
         """Q-values or logits, (rows, choices), if the oracle has them for its discrete actions."""
         return None
+
+    def q_values(self, observations: Array) -> Array | None:
+        """Q-values, (rows, choices), of the continuous actions that the oracle chooses among."""
+        return None

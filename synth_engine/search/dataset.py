@@ -79,6 +79,11 @@ class Dataset:
             return 1.0 - loss
         return 1.0 - loss / variance if variance > 0 else float(loss == 0)
 
+    def negligible_loss(self) -> float:
+        """The loss that float32's rounding alone can cause."""
+        error = 0.0 if self.output.is_choice else 1e-6 * float(np.sqrt(np.mean(self.targets**2)))
+        return error if self.error == "absolute" else error * error
+
     def tiles(self, index: int = 0) -> Tiles:
         """The rows for one output, as kernels read them. The outputs' losses add up to `loss`."""
         weights = self.weights / self.weights.sum() / self.output.width

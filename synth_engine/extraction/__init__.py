@@ -1,0 +1,1 @@
+"""The machinery under `dagger`: visited states, their labels, and the search on return."""

@@ -1,0 +1,62 @@
+"""All that a search carries from one iteration to the next.
+
+Programs are kept as text and read again, so a checkpoint from another server or release is checked
+like any program that a user types.
+"""
+
+from __future__ import annotations
+
+import io
+import zipfile
+
+import numpy as np
+from pydantic import BaseModel, ConfigDict, Field
+
+from synth_engine import limits
+from synth_engine.arrays import Array
+from synth_engine.errors import LimitError, PolicyscopeError
+from synth_engine.records import Entry, Estimate
+
+
+class Checkpoint(BaseModel):
+    model_config = ConfigDict(arbitrary_types_allowed=True)
+
+    version: int = Field(1, ge=1, le=1)
+    done: int = Field(0, ge=0)
+    # Seconds spent, and iterations without gain, since the run was started or continued.
+    seconds: float = 0.0
+    stalled: int = 0
+    front: tuple[Entry, ...] = ()
+    recommended: str | None = None
+    # The best imitations: the next iteration starts from them.
+    imitations: tuple[str, ...] = ()
+    # The programs whose validation returns are in `arrays["returns"]`.
+    champions: tuple[str, ...] = ()
+    # Programs that were already raced on a slow environment.
+    raced: tuple[str, ...] = ()
+    oracle_validation: Estimate | None = None
+    oracle_test: Estimate | None = None
+    arrays: dict[str, Array] = Field(default_factory=dict, exclude=True)
+
+    def pack(self) -> bytes:
+        buffer = io.BytesIO()
+        fields = np.frombuffer(self.model_dump_json().encode(), np.uint8)
+        np.savez(buffer, allow_pickle=False, fields=fields, **self.arrays)
+        return buffer.getvalue()
+
+    @classmethod
+    def unpack(cls, data: bytes | None) -> Checkpoint:
+        if not data:
+            return cls()
+        try:
+            with np.load(io.BytesIO(data), allow_pickle=False) as archive:
+                if sum(item.file_size for item in archive.zip.infolist()) > limits.UNPACKED_BYTES:
+                    raise LimitError("This run's checkpoint is too large to open.")
+                arrays = dict(archive)
+            checkpoint = cls.model_validate_json(arrays.pop("fields").tobytes())
+        except (ValueError, KeyError, TypeError, EOFError, OSError, zipfile.BadZipFile) as error:
+            raise PolicyscopeError(
+                "This run's checkpoint is damaged or from a later release, so it cannot go on."
+            ) from error
+        checkpoint.arrays = arrays
+        return checkpoint

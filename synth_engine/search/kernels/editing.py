@@ -1,0 +1,191 @@
+"""Draws well-typed edits from a program's neighbourhood.
+
+A neighbourhood with fitted constants is too large to list, so the guided search samples it. As in
+the paper, an edit replaces the subexpression at one location by a small new one that may reuse it.
+New constants are left as NaN, for `tuning.guess_constants` to fill in.
+"""
+
+from __future__ import annotations
+
+import math
+from typing import NamedTuple
+
+import numpy as np
+
+from synth_engine.arrays import Array
+from synth_engine.machine.cache import subroutine
+from synth_engine.machine.genes import (
+    ARGUMENT_TYPES,
+    ARITY,
+    CONSTANT,
+    END,
+    FLOAT,
+    TYPE,
+    count_genes,
+    subtree_end,
+)
+
+LEAVES, BRANCHES, WRAPPERS = range(3)
+REPLACE, WRAP, ADD_TERM, HOIST, RENAME, SWAP, NUDGE = range(7)
+# Each kind of edit is drawn as often as it stands here.
+_KINDS = (
+    (REPLACE,) * 5 + (WRAP,) * 6 + (ADD_TERM,) * 2 + (HOIST,) * 3 + (RENAME, SWAP, NUDGE, NUDGE)
+)
+_BORROWING = 0.15
+
+
+class Menu(NamedTuple):
+    """What a DSL offers to edits."""
+
+    # (type, LEAVES | BRANCHES | WRAPPERS, 1 + options): a count, then symbols to draw from.
+    # A wrapper has an argument of its own type. A type with no leaf lists its smallest symbols.
+    options: Array
+    # The constants to draw from, where they are not free.
+    constants: Array
+    free: bool
+    add: int
+    multiply: int
+
+
+@subroutine
+def below(count: int) -> int:
+    return int(np.random.random() * count)
+
+
+@subroutine
+def copy_genes(source: Array, start: int, stop: int, target: Array, at: int) -> int:
+    """Writers give the place after their last gene. What does not fit is dropped."""
+    for offset in range(min(stop - start, len(target) - at)):
+        target[at + offset] = source[start + offset]
+    return at + stop - start
+
+
+@subroutine
+def _write(menu: Menu, symbol: int, child: Array, at: int) -> int:
+    if at < len(child):
+        child[at].symbol, child[at].value = symbol, 0.0
+        if symbol == CONSTANT:
+            child[at].value = math.nan if menu.free else menu.constants[below(len(menu.constants))]
+    return at + 1
+
+
+@subroutine
+def _draw(menu: Menu, kind: int, shelf: int) -> int:
+    return menu.options[kind, shelf, 1 + below(menu.options[kind, shelf, 0])]
+
+
+@subroutine
+def _find(symbols: Array, genes: Array, start: int, stop: int, kind: int) -> int:
+    """A random gene of that type in a range, or −1."""
+    first = below(stop - start)
+    for offset in range(stop - start):
+        at = start + (first + offset) % (stop - start)
+        if symbols[genes[at].symbol, TYPE] == kind:
+            return at
+    return -1
+
+
+@subroutine
+def _fill(symbols: Array, menu: Menu, kind: int, donor: Array, child: Array, at: int) -> int:
+    """Write a small random expression, or one borrowed from the donor."""
+    if np.random.random() < _BORROWING:
+        start = _find(symbols, donor, 0, count_genes(donor), kind)
+        if start >= 0:
+            return copy_genes(donor, start, subtree_end(symbols, donor, start), child, at)
+    branches = 0
+    while np.random.random() < 0.35:
+        branches += 1
+    # The holes still open are a stack of types, two bits each, above a marker bit.
+    holes = 4 + kind
+    while holes > 1:
+        kind, holes = holes & 3, holes >> 2
+        symbol = _draw(menu, kind, LEAVES)
+        if branches and not symbols[symbol, ARITY] and (holes == 1 or below(2)):
+            symbol, branches = _draw(menu, kind, BRANCHES), branches - 1
+        for place in range(symbols[symbol, ARITY] - 1, -1, -1):
+            if holes >> 58:
+                return len(child)
+            holes = holes << 2 | symbols[symbol, ARGUMENT_TYPES + place]
+        at = _write(menu, symbol, child, at)
+    return at
+
+
+@subroutine
+def _argument_of_type(symbols: Array, symbol: int, kind: int) -> int:
+    place = below(symbols[symbol, ARITY])
+    while symbols[symbol, ARGUMENT_TYPES + place] != kind:
+        place = below(symbols[symbol, ARITY])
+    return place
+
+
+@subroutine
+def _same_signature(symbols: Array, first: int, second: int) -> bool:
+    same = symbols[first, ARITY] == symbols[second, ARITY]
+    for place in range(ARGUMENT_TYPES, symbols.shape[1]):
+        same &= symbols[first, place] == symbols[second, place]
+    return same
+
+
+@subroutine
+def _rewrite(
+    symbols: Array, menu: Menu, parent: Array, start: int, stop: int, donor: Array, child: Array
+) -> int:
+    """Write a successor of the subexpression at its place in the child. −1 if the edit is void."""
+    edit, old, at = _KINDS[below(len(_KINDS))], parent[start].symbol, start
+    kind = symbols[old, TYPE]
+    if edit == REPLACE:
+        return _fill(symbols, menu, kind, donor, child, at)
+    if edit == WRAP and menu.options[kind, WRAPPERS, 0]:
+        wrapper = _draw(menu, kind, WRAPPERS)
+        kept = _argument_of_type(symbols, wrapper, kind)
+        at = _write(menu, wrapper, child, at)
+        for place in range(symbols[wrapper, ARITY]):
+            if place == kept:
+                at = copy_genes(parent, start, stop, child, at)
+            else:
+                at = _fill(
+                    symbols, menu, symbols[wrapper, ARGUMENT_TYPES + place], donor, child, at
+                )
+        return at
+    if edit == ADD_TERM and kind == FLOAT and menu.free and menu.add and menu.multiply:
+        for symbol in (menu.add, menu.multiply, CONSTANT):
+            at = _write(menu, symbol, child, at)
+        return copy_genes(parent, start, stop, child, _fill(symbols, menu, kind, donor, child, at))
+    if edit == HOIST:
+        inner = _find(symbols, parent, start + 1, stop, kind)
+        if inner >= 0:
+            return copy_genes(parent, inner, subtree_end(symbols, parent, inner), child, at)
+    if edit == RENAME and symbols[old, ARITY]:
+        new = _draw(menu, kind, BRANCHES)
+        if new != old and _same_signature(symbols, old, new):
+            return copy_genes(parent, start + 1, stop, child, _write(menu, new, child, at))
+    if edit == SWAP and symbols[old, ARITY] > 1:
+        first = start + 1
+        for _ in range(symbols[old, ARITY] - 2):
+            first = subtree_end(symbols, parent, first)
+        second = subtree_end(symbols, parent, first)
+        if symbols[parent[first].symbol, TYPE] == symbols[parent[second].symbol, TYPE]:
+            at = copy_genes(parent, start, first, child, at)
+            at = copy_genes(parent, second, stop, child, at)
+            return copy_genes(parent, first, second, child, at)
+    if edit == NUDGE and old == CONSTANT:
+        _write(menu, CONSTANT, child, at)
+        if menu.free and below(4):
+            spread = 0.5 ** below(6)
+            child[at].value = parent[start].value * (1 + spread * np.random.standard_normal())
+        return at + 1
+    return -1
+
+
+@subroutine
+def edit(symbols: Array, menu: Menu, parent: Array, donor: Array, child: Array) -> bool:
+    """Write a random neighbour of the parent into `child`. False if it does not fit there."""
+    count = count_genes(parent)
+    at = -1
+    while at < 0:
+        start = below(count)
+        stop = subtree_end(symbols, parent, start)
+        at = _rewrite(symbols, menu, parent, start, stop, donor, child)
+    copy_genes(parent, 0, start, child, 0)
+    at = copy_genes(parent, stop, count, child, at)
+    return _write(menu, END, child, at) <= len(child)

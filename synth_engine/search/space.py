@@ -1,0 +1,87 @@
+"""The programs that a run may visit, and their three forms: text, term and genes."""
+
+from __future__ import annotations
+
+from collections.abc import Iterable
+from functools import cached_property, lru_cache
+
+import numpy as np
+
+from synth_engine.arrays import Array
+from synth_engine.errors import PolicyscopeError
+from synth_engine.language.dsl import Dsl
+from synth_engine.language.printing import sexpr
+from synth_engine.language.programs import read_program
+from synth_engine.language.signature import Signature
+from synth_engine.language.simplify import simplify
+from synth_engine.language.terms import Term, count_tokens
+from synth_engine.machine.genes import END, GENE, TYPES
+from synth_engine.machine.grammar import grammar_for, stack_genes
+from synth_engine.search.kernels.editing import LEAVES, Menu
+from synth_engine.search.menu import menu_of
+from synth_engine.settings import Settings
+
+TOKENS_PER_OUTPUT = 40
+# The exact search grows one program by small edits and never tunes it, so it needs more room.
+EXACT_TOKENS_PER_OUTPUT = 150
+
+
+class Space:
+    def __init__(self, signature: Signature, dsl: Dsl, settings: Settings) -> None:
+        self.signature, self.dsl = signature, dsl
+        self.grammar = grammar_for(signature, dsl)
+        self.outputs = signature.output.width
+        self.term = lru_cache(maxsize=4096)(self._read)
+        self._genes = lru_cache(maxsize=4096)(self._encode)
+        self.start = sexpr(self.term(settings.start_program)) if settings.start_program else None
+        usual = TOKENS_PER_OUTPUT if settings.search == "guided" else EXACT_TOKENS_PER_OUTPUT
+        given = count_tokens(self.term(self.start)) if self.start else 0
+        self.max_tokens = settings.max_tokens or max(usual * self.outputs, given + given // 4)
+        least = given or self.outputs + (self.outputs > 1)
+        if self.max_tokens < least:
+            what = "The start program has" if given else f"{self.outputs} actions take at least"
+            raise PolicyscopeError(
+                f"{what} {least} tokens, but at most {self.max_tokens} may be used."
+            )
+        if settings.constants_only and not self.start:
+            raise PolicyscopeError("Tuning constants needs a start program.")
+        # The width of a row of genes. Inlining may give a start program more genes than tokens.
+        self.width = max(self.max_tokens, len(self._genes(self.start)) if self.start else 0) + 1
+
+    def _read(self, text: str) -> Term:
+        return read_program(text, self.signature, self.dsl)
+
+    def _encode(self, text: str) -> Array:
+        return self.grammar.encode(self.term(text))
+
+    @cached_property
+    def menu(self) -> Menu:
+        return menu_of(self.grammar)
+
+    def genes(self, texts: Iterable[str]) -> Array:
+        """One row per program, leaving out any that is too long."""
+        encoded = (self._genes(text) for text in texts)
+        return stack_genes([genes for genes in encoded if len(genes) < self.width], self.width)
+
+    def text(self, genes: Array) -> str:
+        return sexpr(self.grammar.decode(genes))
+
+    def simplified(self, programs: Array) -> Array:
+        terms = (simplify(self.grammar.decode(genes), self.dsl) for genes in programs)
+        return stack_genes([self.grammar.encode(term) for term in terms], self.width)
+
+    def smallest_part(self) -> Array:
+        """The genes of a least program for one output, for a search to grow from."""
+        genes, holes = [], [self.grammar.root_type]
+        while holes:
+            symbol = self.menu.options[TYPES.index(holes.pop()), LEAVES, 1]
+            if symbol == END:
+                raise PolicyscopeError(
+                    f"The DSL {self.dsl.name} has no way to give a {self.grammar.root_type}. "
+                    "Add a comparison such as gt."
+                )
+            genes.append((symbol, 0.0))
+            holes += self.grammar.operators[symbol].arguments[::-1]
+        if len(genes) > self.max_tokens:
+            raise PolicyscopeError(f"The shortest program for this has {len(genes)} tokens.")
+        return np.array(genes, GENE)
