@@ -11,10 +11,10 @@ from synth_engine.arrays import Array
 from synth_engine.envs.policy import Policy
 from synth_engine.envs.task import Task
 from synth_engine.errors import PolicyscopeError
+from synth_engine.mdp import returns
 from synth_engine.mdp.chain import Chain
 from synth_engine.mdp.linear import solve_system
 from synth_engine.mdp.model import Mdp
-from synth_engine.mdp.operators import action_values
 from synth_engine.mdp.problems import Tabular, tabular_problem
 from synth_engine.mdp.termination import endless_states, may_reach
 from synth_engine.oracles.tabular import SolvedOracle
@@ -39,36 +39,25 @@ def exact_value(best: SolvedOracle, policy: Policy) -> ExactValue:
     """A policy's value on a tabular task, beside the optimum at the solution's γ."""
     task, problem = best.task, _problem(best.task)
     mdp, observations = problem.mdp, problem.codes[:, None]
-    chosen = np.asarray(policy(observations), np.int64).ravel() - task.signature.output.first
-    chosen = np.clip(chosen, 0, mdp.actions - 1)
-    start = _start(mdp)
-    used = start > 0
-    value = float(start[used] @ policy_values(mdp, best.gamma, chosen)[used])
-    optimal_values = policy_values(
-        mdp, best.gamma, best.act(observations) - task.signature.output.first
+    first, used = task.signature.output.first, problem.start > 0
+    chosen = np.clip(np.asarray(policy(observations), np.int64).ravel() - first, 0, mdp.actions - 1)
+    own, optimal = (
+        policy_values(mdp, best.gamma, actions)[used]
+        for actions in (chosen, best.act(observations) - first)
     )
-    optimum = float(start @ optimal_values)
-    chain = Chain(mdp, _discount(problem)).follow(chosen)
-    steps, returns = chain.matrix(), _final_values(mdp)
-    for _ in range(task.horizon):
-        returns = chain.earned + steps @ returns
+    value, optimum, size = np.array([own, optimal, np.abs(optimal)]) @ problem.start[used]
     return ExactValue(
-        value=None if np.isnan(value) else value,
-        best=optimum,
-        optimal=optimum - value <= SHORTFALL * float(start @ np.abs(optimal_values)),
+        value=None if np.isnan(value) else float(value),
+        best=float(optimum),
+        optimal=bool(optimum - value <= SHORTFALL * size),
         gamma=best.gamma,
-        expected_return=float(start @ returns),
+        expected_return=float(returns.expected_returns(problem, task.horizon, chosen[None])[0][0]),
     )
 
 
 @lru_cache(maxsize=32)
 def best_possible_return(task: Task) -> float:
-    """The most that any policy earns on average within the time limit, even one with a clock."""
-    problem = _problem(task)
-    returns = _final_values(problem.mdp)
-    for _ in range(task.horizon):
-        returns = action_values(problem.mdp, _discount(problem), returns).max(axis=1)
-    return float(_start(problem.mdp) @ returns)
+    return returns.best_possible_return(_problem(task), task.horizon)
 
 
 def policy_values(mdp: Mdp, gamma: float, policy: Array) -> Array:
@@ -88,16 +77,3 @@ def _problem(task: Task) -> Tabular:
     if problem := tabular_problem(task):
         return problem
     raise PolicyscopeError(f"{task.env_id} has no table of transitions, so no value is exact.")
-
-
-def _start(mdp: Mdp) -> Array:
-    return np.full(mdp.states, 1 / mdp.states) if mdp.start is None else mdp.start
-
-
-def _discount(problem: Tabular) -> float:
-    return 1.0 if problem.gamma is None else problem.gamma
-
-
-def _final_values(mdp: Mdp) -> Array:
-    """A terminal state's value is collected on arriving, even with no step left."""
-    return np.where(mdp.terminal, mdp.rewards[:, 0], 0.0)

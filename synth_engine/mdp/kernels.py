@@ -211,3 +211,39 @@ def steps_to_end(offsets: Array, successors: Array, can_end: Array) -> Array:
                 steps[source], queue[queued] = steps[target] + 1, source
                 queued += 1
     return steps
+
+
+@kernel
+def play_out(
+    model: Sparse, gamma: float, start: Array, final: Array, horizon: int, policies: Array
+) -> tuple[Array, int]:
+    """Each policy's mean return, by moving the start distribution forward step by step."""
+    offsets, successors, probabilities, rewards = model
+    states, actions = rewards.shape
+    returns, work = np.zeros(len(policies)), 0
+    # The first `count` of `visited` are the states that the policy has reached so far.
+    visited, ahead = np.empty(states, np.uint32), np.zeros(states)
+    for index, policy in enumerate(policies):
+        chances, known, count = start.copy(), start > 0, 0
+        for state in np.flatnonzero(known):
+            visited[count] = state
+            count += 1
+        for _ in range(horizon):
+            for at in range(count):
+                state = visited[at]
+                chance, row = chances[state], np.uint32(state * actions + policy[state])
+                chances[state] = 0.0
+                # Smaller chances add nothing, and arithmetic on the very smallest is slow.
+                if chance < 1e-30:
+                    continue
+                returns[index] += chance * rewards[state, policy[state]]
+                for entry in range(offsets[row], offsets[row + np.uint32(1)]):
+                    target = successors[entry]
+                    ahead[target] += gamma * chance * probabilities[entry]
+                    work += 1
+                    if not known[target]:
+                        known[target], visited[count] = True, target
+                        count += 1
+            chances, ahead = ahead, chances
+        returns[index] += (chances * final).sum()
+    return returns, work

@@ -37,6 +37,12 @@ class Tabular:
     def mdp(self) -> Mdp:
         return self.transitions.compile()
 
+    @cached_property
+    def start(self) -> Array:
+        """The start distribution, or else an even one."""
+        mdp = self.mdp
+        return np.full(mdp.states, 1 / mdp.states) if mdp.start is None else mdp.start.astype(float)
+
     @property
     def usual_gamma(self) -> float:
         return DEFAULT_GAMMA if self.gamma is None else self.gamma

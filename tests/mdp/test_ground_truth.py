@@ -105,7 +105,10 @@ def test_undiscounted_a_program_that_never_arrives_has_no_value():
 def test_always_left_has_the_articles_value_and_earns_it_in_episodes():
     task = make_task("five-tiles")
     expected = np.mean([-8.616567, -7.079419, 7.610799, 5.675547])
-    assert value_of(task, "left").value == pytest.approx(expected, abs=1e-6)
+    exact = value_of(task, "left")
+    assert exact.value == pytest.approx(expected, abs=1e-6)
+    # Episodes are cut off where the discount has fallen to 0.0001.
+    assert exact.expected_return == pytest.approx(expected, abs=1e-3)
     returns = play(task, lambda seen: np.zeros(len(seen), int), range(1500)).returns
     assert returns.mean() == pytest.approx(expected, abs=3 * returns.std() / 1500**0.5)
 
