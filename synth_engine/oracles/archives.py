@@ -23,7 +23,8 @@ def open_zip(data: bytes, name: str) -> zipfile.ZipFile:
 def check_size(name: str, size: int) -> None:
     if size > limits.UPLOAD_BYTES:
         raise LimitError(f"{name} is larger than {limits.UPLOAD_BYTES // limits.MEGABYTE:,} MB.")
-    if size == 0:
+    # torch writes an empty file of weights beside a small ONNX graph.
+    if size == 0 and not name.endswith(".data"):
         raise PolicyscopeError(f"{name} is empty.")
 
 

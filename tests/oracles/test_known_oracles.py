@@ -1,0 +1,127 @@
+import subprocess
+import sys
+
+import numpy as np
+import pytest
+
+from synth_engine.envs.compiled import program_returns
+from synth_engine.envs.episodes import TEST_SEEDS, play
+from synth_engine.envs.task import make_task
+from synth_engine.errors import PolicyscopeError
+from synth_engine.oracles.function import CallableOracle
+from synth_engine.oracles.importing import import_oracle, suggest_tasks
+from synth_engine.oracles.loading import load_oracle, read_files
+from synth_engine.oracles.program import ProgramOracle
+from synth_engine.oracles.stored import restore, store
+from tests.oracles.agents import ladder_task, rezipped
+from tests.services import shared_file
+
+PENDULUM = make_task("Pendulum-v1")
+# The returns of public agents in Stable-Baselines3, on episode seeds 10000 to 10099.
+PUBLIC_AGENTS = {
+    "sac_Pendulum-v1": -143.0,
+    "ppo_Pendulum-v1": -157.8,
+    "ppo_CartPole-v1": 500.0,
+    "qrdqn_CartPole-v1": 500.0,
+    "dqn_MountainCar-v0": -103.9,
+    "ars_MountainCar-v0": -130.2,
+    "sac_MountainCarContinuous-v0": 94.4,
+    "tqc_MountainCarContinuous-v0": 66.3,
+    "ppo_MountainCarContinuous-v0": 88.3,
+    "dqn_Acrobot-v1": -76.1,
+    "a2c_Acrobot-v1": -82.6,
+    "ppo_LunarLander-v2": 244.7,
+    "ppo_LunarLanderContinuous-v2": 272.9,
+    "trpo_BipedalWalker-v3": 191.8,
+}
+
+
+@pytest.mark.parametrize(("name", "listed"), PUBLIC_AGENTS.items())
+def test_public_agents_earn_their_listed_returns(name, listed):
+    path = shared_file(f"agents/{name}.zip")
+    statistics = path.with_suffix(".vecnormalize.pkl")
+    files = read_files(path, statistics if statistics.exists() else None)
+    task = suggest_tasks({"unnamed.zip": path.read_bytes()})[0]
+    assert task.env_id == name.partition("_")[2].replace("-v2", "-v3")
+    oracle = import_oracle(files, task)
+    if "Bipedal" in name:
+        # Its falls are chaotic, so the last bit of a weight changes them; and it is slow.
+        returns = play(task, oracle.act, TEST_SEEDS[:15]).returns
+        assert returns.mean() == pytest.approx(listed, abs=3 * returns.std() / 15**0.5)
+        assert returns.mean() > 100
+    else:
+        assert play(task, oracle.act, TEST_SEEDS).returns.mean() == pytest.approx(listed, abs=0.5)
+    if statistics.exists():
+        with pytest.raises(PolicyscopeError, match="trained with VecNormalize"):
+            load_oracle(path, task)
+
+
+def test_the_expert_earns_the_papers_return():
+    expert = load_oracle("pendulum-expert", PENDULUM)
+    starts = PENDULUM.simulator.sample_starts(np.random.default_rng(0), 20_000, "paper")
+    assert program_returns(PENDULUM, expert.term, None, starts).mean() == pytest.approx(-211, abs=5)
+    # Three standard errors of 300 episodes in Gymnasium itself.
+    returns = play(PENDULUM, expert.act, range(300), starts="paper").returns
+    assert returns.mean() == pytest.approx(-211, abs=15)
+    assert returns.max() == pytest.approx(-113, abs=3)
+
+
+def test_the_shipped_td3_network_is_the_papers_size_and_swings_up():
+    oracle = load_oracle("pendulum-td3", PENDULUM)
+    assert oracle.describe()["Layers"] == "3 → 24 → 24 → 1, ReLU"
+    assert play(PENDULUM, oracle.act, TEST_SEEDS).returns.mean() >= -150
+
+
+def test_loading_an_agent_imports_no_heavy_library():
+    code = (
+        "import sys; from synth_engine.envs.task import make_task;"
+        "from synth_engine.oracles.loading import load_oracle;"
+        "load_oracle(sys.argv[1], make_task('Pendulum-v1'));"
+        "print({'torch', 'scipy', 'onnx', 'numba'} & set(sys.modules))"
+    )
+    path = shared_file("agents/sac_Pendulum-v1.zip")
+    assert subprocess.check_output([sys.executable, "-c", code, path], text=True) == "set()\n"
+
+
+def test_a_wrong_name_lists_the_built_in_oracles():
+    with pytest.raises(PolicyscopeError, match="neither a file nor one of pendulum-expert"):
+        load_oracle("expert", PENDULUM)
+    with pytest.raises(PolicyscopeError, match="for Pendulum-v1, not CartPole-v1"):
+        load_oracle("pendulum-td3", make_task("CartPole-v1"))
+
+
+def test_a_stored_oracle_is_checked_against_the_task_and_the_version():
+    data = store(load_oracle("pendulum-td3", PENDULUM))
+    with pytest.raises(PolicyscopeError, match="takes 3 observations, but CartPole-v1 has 4"):
+        restore(data, make_task("CartPole-v1"))
+    newer = rezipped(data, lambda members: members.update({"oracle.json": '{"version": 99}'}))
+    with pytest.raises(PolicyscopeError, match="newer Policyscope"):
+        restore(newer, PENDULUM)
+
+
+def test_a_program_is_an_oracle_in_real_names():
+    task = make_task("MountainCar-v0")
+    oracle = restore(store(ProgramOracle(task, "if velocity > 0 then right else left")), task)
+    assert oracle.act(np.array([[0, 0.01], [0, -0.01]])).tolist() == [2, 0]
+
+
+def test_a_callable_gets_observations_as_the_environment_gives_them():
+    task = ladder_task()
+    oracle = CallableOracle(task, {3: 6, 4: 6, 5: 5}.get)
+    assert play(task, oracle.act, [0]).returns == [4 + 5 + 4 + 5 + 4 + 5]
+    batched = CallableOracle(PENDULUM, lambda rows: rows[:, 2], batched=True)
+    assert batched.act(np.array([[1, 0, 0.5], [1, 0, 8]])).tolist() == [[0.5], [2.0]]
+
+
+@pytest.mark.parametrize(
+    ("env_id", "action", "cause"),
+    [
+        ("Pendulum-v1", (np.zeros(1), None), "must give 1 number"),
+        ("Pendulum-v1", float("nan"), "NaN"),
+        ("CartPole-v1", 2, "those of CartPole-v1 are 0 to 1"),
+    ],
+)
+def test_a_callable_that_gives_no_action_is_refused(env_id, action, cause):
+    task = make_task(env_id)
+    with pytest.raises(PolicyscopeError, match=cause):
+        play(task, CallableOracle(task, lambda _: action).act, [0])

@@ -1,0 +1,75 @@
+import numpy as np
+import pytest
+
+from synth_engine.envs.episodes import FIRST_TRAINING_SEED, play
+from synth_engine.envs.task import make_task
+from synth_engine.errors import PolicyscopeError
+from synth_engine.oracles.stored import restore
+from synth_engine.records import never_stop
+from synth_engine.training import learner
+from synth_engine.training.checkpoints import read_checkpoint
+from synth_engine.training.settings import make_training_settings
+from synth_engine.training.train import train
+from tests.oracles.agents import ladder_task, observations_of
+
+TASKS = [make_task("Pendulum-v1"), make_task("CartPole-v1")]
+
+
+@pytest.fixture(autouse=True)
+def small_replay_buffer(monkeypatch):
+    monkeypatch.setattr(learner, "RANDOM_STEPS", 60)
+    monkeypatch.setattr(learner, "REPLAY_STEPS", 150)
+
+
+def brief(task, **choices):
+    usual = {"iterations": 3, "steps": 100, "validation_episodes": 2}
+    return make_training_settings(task, **usual | choices)
+
+
+@pytest.mark.parametrize("task", TASKS, ids=lambda task: task.env_id)
+def test_resuming_gives_the_network_that_an_unbroken_run_does(task):
+    whole = list(train(task, brief(task)))
+    [resumed] = train(task, brief(task), whole[1].checkpoint)
+    ours, theirs = (read_checkpoint(each.checkpoint)[1] for each in (resumed, whole[2]))
+    np.testing.assert_equal(ours, theirs)
+    assert whole[2].validation != whole[0].validation or whole[2].oracle != whole[0].oracle
+    assert [bool(each.finished) for each in whole] == [False, False, True]
+
+
+@pytest.mark.parametrize("task", TASKS, ids=lambda task: task.env_id)
+def test_the_oracle_acts_as_the_model_predicts_and_trains_on_high_seeds(task):
+    student, seen = learner.Learner(task, brief(task)), observations_of(task)
+    assert student.update(0, never_stop)
+    expected = student.model.predict(seen, deterministic=True)[0]
+    np.testing.assert_allclose(student.oracle().act(seen), expected, atol=1e-5)
+    assert student.model.env.envs[0].unwrapped.np_random_seed > FIRST_TRAINING_SEED
+
+
+def test_ppo_learns_to_climb_a_ladder_whose_spaces_start_above_zero():
+    task = ladder_task()
+    *_, last = train(task, brief(task, steps=256, learning_rate=0.01))
+    assert play(task, restore(last.oracle, task).act, [0]).returns == [4 + 5 + 6 + 7 + 7 + 7]
+
+
+def test_a_stop_discards_the_unfinished_iteration():
+    polls = iter(range(10**6))
+    assert len(list(train(TASKS[0], brief(TASKS[0]), None, lambda: next(polls) > 150))) == 1
+
+
+@pytest.mark.parametrize(
+    ("choices", "cause"),
+    [
+        ({"algorithm": "TD3"}, "TD3 needs continuous actions"),
+        ({"algorithm": "sac"}, "algorithm cannot be 'sac'"),
+        ({"steps": 0}, "steps cannot be 0"),
+        ({"steps": 100_000, "iterations": 1000}, "limited to 10,000,000 steps"),
+    ],
+)
+def test_settings_that_cannot_train_are_refused(choices, cause):
+    with pytest.raises(PolicyscopeError, match=cause):
+        make_training_settings(TASKS[1], **choices)
+
+
+def test_a_damaged_checkpoint_is_refused():
+    with pytest.raises(PolicyscopeError, match="checkpoint is truncated"):
+        next(train(TASKS[1], brief(TASKS[1]), b"not one"))
