@@ -68,12 +68,10 @@ class _Inference:
             case Name():
                 type_ = self.look_up(term, scope)
             case Lambda(parameter, body):
-                self.check_unused(parameter, term)
                 argument = self.fresh()
                 inner = {**scope, parameter: Scheme(argument)}
                 type_ = arrow(argument, self.visit(body, (*path, 0), inner))
             case Let(name, value, body):
-                self.check_unused(name, term)
                 scheme = self.generalise(self.visit(value, (*path, 0), scope), scope)
                 type_ = self.visit(body, (*path, 1), {**scope, name: scheme})
             case Apply(_, arguments):
@@ -83,11 +81,6 @@ class _Inference:
                     type_ = self.applied(term, index, type_, given)
         self.types[path], self.scopes[path] = type_, scope
         return type_
-
-    def check_unused(self, name: str, term: Term) -> None:
-        # An edit may put a definition anywhere, so no variable may hide one.
-        if name in self.environment:
-            raise self.error(f"The name {shorten(name)} is taken. Choose another.", term)
 
     def head_type(self, term: Apply, path: Path, scope: Environment) -> Type:
         count = len(term.arguments)
@@ -126,7 +119,7 @@ class _Inference:
 
     def mismatch(self, term: Apply, index: int, wanted: Type, given: Type) -> str:
         given = self.context.resolve(given)
-        if isinstance(wanted, Variable) or isinstance(given, Variable):
+        if _contains_itself(wanted, given):
             return f"{_quote(term)} would need an infinite type."
         needs, has = show_types(wanted, given)
         lacking = is_function(given) and not is_function(wanted)
@@ -167,6 +160,15 @@ class _Inference:
 
     def error(self, message: str, term: Term) -> ProgramError:
         return ProgramError(message, self.spans.of(term))
+
+
+def _contains_itself(left: Type, right: Type) -> bool:
+    """Whether a variable of one type stands opposite a larger type that holds it."""
+    if isinstance(left, Variable):
+        return left != right and left in variables(right)
+    if isinstance(right, Variable):
+        return _contains_itself(right, left)
+    return any(map(_contains_itself, left.arguments, right.arguments))
 
 
 def _quote(term: Term) -> str:

@@ -118,7 +118,7 @@ def _read_forms(text: str, within: Span) -> _Form:
 
 
 def _word(word: str, span: Span, resolve: Callable[[str], Term]) -> Term:
-    if _NUMBER.fullmatch(word):
+    if is_number(word):
         return Number(read_number(word, span))
     if not _NAME.fullmatch(word):
         raise ProgramError(f"{shorten(word)} is neither a name nor a number.", span)
@@ -133,8 +133,12 @@ def shorten(text: str, most: int = 48) -> str:
     return text if len(text) <= most else text[: most - 1] + "…"
 
 
+def is_number(word: str) -> bool:
+    return _NUMBER.fullmatch(word) is not None
+
+
 def read_number(word: str, span: Span | None) -> float:
-    if not _NUMBER.fullmatch(word):
+    if not is_number(word):
         raise ProgramError(f"{shorten(word)} is not a number.", span)
     value = float(word.replace("−", "-")) + 0.0
     if not math.isfinite(value):

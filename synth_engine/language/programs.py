@@ -4,14 +4,25 @@ from __future__ import annotations
 
 import re
 from collections.abc import Callable
+from difflib import get_close_matches
 
 from synth_engine.errors import ProgramError
 from synth_engine.language.dsl import Dsl
 from synth_engine.language.inference import LIBRARY, Environment, annotate, infer
 from synth_engine.language.inlining import inline
-from synth_engine.language.parsing import Spans, parse_sexpr
+from synth_engine.language.parsing import Spans, is_number, parse_sexpr, shorten
 from synth_engine.language.signature import Signature
-from synth_engine.language.terms import Name, Number, Path, Term, action_name, input_name
+from synth_engine.language.terms import (
+    Lambda,
+    Let,
+    Name,
+    Number,
+    Path,
+    Term,
+    action_name,
+    input_name,
+    locations,
+)
 from synth_engine.language.types import (
     ACTION,
     BOOL,
@@ -72,11 +83,12 @@ def read_program(text: str, signature: Signature, dsl: Dsl | None = None) -> Ter
     def checked(read: Callable[[Spans], Term]) -> Term:
         spans = Spans()
         term = read(spans)
+        _check_names(term, known, real_names, spans)
         _check_output(infer(term, known, spans), signature, spans.of(term))
         inline(term, dsl)
         return term
 
-    bracketed = text.lstrip().startswith("(") or text.strip() in known
+    bracketed = text.lstrip().startswith("(") or text.strip() in known or is_number(text.strip())
     likely, other = (
         (as_sexpr, as_formula) if bracketed and not _INFIX.search(text) else (as_formula, as_sexpr)
     )
@@ -98,6 +110,23 @@ def _real_names(signature: Signature) -> dict[str, str]:
     choices = signature.output.names if signature.output.is_choice else ()
     actions = {name: action_name(index) for index, name in enumerate(choices)}
     return actions | {entry.name: input_name(index) for index, entry in enumerate(signature.inputs)}
+
+
+def _check_names(term: Term, known: Environment, real_names: dict[str, str], spans: Spans) -> None:
+    parts = [part for _, part in locations(term)]
+    bound = {
+        p.name if isinstance(p, Let) else p.parameter: p
+        for p in parts
+        if isinstance(p, Let | Lambda)
+    }
+    # An edit may put a definition anywhere, so no variable may hide one.
+    for name in bound.keys() & known.keys():
+        raise ProgramError(f"The name {name} is taken. Choose another.", spans.of(bound[name]))
+    for part in parts:
+        if isinstance(part, Name) and part.name not in known and part.name not in bound:
+            for close in get_close_matches(shorten(part.name), real_names, n=1, cutoff=0.7):
+                message = f"There is nothing named {shorten(part.name)}. Did you mean {close}?"
+                raise ProgramError(message, spans.of(part))
 
 
 def _check_output(given: Type, signature: Signature, span: tuple[int, int] | None) -> None:
