@@ -17,6 +17,8 @@ from synth_engine.language.signature import Input, Output, Signature
 from synth_engine.tables.sheet import Column, Sheet, distinct_names, read_sheet
 
 TARGET_KINDS = ("number", "boolean", "category")
+# The search computes in float32, where the square of a larger number overflows.
+LARGEST_NUMBER = 1e18
 _TRUTH = {"true": 1.0, "yes": 1.0, "false": 0.0, "no": 0.0}
 # A target that is 0, 1, … with no more values than this, each often repeated, numbers choices.
 _MOST_NUMBERED_CHOICES = 8
@@ -83,6 +85,8 @@ def make_table(
             f"With one for each category, {sheet.name} has {len(variables)} inputs. Its "
             f"{rows:,} rows allow {min(limits.OBSERVATIONS, limits.TABLE_CELLS // rows)}."
         )
+    for column in (chosen, *(column for _, column in variables)):
+        _check_size(sheet, column)
     inputs = np.empty((rows, len(variables)))
     for index, (variable, column) in enumerate(variables):
         inputs[:, index] = _values(variable, column)
@@ -115,6 +119,15 @@ def reason_to_leave_out(column: Column) -> str:
     if len(column.labels) == len(column.values):
         return "text that differs in every row"
     return "the same text in every row" if len(column.labels) == 1 else ""
+
+
+def _check_size(sheet: Sheet, column: Column) -> None:
+    if len(large := np.flatnonzero(np.abs(column.values) > LARGEST_NUMBER)):
+        raise LimitError(
+            f"{sheet.name}, row {sheet.row_numbers[large[0]]}, column {column.name}: "
+            f"{column.values[large[0]]:g} is beyond ±{LARGEST_NUMBER:g}. Use larger units, or "
+            "ignore the column."
+        )
 
 
 def _is_boolean(column: Column) -> bool:

@@ -68,6 +68,7 @@ def test_every_way_of_saving_gives_the_same_table(way):
         ("x,y\n1,2\n3,4,5\n6,7", "row 3 has more cells than the 2"),
         ("x;y\n1,5;2\n2,5;3\n3.5;4", "row 4, column x: '3.5' does not use this file's decimal"),
         ("x;y\n1.234;2\n5;6", "row 2, column x: 1.234 may have a decimal mark or a thousands"),
+        ("x,y\n1,2\n3,-4e200", "row 3, column y: -4e+200 is beyond ±1e+18"),
         ("1,2\n3,4\n", "has no header"),
         ("a,b\n1,2\n3,4", "has no column 'y'. Its columns are a, b."),
         ("x y\n1 2\n3 4", "has one column"),
@@ -152,7 +153,7 @@ def test_a_missing_file_is_named(tmp_path):
         read_table(tmp_path / "absent.csv", "y")
 
 
-@given(st.lists(st.floats(allow_nan=False, allow_infinity=False), min_size=2, max_size=8))
+@given(st.lists(st.floats(-1e18, 1e18), min_size=2, max_size=8))
 def test_numbers_are_read_to_the_last_bit(values):
     read = table("x,y\n" + "".join(f"{value!r},7\n" for value in values))
     assert read.inputs[:, 0].tolist() == values
