@@ -1,4 +1,9 @@
-from django.urls import URLPattern
+from django.urls import path
+
+from webapp.experiments import views
 
 app_name = "experiments"
-urlpatterns: list[URLPattern] = []
+urlpatterns = [
+    path("paper/", views.index, name="index"),
+    path("paper/runs/<int:pk>/news/", views.news, name="news"),
+]

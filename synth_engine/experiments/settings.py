@@ -1,0 +1,44 @@
+"""Which of the paper's experiments to repeat, and at what size."""
+
+from __future__ import annotations
+
+from typing import Any, Literal
+
+from pydantic import BaseModel, ConfigDict, Field, ValidationError
+
+from synth_engine.errors import PolicyscopeError
+
+TITLES = {
+    "examples": "Programming by example",
+    "expert": "Imitation of the expert",
+    "td3": "Imitation of a TD3 network",
+}
+
+
+class Reproduction(BaseModel):
+    model_config = ConfigDict(frozen=True, extra="forbid")
+
+    experiment: Literal["examples", "expert", "td3"] = "examples"
+    seed: int = Field(0, ge=0, le=2**31, description="Fixes the samples, or is the first seed.")
+    programs: int = Field(100, ge=1, le=1000, description="How many programs to sample.")
+    seeds: int = Field(5, ge=1, le=50, description="How many runs of each imitation method.")
+    episodes: int = Field(
+        1000, ge=2, le=10_000, description="Gymnasium episodes behind each return."
+    )
+    edit_size: int | None = Field(
+        None, ge=1, le=7, description="The paper's d. If empty, the experiment's own."
+    )
+    iterations: int | None = Field(
+        None, ge=1, le=100, description="The most iterations. If empty, the experiment's own."
+    )
+
+
+def make_reproduction(**choices: Any) -> Reproduction:
+    """A choice of None leaves the default."""
+    try:
+        return Reproduction(**{name: value for name, value in choices.items() if value is not None})
+    except ValidationError as error:
+        fault = error.errors()[0]
+        raise PolicyscopeError(
+            f"The setting {fault['loc'][0]} cannot be {fault['input']!r}. {fault['msg']}."
+        ) from None
