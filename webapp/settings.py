@@ -172,7 +172,7 @@ LEASE_SECONDS = seconds_in("POLICYSCOPE_LEASE_SECONDS", 30)
 # A run that has had a worker for this long gives way, between iterations, to runs that wait.
 TURN_SECONDS = seconds_in("POLICYSCOPE_TURN_SECONDS", 5)
 # Imported when a worker starts, so that its first run does not wait for them.
-WORKER_PRELOADS = ["webapp.runs.extraction"]
+WORKER_PRELOADS = ["webapp.runs.extraction", "synth_engine.dagger"]
 
 # Cookies ignore ports, so two servers on one machine would sign each other's visitors out.
 COOKIE_SUFFIX = "" if PUBLIC_URL else f"-{zlib.crc32(bytes(DATA_FOLDER)):08x}"
