@@ -14,6 +14,7 @@ from collections.abc import Iterator
 from dataclasses import dataclass, field, replace
 
 from synth_engine.dagger import extract
+from synth_engine.envs.policy import Policy, ProgramPolicy
 from synth_engine.envs.task import Task
 from synth_engine.language.diff import edits_between
 from synth_engine.language.dsl import Dsl
@@ -25,6 +26,7 @@ from synth_engine.settings import Settings
 from synth_engine.training.checkpoints import read_checkpoint, write_checkpoint
 from synth_engine.training.learner import Learner
 from synth_engine.training.settings import TrainingSettings
+from synth_engine.training.train import validate
 
 
 @dataclass(frozen=True)
@@ -69,11 +71,14 @@ def imitation_projection(
             return
         program = record.best.program
 
+        term = read_program(program, task.signature, dsl)
+        if record.best.validation is None and not should_stop():
+            record = _with_returns(record, task, network, ProgramPolicy(task, term, dsl), training)
         before = read_program(previous, task.signature, dsl) if previous else None
         record = replace(
             record,
             index=j,
-            edits=edits_between(before, read_program(program, task.signature, dsl)),
+            edits=edits_between(before, term),
             seconds=time.perf_counter() - started,
             finished="All updates are done." if j + 1 == training.iterations else "",
             checkpoint=write_checkpoint({"done": j + 1, "program": program}, learner.state()),
@@ -101,3 +106,13 @@ def project(
         seconds=sum(each.seconds for each in rounds),
         new_states=rounds[0].new_states,
     )
+
+
+def _with_returns(
+    record: Iteration, task: Task, network: Oracle, program: Policy, training: TrainingSettings
+) -> Iteration:
+    """A search for fidelity saves its episodes where they are dear, but both curves need them."""
+    front = list(record.front)
+    front[record.recommended] = replace(record.best, validation=validate(task, program, training))
+    earned = validate(task, network.act, training)
+    return replace(record, front=tuple(front), oracle_validation=earned)

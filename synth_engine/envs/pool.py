@@ -29,7 +29,7 @@ def run_jobs(
         processes, timeout=IDLE_SECONDS, initializer=_ignore_interrupts, env=_ONE_THREAD
     )
     futures = [executor.submit(function, *job) for job in jobs]
-    results = []
+    results: list[Result] = []
     try:
         for future in futures:
             while not future.done():

@@ -13,12 +13,13 @@ from typing import TYPE_CHECKING, Any
 
 import gymnasium as gym
 import numpy as np
+from gymnasium.envs.registration import EnvSpec
 from gymnasium.spaces import Box, Discrete
 
 from synth_engine import limits
 from synth_engine.arrays import Array
 from synth_engine.envs import names
-from synth_engine.envs.registry import TABLE_ID, find_spec, registered
+from synth_engine.envs.registry import TABLE_ID, find_spec
 from synth_engine.errors import LimitError, PolicyscopeError
 from synth_engine.language.signature import Output, Signature
 
@@ -181,14 +182,15 @@ def _registered_task(env_id: str, kwargs_text: str) -> Task:
         raise LimitError(
             f"{HORIZON_ARGUMENT} must be a whole number from 1 to {limits.EPISODE_STEPS:,}."
         )
-    factory = partial(_bare_env, env_id, **passed)
+    # The factory holds the spec, since a worker process may not have it in its registry.
+    spec = dataclasses.replace(find_spec(env_id), order_enforce=False, max_episode_steps=None)
+    factory = partial(_bare_env, spec, **passed)
     digest = hashlib.sha256(kwargs_text.encode()).hexdigest()
     return task_of(env_id, factory, horizon, kwargs, f"{env_id} {digest}")
 
 
-def _bare_env(env_id: str, /, **kwargs: Any) -> Env:
+def _bare_env(spec: EnvSpec, /, **kwargs: Any) -> Env:
     """The environment without Gymnasium's checking wrappers, which only cost time."""
-    spec = dataclasses.replace(registered()[env_id], order_enforce=False, max_episode_steps=None)
     with warnings.catch_warnings():
         # Box2D's bindings warn as they load, and crash if warnings are errors.
         warnings.simplefilter("ignore")

@@ -15,6 +15,7 @@ from synth_engine.oracles.network import NetworkOracle
 from synth_engine.oracles.normalizer import Normalizer
 from synth_engine.oracles.onnx_graph import Graph, read_graph
 from synth_engine.oracles.shape import Shape
+from synth_engine.oracles.stored import restore, store
 
 
 class OnnxOracle(NetworkOracle):
@@ -48,6 +49,10 @@ class OnnxOracle(NetworkOracle):
         if np.isnan(outputs).any():
             raise PolicyscopeError("The ONNX model gave NaN for an observation.")
         return outputs
+
+    def __reduce__(self) -> tuple[Any, ...]:
+        # A session cannot be sent to a worker process.
+        return restore, (store(self), self.task)
 
     def with_reading(self, reading: str) -> OnnxOracle:
         return OnnxOracle(self.task, self.graph, "The oracle", reading, self.normalizer)

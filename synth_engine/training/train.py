@@ -9,8 +9,8 @@ from dataclasses import dataclass, field
 import numpy as np
 
 from synth_engine.envs.episodes import FIRST_TRAINING_SEED, play
+from synth_engine.envs.policy import Policy
 from synth_engine.envs.task import Task
-from synth_engine.oracles.base import Oracle
 from synth_engine.oracles.stored import store
 from synth_engine.records import Estimate, StopCheck, never_stop
 from synth_engine.training.checkpoints import read_checkpoint, write_checkpoint
@@ -54,7 +54,7 @@ def train(
         if not learner.update(index, should_stop):
             return
         oracle = learner.oracle()
-        validation = validate(task, oracle, settings)
+        validation = validate(task, oracle.act, settings)
         # On a tie the later network wins: it has had longer to become robust.
         if improved := validation.mean >= best_return:
             best_return, best = validation.mean, store(oracle)
@@ -75,7 +75,7 @@ def train(
         )
 
 
-def validate(task: Task, oracle: Oracle, settings: TrainingSettings) -> Estimate:
+def validate(task: Task, policy: Policy, settings: TrainingSettings) -> Estimate:
     """The return on episodes that are the same every iteration, and never trained on."""
     seeds = range(FIRST_TRAINING_SEED, FIRST_TRAINING_SEED + settings.validation_episodes)
-    return Estimate.of(play(task, oracle.act, seeds).returns)
+    return Estimate.of(play(task, policy, seeds).returns)

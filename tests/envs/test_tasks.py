@@ -9,8 +9,10 @@ import numpy as np
 import pytest
 
 from synth_engine.envs.catalogue import available_tasks
+from synth_engine.envs.episodes import play
 from synth_engine.envs.task import make_task, task_of
 from synth_engine.errors import PolicyscopeError
+from tests.oracles.agents import Ladder
 
 EXAMPLE = Path(__file__).parents[2] / "examples" / "water-tank"
 
@@ -20,7 +22,7 @@ def names_of(task):
 
 
 def test_every_offered_environment_has_real_distinct_names():
-    tasks = [task for task in available_tasks() if not task.env_id.startswith("test/")]
+    tasks = [task for task in available_tasks() if task.env_id[0].isupper()]
     assert {"Pendulum-v1", "BipedalWalker-v3", "Taxi-v4"} <= {task.env_id for task in tasks}
     for task in tasks:
         names = [*names_of(task), *task.signature.output.names]
@@ -120,3 +122,10 @@ for text in ("10 * (target - level)", "-1"):
     env = os.environ | {"PYTHONPATH": path, "POLICYSCOPE_ENV_MODULES": "water_tank"}
     controlled, drained = subprocess.check_output([sys.executable, "-c", code], env=env).split()
     assert float(drained) < -60 and float(controlled) > -10
+
+
+def test_an_environment_registered_only_in_this_process_plays_in_workers(monkeypatch):
+    spec = gym.envs.registration.EnvSpec("Rungs-v0", lambda: Ladder(), max_episode_steps=2)
+    monkeypatch.setitem(gym.registry, spec.id, spec)
+    played = play(make_task(spec.id), lambda seen: np.full(len(seen), 6), range(60), threads=2)
+    assert played.returns.tolist() == [4 + 5] * 60

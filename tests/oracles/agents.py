@@ -7,7 +7,7 @@ import zipfile
 import gymnasium as gym
 import numpy as np
 
-from synth_engine.envs.task import make_task
+from synth_engine.envs.task import task_of
 
 
 class Ladder(gym.Env):
@@ -28,9 +28,7 @@ class Ladder(gym.Env):
 
 
 def ladder_task():
-    if "test/Ladder-v0" not in gym.registry:
-        gym.register("test/Ladder-v0", Ladder, max_episode_steps=6)
-    return make_task("test/Ladder-v0")
+    return task_of("Ladder-v0", Ladder, horizon=6)
 
 
 def make_model(algorithm, env, policy="MlpPolicy", **options):

@@ -1,4 +1,5 @@
 import io
+import pickle
 import warnings
 
 import numpy as np
@@ -101,6 +102,20 @@ def test_a_graph_that_samples_is_refused(env_id):
     data = exported(make_model("PPO", env_id).policy, observations_of(task), deterministic=False)
     with pytest.raises(PolicyscopeError, match="not deterministic"):
         load(data, task)
+
+
+def test_dropout_that_was_left_on_is_ignored():
+    layers = torch.nn.Linear(3, 64), torch.nn.Dropout(), torch.nn.Linear(64, 1)
+    buffer, mode = io.BytesIO(), torch.onnx.TrainingMode.TRAINING
+    with warnings.catch_warnings(action="ignore"):
+        module = torch.nn.Sequential(*layers)
+        torch.onnx.export(module, torch.zeros(1, 3), buffer, dynamo=False, training=mode)
+    expected = module.eval()(torch.tensor(SEEN)).detach().clip(-2, 2)
+    np.testing.assert_allclose(load(buffer.getvalue()).act(SEEN), expected, atol=1e-5)
+
+
+def test_it_can_be_sent_to_a_worker_process():
+    assert pickle.loads(pickle.dumps(load(constant_graph([1.5])))).act(SEEN) == pytest.approx(1.5)
 
 
 def test_a_recurrent_graph_is_refused():

@@ -10,11 +10,11 @@ TASK = make_task("CartPole-v1")
 FIRST = "(if (gt x3 0) a1 a0)"
 
 
-def run(**options):
-    training = make_training_settings(TASK, iterations=2, steps=100)
+def run(task=TASK, **options):
+    training = make_training_settings(task, iterations=2, steps=100)
     search = make_settings(iterations=1, effort=0.1, goal="fidelity", start_program=FIRST)
     dsl = builtin_dsl("control")
-    return list(projection.imitation_projection(TASK, dsl, training, search, **options))
+    return list(projection.imitation_projection(task, dsl, training, search, **options))
 
 
 @pytest.mark.parametrize("warm_start", [True, False])
@@ -36,3 +36,9 @@ def test_resuming_gives_the_same_network_and_front():
     [resumed] = run(checkpoint=first.record.checkpoint)
     assert (resumed.network, resumed.record.front) == (second.network, second.record.front)
     assert second.record.finished and not first.record.finished
+
+
+def test_both_returns_are_measured_where_there_is_no_simulator():
+    task = make_task("LunarLander-v3", {"max_episode_steps": 20})
+    for each in run(task):
+        assert each.record.best.validation.episodes == each.record.oracle_validation.episodes

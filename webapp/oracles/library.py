@@ -45,6 +45,9 @@ def prepare(user: User, oracle: StorableOracle, name: str, steps: int = PAGE_STE
     if row := next((row for row in same if row.env_kwargs == draft.env_kwargs), None):
         return row
     _measure(draft, oracle, steps)
+    if draft.weak and steps < PAGE_STEPS:
+        # A few episodes are too little to warn on.
+        _measure(draft, oracle, PAGE_STEPS)
     return draft
 
 
