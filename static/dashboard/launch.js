@@ -16,6 +16,7 @@ function showPreset() {
 
 form.addEventListener("change", showPreset);
 showPreset();
+byId("search-card").querySelector("[aria-invalid]")?.focus();
 
 card.addEventListener("dragover", (event) => event.preventDefault());
 card.addEventListener("drop", (event) => {

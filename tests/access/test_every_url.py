@@ -14,6 +14,7 @@ from django.test.utils import CaptureQueriesContext
 from django.urls import URLResolver, get_resolver, reverse
 
 from synth_engine.envs.task import make_task
+from synth_engine.experiments.settings import make_reproduction
 from synth_engine.language.dsl import builtin_dsl
 from synth_engine.settings import make_settings
 from synth_engine.tables import make_table
@@ -22,11 +23,11 @@ from tests.dashboard.samples import add_iteration, finished_run
 from tests.sharing.links import share
 from webapp.accounts.models import ApiToken, Invitation
 from webapp.accounts.owner import sign_in_path
+from webapp.experiments.reproductions import launch_reproduction
 from webapp.mdps.solves import Source, launch_solve
 from webapp.oracles.launching import launch_projection, launch_training
 from webapp.oracles.library import keep
 from webapp.runs.extraction import oracle_of
-from webapp.runs.launching import launch
 from webapp.runs.models import Run
 from webapp.runs.turns import take_turns
 from webapp.sharing.models import ShareLink
@@ -104,6 +105,8 @@ ROUTES = {
     "dsls:export": Route(OWNER, query=f"name={MARK}"),
     "dsls:edit": Route(OWNER, "{dsl}"),
     "dsls:delete": post(OWNER, "{dsl}"),
+    "experiments:index": Route(SIGNED_IN),
+    "experiments:news": Route(SHARED, "{reproduce}"),
     "inspector:answer": Route(SHARED, "{extract} progress"),
     "inspector:compare": Route(SHARED, query=SIDES),
     "inspector:compare_answer": Route(SHARED, "summary", SIDES),
@@ -186,7 +189,7 @@ def things(owner):
         "fit": add_iteration(fit, "x1", finished="Done."),
         "train": launch_training(owner, task, training, MARK),
         "project": launch_projection(owner, task, dsl, training, settings, name=MARK),
-        "reproduce": launch(owner, "reproduce", MARK),
+        "reproduce": launch_reproduction(owner, make_reproduction(experiment="examples")),
     }
     invitation, secret = Invitation.issue(owner, MARK)
     others = {

@@ -121,7 +121,7 @@ def test_search_compare_rename_clone_and_delete(owner_page, live_server, owner):
     expect(page.get_by_label("Name")).to_have_value("Renamed")
     expect(page.locator("#verdict")).to_contain_text("Pendulum-v1")
 
-    page.goto(live_server.url)
+    page.goto(f"{live_server.url}/?kind=extract")
     page.get_by_label("Select Other").check()
     page.once("dialog", lambda question: question.accept())
     press(page, "Delete")

@@ -11,7 +11,9 @@ from hypothesis import strategies as st
 from synth_engine import limits
 from synth_engine.errors import LimitError, PolicyscopeError
 from tests.dashboard.samples import FIRST_PROGRAM, add_iteration, finished_run, queued_run
+from webapp.runs.launching import continue_run
 from webapp.runs.models import Checkpoint, Run
+from webapp.runs.turns import take_turns
 from webapp.sharing.run_files import export_run, import_run
 
 REUSING_THE_DATABASE = settings(
@@ -143,3 +145,16 @@ def test_no_imported_value_breaks_the_dashboard(signed_in, run, owner, field, va
     with suppress(PolicyscopeError):
         import_run(owner, changed(export_run(run), ["run", field], value), "run")
     assert signed_in.get("/", {"sort": "tokens"}).status_code == 200
+
+
+def test_a_search_continues_where_it_arrives_as_it_would_have_at_home(signed_in, colleague):
+    form = {"oracle": "pendulum-expert", "preset": "quick", "iterations": 1, "effort": 0.1}
+    signed_in.post("/launch/", form | {"threads": 1})
+    take_turns()
+    original = Run.objects.get()
+    runs = [original, import_run(colleague, export_run(original), "run")]
+    for run in runs:
+        continue_run(run, 1)
+    take_turns()
+    at_home, arrived = (run.iterations.get(index=1).record.front for run in runs)
+    assert arrived == at_home

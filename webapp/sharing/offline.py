@@ -58,9 +58,10 @@ def self_contained(html: str, query: str) -> str:
     for link in page.select('a[href^="/"]'):
         del link["href"]
 
-    import_map = page.new_tag("script", type="importmap", string=json.dumps({"imports": modules}))
+    imports = json.dumps({"imports": modules})
+    import_map = page.new_tag("script", type="importmap", string=imports)
     # An import map has to be inline, so the policy admits this one by its hash.
-    rules = f"{POLICY}; script-src data: '{_hash(import_map.text)}'"
+    rules = f"{POLICY}; script-src data: '{_hash(imports)}'"
     policy = page.new_tag("meta", attrs={"http-equiv": "Content-Security-Policy", "content": rules})
     opening = f"if (!location.search) history.replaceState(null, '', {json.dumps('?' + query)});"
     selection = page.new_tag("script", src=_data_url(opening.encode(), "text/javascript"))
