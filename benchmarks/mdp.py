@@ -1,8 +1,8 @@
-"""The default solver against QuantEcon at the same accuracy, and its memory on a million states.
+"""The solver's memory, its speed against QuantEcon, and the programs extracted from its solutions.
 
-Both run on one thread, on a model that is already built, and are timed in CPU seconds: the best of
-a few runs. QuantEcon gets the best of several `k` for its modified policy iteration. Its policy
-iteration factorises a matrix each round and takes minutes at these sizes: `--all` times it too.
+Both solvers run on one thread, on a model that is already built, and are timed in CPU seconds: the
+best of a few runs. QuantEcon gets the best of several `k` for its modified policy iteration. Its
+other methods take far longer at these sizes: `--all` times them on the grid too.
 """
 
 from __future__ import annotations
@@ -27,6 +27,14 @@ GAMMA = 0.99
 # Both solvers are asked for values that are provably this close to the optimum.
 ACCURACY = 1e-6
 OURS = SolveSettings(gamma=GAMMA, tolerance=ACCURACY * (1 - GAMMA) / 1.5)
+# The most tokens that a program may have.
+EXTRACTIONS = {
+    "Pendulum-v1": 24,
+    "MountainCar-v0": 24,
+    "five-tiles": 24,
+    "CliffWalking-v1": 24,
+    "FrozenLake-v1": 40,
+}
 
 
 def numbered(successor: Array, probability: Array, reward: Array) -> Transitions:
@@ -116,6 +124,32 @@ def million_states() -> None:
     print(f"| 1000 × 1000 grid | {seconds:.1f} | {solution.converged} | {peak:.0f} MB |\n")
 
 
+def extractions() -> None:
+    from synth_engine import dagger
+    from synth_engine.analysis.regret import exact_value
+    from synth_engine.envs.episodes import TEST_SEEDS, play
+    from synth_engine.envs.policy import ProgramPolicy
+    from synth_engine.envs.task import make_task
+    from synth_engine.language.dsl import builtin_dsl
+    from synth_engine.language.parsing import parse
+    from synth_engine.oracles.tabular import TableOracle, optimal_oracle
+    from synth_engine.settings import make_settings
+
+    print("\n| Task | Solved policy's return | Program's return | Tokens | Exact value (optimum) |")
+    print("|---|---|---|---|---|")
+    for env_id, tokens in EXTRACTIONS.items():
+        task = make_task(env_id)
+        oracle = optimal_oracle(task)
+        *_, last = dagger.extract(task, oracle, builtin_dsl("control"), make_settings(threads=1))
+        # Chosen by size alone, so that the test episodes take no part in the choice.
+        entry = [entry for entry in last.front if entry.tokens <= tokens][-1]
+        program = ProgramPolicy(task, parse(entry.program))
+        solved, earned = (play(task, p, TEST_SEEDS).returns.mean() for p in (oracle.act, program))
+        exact = exact_value(oracle, program) if isinstance(oracle, TableOracle) else None
+        value = f"{exact.value:.4f} ({exact.best:.4f})" if exact else "–"
+        print(f"| {env_id} | {solved:.2f} | {earned:.2f} | {entry.tokens} | {value} |", flush=True)
+
+
 def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("--all", action="store_true", help="also time QuantEcon's slow methods")
@@ -129,6 +163,7 @@ def main() -> None:
     compare("316 × 316 grid", slippery_grid(316), arguments.all)
     compare("Random: 100,000 states, 4 actions, 5 outcomes", random_mdp(100_000, 4, 5), False)
     compare("Random: 50,000 states, 10 actions, 10 outcomes", random_mdp(50_000, 10, 10), False)
+    extractions()
 
 
 if __name__ == "__main__":

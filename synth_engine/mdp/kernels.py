@@ -167,9 +167,9 @@ def challenge(
     for first in range(0, len(policy), BLOCK):
         last, count = min(first + BLOCK, len(policy)), 0
         before = policy[first:last].copy()
-        for row in range(first * actions, last * actions):
-            listed[np.uint32(count)] = row
-            count += due[np.uint32(row)] <= drift
+        for pair in range(first * actions, last * actions):
+            listed[np.uint32(count)] = pair
+            count += due[np.uint32(pair)] <= drift
         worth = row_values(model, gamma, values, listed[:count])
         for index in range(count):
             row = np.uint32(listed[index])

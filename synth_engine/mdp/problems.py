@@ -37,6 +37,11 @@ class Tabular:
     def mdp(self) -> Mdp:
         return self.transitions.compile()
 
+    def label(self, state: int) -> str:
+        """The state's name, after the number that programs read if the name does not show it."""
+        name, code = str(self.transitions.state_names[state]), str(self.codes[state])
+        return name if len(self.inputs) > 1 or code in name else f"{code}: {name}"
+
     @cached_property
     def start(self) -> Array:
         """The start distribution, or else an even one."""

@@ -15,9 +15,9 @@ from synth_engine.mdp.model import Mdp
 from synth_engine.mdp.operators import (
     Estimates,
     Step,
-    action_values,
     evaluate_by_linear_solve,
     evaluate_by_sweeps,
+    improve,
 )
 from synth_engine.mdp.settings import Method, SolveSettings
 from synth_engine.mdp.termination import terminating_policy
@@ -82,8 +82,8 @@ def error_bound(mdp: Mdp, solution: Solution) -> float | None:
     """How far any value can be from the optimum. At γ = 1 one backup proves no bound."""
     if solution.gamma == 1:
         return None
-    backed_up = action_values(mdp, solution.gamma, solution.values).max(axis=1)
-    return float(np.abs(backed_up - solution.values).max()) / (1 - solution.gamma)
+    without_ties = Estimates(mdp, solution.gamma, 0.0, solution.policy.copy(), solution.values)
+    return improve(without_ties).error / (1 - solution.gamma)
 
 
 def _steps(estimates: Estimates, method: Method) -> Iterator[Step]:

@@ -68,6 +68,13 @@ def test_the_command_prints_a_small_policy_by_name(solve):
     assert lines[2:4] == [["broken", "10", "scrap"], ["gone", "0", "(terminal)"]]
 
 
+def test_the_command_turns_a_file_into_a_program(solve):
+    result = solve(MACHINE_FILE, "--gamma", "0.9", "--extract", "--preset", "quick", "--json")
+    exported = {}
+    exec(result["extraction"]["front"][-1]["python"], exported)
+    assert [result["actions"][exported["policy"](state)] for state in (0, 1)] == ["run", "scrap"]
+
+
 def test_the_command_says_when_it_did_not_converge(solve):
     assert not solve("FrozenLake-v1", "--max-sweeps", "5", "--json")["converged"]
 

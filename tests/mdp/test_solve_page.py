@@ -36,3 +36,12 @@ def test_names_from_a_file_stay_text(owner_page, live_server, owner):
     take_turns()
     owner_page.goto(live_server.url + run.get_absolute_url())
     expect(owner_page.locator(".solve-board")).to_contain_text("<b>x</b>", timeout=30_000)
+
+
+def test_a_solve_works_as_an_offline_file(page, signed_in, owner, tmp_path):
+    run = launch_solve(owner, Source("five-tiles"))
+    take_turns()
+    file = tmp_path / "solve.html"
+    file.write_bytes(signed_in.get(f"/runs/{run.pk}/offline.html").getvalue())
+    page.goto(file.as_uri())
+    expect(page.locator(".solve-board")).to_contain_text("7.61", timeout=30_000)

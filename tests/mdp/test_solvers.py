@@ -1,7 +1,9 @@
+from itertools import product
+
 import gymnasium as gym
 import numpy as np
 import pytest
-from hypothesis import given, settings
+from hypothesis import assume, given, settings
 from hypothesis import strategies as st
 
 from benchmarks.mdp import for_quantecon, random_mdp, slippery_grid
@@ -124,6 +126,33 @@ def test_undiscounted_values_are_exact_where_sweeps_barely_move_them(method):
 def test_undiscounted_says_why_there_is_no_answer(outcomes, reason, method):
     with pytest.raises(PolicyscopeError, match=reason):
         solved(table(*outcomes), gamma=1, method=method)
+
+
+@settings(max_examples=150)
+@given(seed=st.integers(0, 10**6), method=st.sampled_from(list(METHODS)))
+def test_undiscounted_agrees_with_trying_every_policy(seed, method):
+    """Many steps are free, so ties and endless loops abound. State 4 is terminal."""
+    rng = np.random.default_rng(seed)
+    successors = rng.integers(5, size=(4, 2, 2))
+    rewards = np.where(
+        successors == 4, rng.integers(-2, 3, (4, 2, 2)), -rng.integers(2, size=(4, 2, 1))
+    )
+    successors[:, 0, 0] += successors[:, 0, 0] == np.arange(4)
+    successors[3, 0, 0] = 4
+    outcomes = [
+        (s, a, n, 0.5, rewards[s, a, k], False) for (s, a, k), n in np.ndenumerate(successors)
+    ]
+    terminating = {}
+    for policy in product((0, 1), repeat=4):
+        steps = np.eye(5)[successors[range(4), policy]].mean(axis=1)[:, :4]
+        if np.abs(np.linalg.eigvals(steps)).max() < 1 - 1e-6:
+            earned = rewards[range(4), policy].mean(axis=1)
+            terminating[policy] = np.linalg.solve(np.eye(4) - steps, earned)
+    assume(terminating and rewards[successors != 4].max(initial=0) <= 0)
+    solution = solved(table(*outcomes), gamma=1, method=method)
+    best = np.max(list(terminating.values()), axis=0)
+    assert solution.values[:4] == pytest.approx(best)
+    assert terminating[tuple(solution.policy[:4])] == pytest.approx(best)
 
 
 @every_method

@@ -11,12 +11,11 @@ from django.http import HttpResponse
 from synth_engine.tables.numbers import is_number
 from webapp.mdps.report import describe
 from webapp.runs.models import Run
+from webapp.tables.downloads import attachment
+from webapp.tables.exports import inert
 
 
 def solution_csv(run: Run) -> HttpResponse:
-    from webapp.tables.downloads import attachment
-    from webapp.tables.exports import inert
-
     def label(name: str) -> str:
         # A negative number is no formula.
         return name if is_number(name) else inert(name)

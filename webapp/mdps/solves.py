@@ -121,4 +121,4 @@ def _task(source: Source, gamma: float) -> Task:
 
 
 def oracle_name(run: Run) -> str:
-    return f"{run.details['source']} solved at γ = {run.settings['gamma']:g}"
+    return f"{'optimal' if run.env_id else run.details['source']} at γ = {run.settings['gamma']:g}"

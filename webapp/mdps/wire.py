@@ -36,7 +36,9 @@ def board(problem: Problem, layout: Layout) -> Json:
         "rows": asdict(layout.rows),
         "columns": asdict(layout.columns),
         "panels": layout.panels,
-        "names": None if layout.is_grid else [str(mdp.name_of(max(cell, 0))) for cell in cells],
+        "names": [problem.label(max(cell, 0)) for cell in cells]
+        if isinstance(problem, Tabular)
+        else None,
         "empty": np.flatnonzero(~shown).tolist(),
         "terminal": np.flatnonzero(shown & idle[cells]).tolist(),
     }

@@ -112,6 +112,6 @@ def extract_from(run: Run, dsl_name: str, settings: Settings) -> Run:
     oracle = keep(run.owner, solved, oracle_name(run), COMMAND_STEPS)
     data = bytes(oracle.data)
     [extraction] = launch_extraction(
-        run.owner, solved.task, data, oracle.name, dsl, settings, oracle.name, here=True
+        run.owner, solved.task, data, oracle.name, dsl, settings, here=True
     )
     return run_here(extraction)
