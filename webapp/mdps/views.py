@@ -16,8 +16,6 @@ from webapp.oracles import library
 from webapp.runs.models import Run
 from webapp.runs.progress import progress
 
-LISTED_RUNS = 20
-
 
 def index(request: HttpRequest) -> HttpResponse:
     chosen = request.GET.get("source", "tiles")
@@ -34,7 +32,6 @@ def index(request: HttpRequest) -> HttpResponse:
         "form": form,
         "chosen": chosen,
         "sources": {key: kind.title for key, kind in FORMS.items()},
-        "runs": access.mine(request, Run).filter(kind="solve")[:LISTED_RUNS],
     }
     return render(request, "mdps/index.html", context)
 
