@@ -1,12 +1,12 @@
 // The compare page: two to four policies side by side, on the same episodes.
 
 import { byId, el, fixed, toast } from "../js/dom.js";
-import { Curves, INTERVAL } from "./curves.js";
+import { Curves } from "./curves.js";
 import { ask, offline, page } from "./data.js";
-import { signed } from "./figures.js";
 import { Maps } from "./maps.js";
 import { Player } from "./player.js";
 import { describeEdit, ProgramView } from "./program.js";
+import { amount, INTERVAL, signed } from "./wording.js";
 
 const TRUTH_WAIT = 3000;
 
@@ -25,13 +25,12 @@ function showPrograms(programs) {
     const [formula, tree, edits] = document.querySelectorAll(".side")[index].querySelectorAll(".formula, .tree-frame, .edits");
     const view = new ProgramView(formula, tree);
     view.show(program);
-    const differing = index === base ? programs.flatMap((other) => other?.edits ?? []) : program.edits;
-    view.mark("changed", differing.map(({ path }) => path));
-    const { letter } = sides[base];
-    if (index === base) edits.textContent = differing.length ? "Highlighted: what another program changes." : "";
-    else if (!differing.length) edits.textContent = `The same program as ${letter}.`;
-    else if (!differing[0].path) edits.textContent = `It differs from ${letter} at the root.`;
-    else edits.append(`From ${letter}:`, ...differing.map(describeEdit));
+    view.markEdits(program.edits);
+    const { letter } = sides[index === base ? programs.findIndex((other, at) => other && at > base) : base] ?? {};
+    if (!letter) return view;
+    if (!program.edits.length) edits.append(`The same program as ${letter}.`);
+    else if (index === base || !program.edits[0].path) edits.append(`Highlighted: what ${letter} does not have.`);
+    else edits.append(`From ${letter}:`, ...program.edits.map(describeEdit));
     return view;
   });
 }
@@ -51,7 +50,7 @@ function returnsRow(side, program, score, exact) {
     return el("tr", {}, start, el("td", { colspan: 6, class: "muted" }, score?.unavailable ?? "Measuring…"));
   }
   const { estimate, fidelity, gap } = score;
-  const own = [program ? fixed(fidelity, 2) : "–", `${fixed(estimate.mean)} ± ${fixed(INTERVAL * estimate.error)}`];
+  const own = [program ? fixed(fidelity, 2) : "–", `${amount(estimate.mean)} ± ${amount(INTERVAL * estimate.error)}`];
   const paired = [signed(gap.mean), `${signed(gap.low)} to ${signed(gap.high)}`, `${gap.wins}, ${gap.losses}`];
   const isFirst = side === sides[0];
   const cells = [...own, ...paired.map((text) => (isFirst ? "" : text))].map(figure);
@@ -103,7 +102,7 @@ async function start() {
     if (pending && !offline) setTimeout(showTruth, TRUTH_WAIT);
     if (pending) byId("best-known").textContent = "The best known return is being computed.";
     if (best?.status !== "ready") return;
-    byId("best-known").textContent = `Best known return: ${fixed(best.best_return)} (${best.label}).`;
+    byId("best-known").textContent = `Best known return: ${amount(best.best_return)} (${best.label}).`;
     showReturns();
     await maps.showRegret([...sides.keys()], best.label);
   }

@@ -1,11 +1,12 @@
 // Loss, return and size by iteration, and the front of size against score.
 
 import { band, chart, line, plain, wholeTicks } from "../js/charts.js";
-import { byId, el, fixed, significant } from "../js/dom.js";
+import { byId, el, fixed, replaceRows, significant } from "../js/dom.js";
 import { colour } from "../js/theme.js";
+import { amount, INTERVAL } from "./wording.js";
 
-// A 95% interval of a mean, in standard errors.
-export const INTERVAL = 1.96;
+// "Only the best" keeps this share of the front's range.
+const BEST_SHARE = 0.1;
 
 const numbered = (points) => points.map((_, index) => index + 1);
 
@@ -48,12 +49,12 @@ export class Curves {
         curve(label, "tokens", ink, { line: { color: colour(ink), width: 2, shape: "hv" } }),
       ])],
     };
-    const xaxis = wholeTicks(Math.max(...histories.map(({ points }) => points.length)));
+    const count = Math.max(...histories.map(({ points }) => points.length));
     for (const { name, plot, cursor } of this.charts) {
       const [y, traces] = figures[name];
       const yaxis = { rangemode: name === "return" ? "normal" : "tozero" };
       const layout = { showlegend: true, hovermode: "x" };
-      await chart(plot, () => ({ traces: traces(), x: "Iteration", y, xaxis, yaxis, layout }));
+      await chart(plot, () => ({ traces: traces(), x: "Iteration", y, xaxis: wholeTicks(count), yaxis, layout }));
       if (cursor.isConnected) continue;
       plot.after(cursor);
       plot.on("plotly_afterplot", () => this.point(this.index));
@@ -78,9 +79,11 @@ export class Curves {
 export class Front {
   constructor(goal, onPick) {
     Object.assign(this, { goal, onPick, plot: byId("front-chart") });
+    byId("front-best").addEventListener("change", () => this.draw(...this.drawn));
   }
 
   async draw(iteration, shown) {
+    this.drawn = [iteration, shown];
     this.list(iteration, shown);
     const isFirst = !this.plot.on;
     await chart(this.plot, () => this.figure(iteration, shown));
@@ -95,8 +98,11 @@ export class Front {
     const at = (entries) => [entries.map((entry) => entry.tokens), entries.map(height)];
     const marked = (name, entries, marker) =>
       line(name, ...at(entries), ink, { mode: "markers", marker, hoverinfo: "skip" });
+    const onlyBest = byId("front-best").checked;
+    const [worst, best] = [height(front[0]), height(front.at(-1))];
+    const plotted = front.filter((entry) => !onlyBest || height(entry) >= best - BEST_SHARE * Math.abs(best - worst));
     const traces = [
-      line("Front", ...at(front), ink, {
+      line("Front", ...at(plotted), ink, {
         mode: "lines+markers",
         line: { color: ink, width: 1.5, shape: "hv" },
         marker: { size: 8, color: ink },
@@ -115,25 +121,22 @@ export class Front {
       shapes.push({ type: "line", xref: "paper", x0: 0, x1: 1, y0: oracle.mean, y1: oracle.mean, line: style, label, layer: "below" });
     }
     const xaxis = wholeTicks(front.at(-1).tokens);
-    return { traces, x: "Tokens", y, xaxis, layout: { shapes, showlegend: true, hoverdistance: 30 } };
+    return { traces, x: "Tokens", y, xaxis, layout: { shapes, showlegend: true, hoverdistance: 30, uirevision: String(onlyBest) } };
   }
 
   list({ front, recommended }, shown) {
-    const body = byId("front-rows");
-    const focused = body.contains(document.activeElement) && document.activeElement.dataset.tokens;
     const figure = (text) => el("td", { class: "number" }, text);
     const rows = front.map(({ program, tokens, formula, validation, test, fidelity, loss }, index) => {
-      const button = { type: "button", class: "formula-text", "data-tokens": tokens, onclick: () => this.onPick(tokens) };
+      const button = { type: "button", class: "formula-text", onclick: () => this.onPick(tokens) };
       const badge = index === recommended && el("span", { class: "badge info" }, "recommended");
       return el(
         "tr",
         { "aria-current": String(program === shown) },
         figure(tokens),
         el("td", {}, el("button", button, formula), " ", badge),
-        ...[fixed(validation?.mean), fixed(test?.mean), fixed(fidelity, 2), significant(loss)].map(figure),
+        ...[amount(validation?.mean), amount(test?.mean), fixed(fidelity, 2), significant(loss)].map(figure),
       );
     });
-    body.replaceChildren(...rows);
-    if (focused) body.querySelector(`[data-tokens="${focused}"]`)?.focus({ preventScroll: true });
+    replaceRows(byId("front-rows"), rows);
   }
 }

@@ -1,28 +1,19 @@
 // The headline figures of the shown program, each with the episodes that it is from.
 
 import { byId, el, fixed } from "../js/dom.js";
-import { INTERVAL } from "./curves.js";
 import { page } from "./data.js";
-
-export const signed = (value) => (value >= 0.05 ? "+" : "") + fixed(value);
-
-/** A paired difference in words. */
-export function describeGap({ mean, low, high }, reference) {
-  if (low === 0 && high === 0) return `the same as ${reference} in every episode`;
-  const interval = `95% interval ${signed(low)} to ${signed(high)}`;
-  return `${fixed(Math.abs(mean))} ${mean < 0 ? "less" : "more"} than ${reference} (${interval})`;
-}
+import { amount, describeGap, INTERVAL } from "./wording.js";
 
 function put(name, value, help, margin) {
   const figure = byId(`figure-${name}`);
   figure.hidden = false;
   const [shown, note] = figure.querySelectorAll("dd");
-  shown.replaceChildren(value, margin ? el("small", {}, ` ± ${fixed(margin)}`) : "");
+  shown.replaceChildren(value, margin ? el("small", {}, ` ± ${amount(margin)}`) : "");
   note.textContent = help;
 }
 
 const putReturn = (name, estimate, help) =>
-  put(name, fixed(estimate?.mean), help, estimate && INTERVAL * estimate.error);
+  put(name, amount(estimate?.mean), help, estimate && INTERVAL * estimate.error);
 
 /**
  * `entry` is the program's place on a front, if it has one, and `score` is what the page measured.
@@ -46,14 +37,16 @@ export function showFigures({ entry, iteration, tokens, score, tested }) {
   put("tokens", String(tokens ?? "–"), "Names and numbers in the program");
   const meaning = page.task.actions.discrete ? "Share of the oracle's choices matched" : "Share of the oracle's variance explained";
   const states = entry ? "held-out states" : "its test states";
-  put("fidelity", fixed(entry?.fidelity ?? score?.fidelity, 2), `${meaning}, on ${states}`);
+  const fidelity = entry?.fidelity ?? score?.fidelity;
+  const reading = fidelity < 0 ? "Below 0: it acts in its own way, not as the oracle does" : meaning;
+  put("fidelity", fixed(fidelity, 2), `${reading}, on ${states}`);
 }
 
 export function showTruth({ best, exact }) {
-  if (best?.status === "ready") put("best", fixed(best.best_return), best.label === "exact" ? "Exact, by policy iteration" : "A grid approximation, by policy iteration");
+  if (best?.status === "ready") put("best", amount(best.best_return), best.label === "exact" ? "Exact: the most that any policy earns on average" : "A grid approximation, by policy iteration");
   if (best?.status === "pending") put("best", "…", "Being computed in the background");
   if (best?.status === "failed") put("best", "–", best.note);
   if (best) byId("figure-best").title = best.note;
   byId("optimal").hidden = !exact?.optimal;
-  if (exact) put("exact", fixed(exact.value, 3), `The optimum is ${fixed(exact.best, 3)}, at γ = ${exact.gamma}`);
+  if (exact) put("exact", fixed(exact.value, 3), exact.note || `The optimum is ${fixed(exact.best, 3)}, at γ = ${exact.gamma}`);
 }

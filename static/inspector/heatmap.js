@@ -3,6 +3,7 @@
 
 import { chart, plain } from "../js/charts.js";
 import { el } from "../js/dom.js";
+import { titled } from "./wording.js";
 
 const MOST_MARKED_CELLS = 400;
 const INK = "#10151f";
@@ -27,7 +28,7 @@ export class Heatmap {
     this.note.hidden = !map.unavailable;
     this.note.textContent = map.unavailable ?? "";
     if (map.unavailable) return this.legend.replaceChildren();
-    this.legend.replaceChildren(...scale.legend);
+    this.legend.replaceChildren(...scale.legend.map((part) => part.cloneNode(true)));
     const look = `${scale.zmin} ${scale.zmax}`;
     if (map === this.map && look === this.look) return undefined;
     const isFirst = !this.map;
@@ -69,11 +70,11 @@ export class Heatmap {
     });
     return {
       traces: [trace],
-      x: across.name,
-      y: up?.name ?? "",
+      x: titled(across.name),
+      y: up ? titled(up.name) : "",
       xaxis: ticks(across),
       yaxis: up ? { ...ticks(up), autorange: up.name === "row" ? "reversed" : true } : { visible: false },
-      layout: { margin: { l: up ? 54 : 4, r: 4, t: 4, b: 42 }, uirevision: `${x} ${y}` },
+      layout: { margin: { l: up ? 52 : 4, r: 4, t: 4, b: 42 }, uirevision: `${x} ${y}` },
     };
   }
 
@@ -119,8 +120,8 @@ export class Heatmap {
     for (const state of this.overlay.states) dot(state, 1.3, `${INK}80`);
     for (const path of this.overlay.paths) {
       trail(path);
-      stroke("#ffffff70", 2.5);
-      stroke(`${INK}b0`, 1);
+      stroke("#ffffff30", 3);
+      stroke(`${INK}d0`, 1.1);
     }
     for (const { states, step, ink } of this.overlay.runners) {
       const sofar = states.slice(0, step + 1);

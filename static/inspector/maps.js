@@ -5,6 +5,7 @@ import { colour } from "../js/theme.js";
 import { ask, latestOnly, offline, page, whileBusy } from "./data.js";
 import { Heatmap } from "./heatmap.js";
 import { actionScale, difference, regretScale } from "./scales.js";
+import { titled } from "./wording.js";
 
 const SLIDER_STEPS = 100;
 
@@ -32,6 +33,8 @@ export class Maps {
     this.at = at?.length === count && at.every(Number.isFinite) && !offline ? at : [...space.at];
     this.onPick = space.can_start && !offline ? (x, y) => onStart(this.stateAt(x, y)) : null;
     byId("map-hint").hidden = !this.onPick;
+    // On a grid, lines would hide the arrows.
+    byId("show-paths").checked = !space.axes[0].whole;
     this.heatmaps = new Map();
     this.refresh = latestOnly((isWanted) => whileBusy(byId("maps"), this.draw(isWanted)));
     for (const box of byId("map-layers").querySelectorAll("input")) {
@@ -63,7 +66,7 @@ export class Maps {
       controls.push(chooser("Action", names, this.output, (output) => this.change({ output })));
     }
     if (axes.length > 2 && !offline) {
-      const axisNames = axes.map((axis) => axis.name);
+      const axisNames = axes.map((axis) => titled(axis.name));
       const choose = (own, other) => (index) => {
         this.change({ [own]: index, [other]: index === this[other] ? this[own] : this[other] });
         this.buildSliders();
@@ -88,7 +91,7 @@ export class Maps {
       };
       const range = { min: low, max: high, step: whole ? 1 : (high - low) / SLIDER_STEPS, value: this.at[index] };
       const input = el("input", { type: "range", ...range, disabled: offline, "aria-label": name, oninput });
-      return el("label", { class: "inline" }, el("span", {}, name), input, shown);
+      return el("label", { class: "inline" }, el("span", {}, titled(name)), input, shown);
     });
     byId("map-sliders").replaceChildren(...sliders.filter(Boolean));
     byId("map-slice").hidden = !sliders.some(Boolean);
@@ -133,7 +136,7 @@ export class Maps {
       const title = isPair ? "Program − oracle" : `${letter} − ${sides[0].letter}`;
       panels.push([`difference ${before + 1}`, title, ...(missing ? [missing] : difference(map, reference, scale))]);
     });
-    const regretScaleOfAll = regretScale({ z: regrets.flatMap((map) => map.z ?? []) });
+    const regretScaleOfAll = regretScale(regrets.filter((map) => map.z));
     regretOf.forEach((index, at) => {
       const title = isPair ? "Regret" : `Regret of ${sides[index].letter}`;
       panels.push([`regret ${index}`, title, regrets[at], regretScaleOfAll]);

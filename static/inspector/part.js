@@ -1,10 +1,10 @@
 // The selected subexpression: its own heatmap, and what the program earns without it.
 
-import { byId, el, fixed } from "../js/dom.js";
+import { byId, el } from "../js/dom.js";
 import { ask, latestOnly, whileBusy } from "./data.js";
-import { describeGap } from "./figures.js";
 import { Heatmap } from "./heatmap.js";
 import { partScale } from "./scales.js";
+import { amount, describeGap } from "./wording.js";
 
 export class Part {
   constructor(maps, onTry) {
@@ -45,7 +45,7 @@ export class Part {
     const { change, mean, gap, formula } = without;
     const onclick = () => this.onTry(formula);
     result.replaceChildren(
-      el("p", {}, `Without it (${change}), the return is `, el("strong", {}, fixed(mean)), `: ${describeGap(gap, "before")}.`),
+      el("p", {}, `Without it (${change}), the return is `, el("strong", {}, amount(mean)), `: ${describeGap(gap, "before")}.`),
       this.onTry ? el("button", { type: "button", class: "small", onclick }, "Edit without it") : "",
     );
   }

@@ -3,10 +3,11 @@
 import { el } from "../js/dom.js";
 import { drawTree, isWithin } from "./tree.js";
 
-const SMALLEST_FORMULA_SCALE = 0.7;
+const SMALLEST_FORMULA_SCALE = 0.62;
+const TREE_HEIGHT = 270;
 
 export const describeEdit = ({ before, after }) =>
-  el("p", {}, el("code", {}, before), " became ", el("mark", {}, el("code", {}, after)));
+  el("span", {}, el("code", {}, before), " became ", el("mark", {}, el("code", {}, after)));
 
 export class ProgramView {
   constructor(formula, tree, onSelect) {
@@ -27,16 +28,30 @@ export class ProgramView {
     this.program = description.program;
     // The server escapes every name that goes into the MathML.
     this.formula.innerHTML = description.mathml;
-    this.tree.replaceChildren(drawTree(description.tree));
+    if (description.tree.label === "tuple") this.splitActions(description.tree.children);
+    const frame = { width: this.formula.clientWidth, height: TREE_HEIGHT };
+    this.tree.style.minHeight = `${TREE_HEIGHT}px`;
+    this.tree.replaceChildren(drawTree(description.tree, frame));
     this.fit();
   }
 
+  /** Give each of several actions a line of its own. */
+  splitActions(actions) {
+    const whole = this.formula.querySelector("math");
+    const lines = actions.flatMap(({ path, role }) => {
+      const line = whole.cloneNode();
+      line.append(whole.querySelector(`[data-path="${path}"]`));
+      return [el("span", { class: "help" }, `${role} =`), line];
+    });
+    whole.replaceWith(el("div", { class: "actions-apart" }, lines));
+  }
+
   fit() {
-    const math = this.formula.querySelector("math");
-    if (!math) return;
-    math.style.fontSize = "";
-    const scale = (this.formula.clientWidth - 16) / math.getBoundingClientRect().width;
-    if (scale < 1) math.style.fontSize = `${Math.max(scale, SMALLEST_FORMULA_SCALE)}em`;
+    const content = this.formula.firstElementChild;
+    if (!content) return;
+    content.style.fontSize = "";
+    const scale = (this.formula.clientWidth - 16) / content.getBoundingClientRect().width;
+    if (scale < 1) content.style.fontSize = `${Math.max(scale, SMALLEST_FORMULA_SCALE)}em`;
   }
 
   /** Give the subexpressions at `paths` a class. */
@@ -47,6 +62,11 @@ export class ProgramView {
     for (const node of this.tree.querySelectorAll("[data-path]")) {
       node.classList.toggle(name, paths.some((path) => isWithin(node.dataset.path, path)));
     }
+  }
+
+  markEdits(edits) {
+    this.mark("changed", edits.map(({ path }) => path));
+    this.mark("reused", edits.flatMap(({ reused }) => reused));
   }
 
   select(path) {

@@ -1,8 +1,9 @@
 // The run page: keeps the selection, and hands the selected program to every panel.
 
-import { byId, el, fixed, fromUrl, keepInUrl, toast } from "../js/dom.js";
-import { poll, postJson, withQuery } from "../js/http.js";
+import { byId, el, fromUrl, keepInUrl, replaceRows, toast } from "../js/dom.js";
+import { poll, postJson, RequestError } from "../js/http.js";
 import { Stepper } from "../js/stepper.js";
+import { showCaptions, showCode, showLinks } from "./captions.js";
 import { Curves, Front } from "./curves.js";
 import { ask, askAfresh, latestOnly, offline, page } from "./data.js";
 import { Editor } from "./editor.js";
@@ -10,19 +11,22 @@ import { showFigures, showTruth } from "./figures.js";
 import { Maps } from "./maps.js";
 import { Part } from "./part.js";
 import { Player } from "./player.js";
-import { describeEdit, ProgramView } from "./program.js";
+import { ProgramView } from "./program.js";
 import { showStatus, showTrouble } from "./status.js";
 
 const TRUTH_WAIT = 3000;
 const ORACLE = { label: "Oracle", ink: "oracle", query: {} };
 const sideOf = (program) => ({ label: "Program", ink: "series-0", query: { program } });
 
+const numbersInUrl = (...names) => Object.fromEntries(names.map((name) => [name, Number(fromUrl(name)) || null]));
+
 const points = [];
 // Returns that the run measured in Gymnasium when it ended, by program.
 const tested = new Map();
 let savedEdits = page.saved;
-// Beyond the iteration: a size on its front, a saved edit or a draft, and a part of that program.
-const selection = { tokens: Number(fromUrl("tokens")) || null, edit: Number(fromUrl("edit")) || null, draft: null, part: fromUrl("part") };
+// Beyond the iteration: a size on its front, the exact search's step, a saved edit or a draft,
+// and a part of that program.
+const selection = { ...numbersInUrl("tokens", "edit", "step"), draft: null, part: fromUrl("part") };
 let shown = {};
 let score = null;
 let isActive = false;
@@ -36,13 +40,13 @@ const editor = page.urls && new Editor({ onDraft: showDraft, onSaved: addSavedEd
 
 function select(changes) {
   Object.assign(selection, changes);
-  keepInUrl({ tokens: selection.tokens, edit: selection.edit, part: selection.part });
+  keepInUrl({ ...selection, draft: null });
   return refresh();
 }
 
 function changeIteration(index) {
   curves.point(index);
-  const isByHand = shown.program && (stepper.chosen != null || !isActive);
+  const isByHand = shown.iteration && (stepper.chosen != null || !isActive);
   return select(isByHand ? { tokens: null, edit: null, part: null } : {});
 }
 
@@ -80,7 +84,9 @@ const refresh = latestOnly(async (isWanted) => {
   const { index } = stepper;
   const saved = savedEdits.find(({ id }) => id === selection.edit);
   const loading = ask("iteration", { index });
-  const picked = selection.tokens && (await loading).front?.find(({ tokens }) => tokens === selection.tokens);
+  const picked = selection.tokens
+    ? (await loading).front?.find(({ tokens }) => tokens === selection.tokens)
+    : selection.step && (await loading).current;
   const { program } = selection.draft ?? saved ?? (picked || points[index]);
   const drawing = program === shown.program ? [] : showProgram(program);
   const [iteration, description] = await Promise.all([loading, selection.draft ?? ask("program", { program })]);
@@ -90,17 +96,20 @@ const refresh = latestOnly(async (isWanted) => {
     shown.program = null;
     return;
   }
-  const entry = iteration.front.find((one) => one.program === program);
-  const isRecommended = !selection.draft && !saved && program === points[index].program;
-  shown = { program, iteration, description, entry, saved };
+  const entry = [...iteration.front, iteration.current].find((one) => one?.program === program);
+  const isStored = !selection.draft && !saved;
+  const isStep = isStored && Boolean(picked) && picked === iteration.current;
+  const isRecommended = isStored && !isStep && program === points[index].program;
+  const edits = isStep ? picked.edits : isRecommended ? iteration.edits : null;
+  shown = { program, iteration, description, entry, saved, edits, isStep, isRecommended };
   view.show(description);
-  view.mark("changed", isRecommended && index ? iteration.edits.map(({ path }) => path) : []);
+  view.markEdits((index && edits) || []);
   if (selection.part != null && !/^(\d+(\.\d+)*)?$/.test(selection.part)) selection.part = null;
   view.select(selection.part);
   part.show(program, selection.part);
-  showCaptions(isRecommended);
-  showCode();
-  showLinks();
+  showCaptions(shown, selection);
+  showCode(shown);
+  showLinks(shown);
   showSavedEdits();
   showScore();
   maps.states = iteration.states;
@@ -128,6 +137,7 @@ const measure = latestOnly(async (isWanted) => {
 });
 
 function showScore() {
+  if (!shown.program) return;
   showFigures({ ...shown, tokens: shown.description.tokens, score, tested: tested.get(shown.program) });
   byId("worst").disabled = score?.worst == null;
 }
@@ -152,44 +162,8 @@ function prepare(index) {
     ask("score", side.query);
     ask("episode", { ...side.query, ...player.start });
     maps.fetch(side);
+    if (maps.regretOf.length) maps.fetch(side, "regret");
   }
-}
-
-function showCaptions(isRecommended) {
-  const { iteration, saved } = shown;
-  const kind = selection.draft ? "your edit" : saved ? saved.name : isRecommended ? "recommended" : "from the front";
-  Object.assign(byId("origin"), { textContent: kind, className: isRecommended ? "badge info" : "badge" });
-  byId("back").hidden = isRecommended || Boolean(selection.draft);
-  const edits = iteration.edits.map(describeEdit);
-  const unchanged = iteration.index ? "This iteration kept the program of the one before." : "The first program of the run.";
-  byId("edits").replaceChildren(...(!isRecommended ? [] : iteration.index && edits.length ? edits : [unchanged]));
-  const { scored, episodes, rows, seconds, stop_reason: reason } = iteration;
-  byId("work").textContent =
-    `Iteration ${iteration.index + 1} scored ${fixed(scored, 0)} programs on ${fixed(rows, 0)} states and ` +
-    `played ${fixed(episodes, 0)} episodes in ${fixed(seconds)} s. Why it ended: ${reason}.`;
-}
-
-function showCode() {
-  const tabs = [...byId("views").children];
-  const chosen = tabs.find((tab) => tab.value === fromUrl("view")) ?? tabs[0];
-  for (const tab of tabs) tab.setAttribute("aria-pressed", tab === chosen);
-  byId("tree").hidden = chosen !== tabs[0];
-  byId("code-view").hidden = chosen === tabs[0];
-  byId("code").textContent = chosen === tabs[0] ? "" : shown.description[chosen.value];
-}
-
-function showLinks() {
-  const { program, saved, entry, iteration, description } = shown;
-  for (const link of document.querySelectorAll("[data-export]")) {
-    const source = description[link.dataset.export];
-    link.hidden = offline && !source;
-    link.href = offline
-      ? `data:text/plain;charset=utf-8,${encodeURIComponent(source)}`
-      : withQuery(link.pathname, entry ? { iteration: iteration.index + 1, tokens: entry.tokens } : { program });
-  }
-  document.querySelector("[data-needs-server]").hidden = offline;
-  const which = saved ? `e${saved.id}` : `i${iteration.index + 1}${entry ? `t${entry.tokens}` : ""}`;
-  if (page.urls) byId("compare").href = withQuery(page.urls.compare, { side: [`${page.run}:${which}`, `${page.run}:oracle`] });
 }
 
 function showSavedEdits() {
@@ -205,14 +179,12 @@ function showSavedEdits() {
       el("td", { class: "number" }, editor && el("button", remove, "Delete")),
     );
   });
-  const key = JSON.stringify([savedEdits, shown.saved?.id]);
-  if (key !== showSavedEdits.key) byId("saved-rows").replaceChildren(...rows);
-  showSavedEdits.key = key;
+  replaceRows(byId("saved-rows"), rows);
 }
 
 async function buildPanels() {
   const space = await askAfresh("space");
-  if (space.unavailable) throw new Error(space.unavailable);
+  if (space.unavailable) throw new RequestError(400, { error: space.unavailable });
   for (const element of document.querySelectorAll("[data-needs-results]")) element.hidden = false;
   maps = new Maps(space, { onStart: (state) => player.playState(state), onSlice: () => part.drawMap() });
   part = new Part(maps, editor && ((text) => editor.open(text)));
@@ -251,8 +223,11 @@ byId("stop")?.addEventListener("submit", async (event) => {
   const form = event.target;
   await fetch(form.action, { method: "POST", body: new FormData(form), redirect: "manual" }).catch(showTrouble);
 });
+byId("follow-steps").addEventListener("change", ({ target }) => {
+  select({ step: target.checked ? 1 : null, tokens: null, edit: null, part: null });
+});
 byId("part-close").addEventListener("click", () => selectPart(null));
-byId("back").addEventListener("click", () => select({ tokens: null, edit: null, part: null }));
+byId("back").addEventListener("click", () => select({ tokens: null, edit: null, step: null, part: null }));
 byId("edit")?.addEventListener("click", () => {
   stay();
   editor.open(shown.description.formula);
@@ -260,7 +235,7 @@ byId("edit")?.addEventListener("click", () => {
 for (const tab of byId("views").children) {
   tab.addEventListener("click", () => {
     keepInUrl({ view: tab.previousElementSibling ? tab.value : null });
-    showCode();
+    showCode(shown);
   });
 }
 

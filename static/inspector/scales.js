@@ -5,11 +5,12 @@ import { bands, categoryColour, DIFFERENCE, DIVERGING, SEQUENTIAL } from "../js/
 import { page } from "./data.js";
 
 const NEUTRAL = "#e9e7e2";
+const OUTLYING = 0.02;
 const ARROWS = { left: "←", west: "←", right: "→", east: "→", up: "↑", north: "↑", down: "↓", south: "↓" };
 
-function graded(name, colorscale, zmin, zmax) {
+function graded(name, colorscale, zmin, zmax, more = "") {
   const gradient = `background: linear-gradient(to right, ${colorscale.map(([, stop]) => stop)})`;
-  const legend = [name, el("span", { class: "ramp" }, significant(zmin), el("i", { style: gradient }), significant(zmax))];
+  const legend = [el("span", {}, name), el("span", { class: "ramp" }, significant(zmin), el("i", { style: gradient }), significant(zmax) + more)];
   return { name, colorscale, zmin, zmax: zmax > zmin ? zmax : zmin + 1, legend };
 }
 
@@ -23,6 +24,13 @@ function extent(...maps) {
   const values = maps.flatMap((map) => map.z.flat()).filter((value) => value != null);
   const pick = (better) => values.reduce((a, b) => better(a, b), values[0] ?? 0);
   return [pick(Math.min), pick(Math.max)];
+}
+
+/** The range of all but the outermost values, which near a pole would wash out the rest. */
+function usualExtent(maps) {
+  const values = Float64Array.from(maps.flatMap((map) => map.z.flat()).filter((value) => value != null)).sort();
+  const spare = Math.floor(values.length * OUTLYING);
+  return [values[spare] ?? 0, values.at(-1 - spare) ?? 0];
 }
 
 function numeric(name, [low, high]) {
@@ -48,10 +56,14 @@ export function actionScale(output, maps) {
 export function partScale(map) {
   if (map.type === "Action") return choices();
   if (map.type === "Bool") return named(["does not hold", "holds"], [NEUTRAL, "#5ea4dc"]);
-  return numeric("value", extent(map));
+  return numeric("value", usualExtent([map]));
 }
 
-export const regretScale = (map) => graded("return lost", SEQUENTIAL, 0, extent(map)[1]);
+export function regretScale(maps) {
+  const [, top] = usualExtent(maps);
+  const [, most] = extent(...maps);
+  return graded("return lost", SEQUENTIAL, 0, top || most, top && most > top ? "+" : "");
+}
 
 /** Where `map` departs from `reference`, and the scale to draw that on. */
 export function difference(map, reference, scale) {

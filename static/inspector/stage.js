@@ -3,6 +3,7 @@
 import { el, fixed } from "../js/dom.js";
 import { colour } from "../js/theme.js";
 import { page } from "./data.js";
+import { amount } from "./wording.js";
 
 const PIXELS = 480;
 const MOST_GAUGES = 6;
@@ -58,7 +59,7 @@ export class Stage {
     const at = Math.min(step, last);
     const action = episode.actions[Math.min(at, last - 1)];
     this.action.replaceChildren(...describe(action));
-    this.earned.textContent = `return ${fixed(episode.earned[at])} of ${fixed(episode.earned[last])}`;
+    this.earned.textContent = `so far ${amount(episode.earned[at])} · return ${amount(episode.earned[last])}`;
     if (this.scene) {
       const pen = this.picture.getContext("2d");
       pen.reset();

@@ -24,6 +24,7 @@ export function showStatus({ status, active, done, planned, text, compiling, sto
 }
 
 export function showTrouble(error) {
-  const text = error?.status < 500 ? "This run is no longer open to you." : "The server is not answering. Trying again…";
+  const refusal = error?.status === 404 ? "This run has been deleted, or is no longer shared." : error?.message;
+  const text = error?.status < 500 ? refusal : "The server is not answering. Trying again…";
   reveal("trouble", Boolean(error), text);
 }

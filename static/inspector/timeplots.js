@@ -3,8 +3,10 @@
 
 import { el, significant, svg } from "../js/dom.js";
 import { page } from "./data.js";
+import { titled } from "./wording.js";
 
 const MOST_PLOTS = 32;
+const MOST_TICKS = 5;
 const SIZE = 100;
 
 function plot({ name, isAction, choices, read }, sides, episodes, steps, onSeek) {
@@ -28,7 +30,7 @@ function plot({ name, isAction, choices, read }, sides, episodes, steps, onSeek)
     "figure",
     { class: "time-plot" },
     el("figcaption", {}, name, el("span", { class: "muted" }, isAction ? " · action" : "")),
-    el("div", { class: "ticks up" }, tick(high), tick(low)),
+    el("div", { class: "ticks up" }, (choices?.length <= MOST_TICKS ? [...choices.keys()].reverse() : [high, low]).map(tick)),
     el("div", { class: "lines", onclick }, svg("svg", { ...frame, "aria-label": `${name} by step` }, lines), el("i")),
     el("div", { class: "ticks" }, el("span", {}, "0"), el("span", {}, "step"), el("span", {}, steps)),
   );
@@ -40,7 +42,7 @@ export function drawTimePlots(element, sides, episodes, steps, onSeek) {
   const acted = (name, index) => ({ name, isAction: true, read: column("actions", index) });
   const variables = [
     ...(actions.discrete ? [{ ...acted("choice", 0), choices: actions.names }] : actions.names.map(acted)),
-    ...inputs.map(({ symbol }, index) => ({ name: symbol, read: column("inputs", index) })),
+    ...inputs.map(({ symbol }, index) => ({ name: titled(symbol), read: column("inputs", index) })),
   ];
   const shown = steps ? variables.slice(0, MOST_PLOTS) : [];
   element.replaceChildren(...shown.map((variable) => plot(variable, sides, episodes, steps, onSeek)));

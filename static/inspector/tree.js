@@ -2,11 +2,30 @@
 
 import { svg } from "../js/dom.js";
 
-const ROW = 54;
 const NODE_HEIGHT = 34;
-const GAP = 10;
-const MARGIN = 6;
-const SMALLEST_SCALE = 0.7;
+const MARGIN = 4;
+const SMALLEST_SCALE = 0.68;
+// A tree grows downwards unless that would shrink it below this, and sideways would not.
+const COMFORTABLE_SCALE = 0.88;
+
+// `breadth` is a node's size among its siblings and `length` its size along the way to its
+// children. The keys lead to the parent, the first child, and the siblings before and after.
+const DOWNWARDS = {
+  breadth: (node) => node.width,
+  length: () => NODE_HEIGHT,
+  gap: 10,
+  edge: () => 20,
+  point: (across, along) => [across, along],
+  keys: ["ArrowUp", "ArrowDown", "ArrowLeft", "ArrowRight"],
+};
+const SIDEWAYS = {
+  breadth: () => NODE_HEIGHT,
+  length: (node) => node.width,
+  gap: 8,
+  edge: (role) => 16 + 5.5 * role.length,
+  point: (across, along) => [along, across],
+  keys: ["ArrowLeft", "ArrowRight", "ArrowUp", "ArrowDown"],
+};
 
 export const isWithin = (path, ancestor) =>
   ancestor === "" || path === ancestor || path.startsWith(`${ancestor}.`);
@@ -14,57 +33,80 @@ export const isWithin = (path, ancestor) =>
 const lettersIn = (text) => text.replace(/\p{M}/gu, "").length;
 
 /** Place children side by side, as close as their outlines allow; `offset` is from the parent. */
-function arrange(node) {
-  const width = Math.max(38, lettersIn(node.label) * 8 + 16, node.type.length * 5.4 + 12);
-  const children = node.children.map(arrange);
+function arrange(node, way, levels, depth = 0) {
+  const width = Math.max(38, lettersIn(node.label) * 7.6 + 14, node.type.length * 5.4 + 10);
+  const level = (levels[depth] ??= { length: 0, edge: 0 });
+  level.length = Math.max(level.length, way.length({ width }));
+  level.edge = depth && Math.max(level.edge, way.edge(node.role));
+  const children = node.children.map((child) => arrange(child, way, levels, depth + 1));
   const outline = [];
   for (const child of children) {
-    const needs = outline.map(([, right], row) => right + GAP - (child.outline[row]?.[0] ?? Infinity));
+    const needs = outline.map(([, end], row) => end + way.gap - (child.outline[row]?.[0] ?? Infinity));
     child.offset = Math.max(0, ...needs);
-    child.outline.forEach(([left, right], row) => {
-      outline[row] = [outline[row]?.[0] ?? left + child.offset, right + child.offset];
+    child.outline.forEach(([start, end], row) => {
+      outline[row] = [outline[row]?.[0] ?? start + child.offset, end + child.offset];
     });
   }
   const middle = (children.at(-1)?.offset ?? 0) / 2;
   for (const child of children) child.offset -= middle;
   const below = outline.map((edges) => edges.map((edge) => edge - middle));
-  return { ...node, width, children, offset: 0, outline: [[-width / 2, width / 2], ...below] };
+  const half = way.breadth({ width }) / 2;
+  return { ...node, width, children, offset: 0, outline: [[-half, half], ...below] };
 }
 
-function drawEdge({ offset, role }) {
-  const [top, bottom] = [NODE_HEIGHT - ROW, 0];
-  const bend = (top + bottom) / 2;
-  const d = `M${-offset},${top} C${-offset},${bend} 0,${bend} 0,${bottom}`;
-  const side = offset < 0 ? { x: -6, "text-anchor": "end" } : { x: 6 };
-  return [svg("path", { d }), role && svg("text", { class: "role", y: -3, ...side }, role)];
+function layOut(root, way, frame) {
+  const levels = [];
+  const placed = arrange(root, way, levels);
+  const first = Math.min(...placed.outline.map(([start]) => start)) - MARGIN;
+  const breadth = Math.max(...placed.outline.map(([, end]) => end)) + MARGIN - first;
+  const length = levels.reduce((sum, level) => sum + level.edge + level.length, 2 * MARGIN);
+  const [width, height] = way.point(breadth, length);
+  const scale = Math.min(1, frame.width / width, frame.height / height);
+  return { placed, way, levels, width, height, scale, corner: way.point(first, -MARGIN) };
 }
 
-function drawNode(node, depth) {
+function drawEdge({ offset, role }, parent, way, step) {
+  const start = way.length(parent) - step;
+  const bend = role && way === SIDEWAYS ? start + 8 : start / 2;
+  const points = [[-offset, start], [-offset, bend], [0, bend], [0, 0]].map((at) => way.point(...at));
+  const isBefore = offset < 0;
+  const place =
+    way === SIDEWAYS
+      ? { x: -3, y: isBefore ? -5 : 12, "text-anchor": "end" }
+      : { x: isBefore ? -6 : 6, y: -4, "text-anchor": isBefore ? "end" : "start" };
+  const edge = svg("path", { d: `M${points[0]} C${points.slice(1).join(" ")}` });
+  return role ? [edge, svg("text", { class: "role", ...place }, role)] : [edge];
+}
+
+function drawNode(node, layout, parent, depth = 0) {
+  const { way, levels } = layout;
+  const step = depth && levels[depth - 1].length + levels[depth].edge;
   const item = {
     role: "treeitem",
     class: `node is-${node.kind}`,
+    transform: `translate(${way.point(0, way.length(node) / 2)})`,
     tabindex: depth ? -1 : 0,
     "aria-level": depth + 1,
     "aria-label": `${node.role} ${node.label}, ${node.type}`.trim(),
     "data-path": node.path,
   };
-  const box = { x: -node.width / 2, width: node.width, height: NODE_HEIGHT, rx: 7 };
+  const box = { x: -node.width / 2, y: -NODE_HEIGHT / 2, width: node.width, height: NODE_HEIGHT, rx: 7 };
   return svg(
     "g",
-    { transform: `translate(${node.offset},${depth ? ROW : 0})`, "data-branch": node.path },
-    depth ? drawEdge(node).filter(Boolean) : [],
+    { transform: `translate(${way.point(node.offset, step)})`, "data-branch": node.path },
+    depth ? drawEdge(node, parent, way, step) : [],
     svg(
       "g",
       item,
       svg("rect", box),
-      svg("text", { y: 16 }, node.label),
-      svg("text", { y: 28, class: "type" }, node.type),
+      svg("text", {}, node.label),
+      svg("text", { y: 12, class: "type" }, node.type),
     ),
-    node.children.map((child) => drawNode(child, depth + 1)),
+    node.children.map((child) => drawNode(child, layout, node, depth + 1)),
   );
 }
 
-function moveFocus(event) {
+function moveFocus(event, keys) {
   const { path } = event.target.dataset;
   if (["Enter", " "].includes(event.key)) {
     event.preventDefault();
@@ -73,12 +115,8 @@ function moveFocus(event) {
   }
   const steps = path ? path.split(".").map(Number) : [];
   const parent = steps.slice(0, -1);
-  const next = {
-    ArrowUp: parent,
-    ArrowDown: [...steps, 0],
-    ArrowLeft: [...parent, steps.at(-1) - 1],
-    ArrowRight: [...parent, steps.at(-1) + 1],
-  }[event.key];
+  const moves = [parent, [...steps, 0], [...parent, steps.at(-1) - 1], [...parent, steps.at(-1) + 1]];
+  const next = moves[keys.indexOf(event.key)];
   if (!next) return;
   event.preventDefault();
   const node = event.currentTarget.querySelector(`[data-path="${next.join(".")}"]`);
@@ -88,18 +126,19 @@ function moveFocus(event) {
   node.focus();
 }
 
-export function drawTree(root) {
-  const placed = arrange(root);
-  const left = Math.min(...placed.outline.map(([edge]) => edge)) - MARGIN;
-  const width = Math.max(...placed.outline.map(([, edge]) => edge)) + MARGIN - left;
-  const height = (placed.outline.length - 1) * ROW + NODE_HEIGHT + 2 * MARGIN;
+/** `frame` is the width and height to fit into. A tree too large even when shrunk overflows it. */
+export function drawTree(root, frame) {
+  const [downwards, sideways] = [DOWNWARDS, SIDEWAYS].map((way) => layOut(root, way, frame));
+  const layout = downwards.scale >= Math.min(COMFORTABLE_SCALE, sideways.scale) ? downwards : sideways;
+  const scale = Math.max(layout.scale, SMALLEST_SCALE);
   const attributes = {
     class: "tree",
     role: "tree",
     "aria-label": "The program as a tree",
-    viewBox: `${left} ${-MARGIN} ${width} ${height}`,
-    style: `max-width: ${width}px; min-width: ${width * SMALLEST_SCALE}px`,
-    onkeydown: moveFocus,
+    viewBox: [...layout.corner, layout.width, layout.height].join(" "),
+    width: Math.floor(layout.width * scale),
+    height: Math.floor(layout.height * scale),
+    onkeydown: (event) => moveFocus(event, layout.way.keys),
   };
-  return svg("svg", attributes, drawNode(placed, 0));
+  return svg("svg", attributes, drawNode(layout.placed, layout));
 }

@@ -33,6 +33,13 @@ export const readJson = (id) => JSON.parse(byId(id).textContent);
 export const icon = (name) =>
   svg("svg", { viewBox: "0 0 16 16", "aria-hidden": "true" }, svg("path", { d: ICONS[name] }));
 
+/** Redraw a table's body, keeping the keyboard's focus on the button in the same place. */
+export function replaceRows(body, rows) {
+  const focused = [...body.querySelectorAll("button")].indexOf(document.activeElement);
+  body.replaceChildren(...rows);
+  body.querySelectorAll("button")[focused]?.focus({ preventScroll: true });
+}
+
 export function toast(text) {
   const note = el("p", {}, text);
   byId("toasts").append(note);

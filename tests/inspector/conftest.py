@@ -1,6 +1,9 @@
 import pytest
+from playwright.sync_api import expect
 
 from tests.inspector.runs import pendulum_run
+
+expect.set_options(timeout=30_000)
 
 
 @pytest.fixture
@@ -12,7 +15,7 @@ def run(owner):
 def tab(owner_page, live_server):
     """The owner's page, on which a console error or a request to another host fails the test."""
     faults = []
-    local = (live_server.url, "data:", "blob:")
+    local = (live_server.url, "data:", "blob:", "file:")
     owner_page.on("console", lambda line: line.type == "error" and faults.append(line.text))
     owner_page.on("request", lambda sent: sent.url.startswith(local) or faults.append(sent.url))
     yield owner_page

@@ -4,8 +4,6 @@ from playwright.sync_api import expect
 from tests.inspector.browsing import number_in
 from tests.inspector.runs import GENTLE_SWING_UP, SWING_UP, finished_run
 
-expect.set_options(timeout=30_000)
-
 
 def test_programs_of_two_runs_are_picked_and_compared(tab, live_server, owner, run):
     finished_run(owner, "Pendulum-v1", GENTLE_SWING_UP, [SWING_UP], name="Second try", seed=7)

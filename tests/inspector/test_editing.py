@@ -5,8 +5,6 @@ from playwright.sync_api import expect
 from tests.inspector.browsing import first_trace, heatmap
 from webapp.runs.models import Run
 
-expect.set_options(timeout=30_000)
-
 
 def test_an_edit_is_checked_measured_kept_and_saved(visit, run):
     page = visit(run.get_absolute_url())

@@ -2,8 +2,10 @@ import math
 import re
 
 import pytest
+from django.urls import reverse
 from playwright.sync_api import expect
 
+from synth_engine.envs.episodes import TEST_SEEDS, play
 from tests.inspector.browsing import click_chart, first_trace, heatmap
 from tests.inspector.runs import (
     GENTLE_SWING_UP,
@@ -12,9 +14,8 @@ from tests.inspector.runs import (
     finished_run,
     queued_run,
 )
+from webapp.runs.extraction import oracle_of, task_of
 from webapp.runs.models import Run
-
-expect.set_options(timeout=30_000)
 
 
 def tokens(page):
@@ -28,7 +29,7 @@ def test_one_control_drives_every_panel_and_the_url_keeps_it(visit, run):
         "100 test episodes, simulated; Gymnasium's starts"
     )
     expect(page.locator("#edits")).to_contain_text("theta_dot became theta_dot * (0.6 - cos_theta)")
-    expect(page.locator("#tree .changed")).to_have_count(5)
+    expect(page.locator("#tree .changed:not(.reused)")).to_have_count(4)
     assert {
         value for row in first_trace(heatmap(page, "Program − oracle"), "z") for value in row
     } == {0}
@@ -36,7 +37,7 @@ def test_one_control_drives_every_panel_and_the_url_keeps_it(visit, run):
     page.keyboard.press("ArrowLeft")
     page.keyboard.press("ArrowLeft")
     page.wait_for_selector("#results[data-drawn='1']")
-    expect(page.locator("#formula")).to_have_text("θ̇")
+    expect(page.get_by_role("treeitem")).to_have_accessible_name("θ̇, Float")
     program = heatmap(page, "Program")
     assert [row[0] for row in first_trace(program, "z")[::50]] == [-2, 0, 2]
     assert first_trace(program, "zmax") == first_trace(heatmap(page, "Oracle"), "zmax") == 2
@@ -71,11 +72,11 @@ def test_a_condition_shows_where_it_holds_and_what_it_is_worth(visit, run):
     region = heatmap(page, "Where it holds")
     assert first_trace(region, "z")[0] == [math.cos(x) > 0.8 for x in first_trace(region, "x")]
     expect(page.locator("#part-ablation")).to_contain_text(
-        re.compile(r"held at true.* less than before")
+        re.compile(r"held at false.* less than before")
     )
 
     page.get_by_role("button", name="Edit without it").click()
-    expect(page.get_by_label("Program text")).to_have_value(re.compile("^if true then"))
+    expect(page.get_by_label("Program text")).to_have_value(re.compile("^if false then"))
 
 
 def test_an_episode_plays_from_a_clicked_state_and_lights_the_live_branch(visit, run):
@@ -88,12 +89,12 @@ def test_an_episode_plays_from_a_clicked_state_and_lights_the_live_branch(visit,
     page.get_by_label("Step", exact=True).fill("0")
     expect(page.locator(".gauge").last).to_contain_text("torque−1.60")
     expect(page.locator(".time-plot figcaption")).to_have_text(
-        ["torque · action", "cos θ", "sin θ", "θ̇"]
+        ["torque · action", "cos θ", "sin θ", "θ̇ (dθ/dt)"]
     )
 
-    returns = page.request.get(f"{page.url.split('?')[0]}data/score").json()["returns"]
+    returns = play(task_of(run), oracle_of(run).act, TEST_SEEDS).returns
     page.get_by_role("button", name="Worst episode").click()
-    expect(page.locator(".earned").last).to_contain_text(f"of −{-min(returns):,.1f}")
+    expect(page.locator(".earned").last).to_contain_text(f"return −{-min(returns):,.1f}")
 
 
 def test_a_live_run_fills_in_keeps_the_zoom_and_stops(tab, live_server, owner):
@@ -154,7 +155,7 @@ def test_more_variables_get_axes_and_sliders_and_choices_a_legend(visit, owner):
         ["if x > 1 then right else left"],
     )
     page = visit(run.get_absolute_url())
-    expect(page.locator(".map .legend").first).to_have_text("leftright")
+    expect(page.locator("#maps .legend").first).to_have_text("leftright")
     program = heatmap(page, "Program")
     expect(program.locator(".xtitle")).to_have_text("θ")
     assert first_trace(program, "z")[0][0] == 0
@@ -186,6 +187,38 @@ def test_the_picture_moves_as_the_episode_plays(visit, owner, env_id, program):
     page.wait_for_function(
         f"([picture, first]) => ({read})(picture) !== first", arg=[picture.element_handle(), first]
     )
+
+
+def test_an_exact_search_can_be_followed_step_by_step(visit, run):
+    for row, program in zip(
+        run.iterations.all(), ["x1", "(neg x1)", "(abs (neg x1))"], strict=True
+    ):
+        row.data["current"] = row.data["front"][0] | {"program": program}
+        row.data["current_edits"] = [{"path": [], "before": "(neg x1)", "after": program}]
+        row.save()
+    page = visit(run.get_absolute_url())
+    page.get_by_label("The search's own step").check()
+    expect(tokens(page)).to_have_text("3")
+    expect(page.locator("#tree .changed:not(.reused)")).to_have_count(1)
+    page.get_by_label("Previous iteration").click()
+    expect(tokens(page)).to_have_text("2")
+    page.get_by_role("main").get_by_role("link", name="Compare").click()
+    expect(page.get_by_role("region", name="Side A")).to_contain_text("Step 2")
+
+
+def test_the_offline_file_works_without_a_server(tab, signed_in, run, tmp_path):
+    file = tmp_path / "run.html"
+    file.write_bytes(signed_in.get(reverse("sharing:offline", args=[run.pk])).getvalue())
+    tab.context.set_offline(True)
+    tab.goto(file.as_uri())
+    tab.wait_for_selector("#results[data-drawn]")
+    tab.locator("#tree [data-path='0']").click()
+    expect(tab.locator("#part-ablation")).to_contain_text("less than before")
+    tab.get_by_label("Previous iteration").click()
+    expect(tokens(tab)).to_have_text("10")
+    tab.get_by_role("button", name="Worst episode").click()
+    expect(tab.get_by_label("Pause the episode")).to_be_visible()
+    expect(tab.locator(".cover:visible")).to_have_count(0)
 
 
 def test_nothing_spills_off_a_phone(visit, tab, run):

@@ -90,7 +90,6 @@ def score(question: Question) -> Json:
         "oracle": asdict(Estimate.of(oracles.returns)),
         "gap": asdict(paired_gap(own.returns, reference.returns)),
         "fidelity": fidelity(subject.task, subject.policy, oracle.policy, oracles.visited),
-        "returns": numbers(own.returns),
         "worst": int(own.returns.argmin()),
         "paths": [numbers(question.space.states(path)) for path in own.paths],
     }
@@ -122,7 +121,7 @@ def episode(question: Question) -> Json:
         "states": numbers(question.space.states(played.observations)),
         "inputs": numbers(inputs),
         "actions": numbers(actions),
-        "earned": numbers(np.cumsum([0.0, *played.rewards])),
+        "earned": np.cumsum([0.0, *played.rewards]).round(3).tolist(),
         "branches": {
             dotted(path): "".join(np.where(taken, "1", "0")) for path, taken in branches.items()
         },

@@ -1,7 +1,8 @@
 """A comparison: the sides that its URL names, and what sets them apart.
 
 A side is `RUN` for the run's latest recommended program, `RUN:i5` for that of iteration 5,
-`RUN:i5t12` for the 12-token program on that front, `RUN:e7` for a saved edit, or `RUN:oracle`.
+`RUN:i5t12` for the 12-token program on that front, `RUN:i5step` for where the exact search stood,
+`RUN:e7` for a saved edit, or `RUN:oracle`.
 """
 
 from __future__ import annotations
@@ -15,14 +16,14 @@ from synth_engine.language.diff import edits_between
 from webapp.inspector import history
 from webapp.inspector.asking import Side
 from webapp.inspector.subjects import INSPECTABLE, subject_of
-from webapp.inspector.wire import Json, as_formula, description, dotted
+from webapp.inspector.wire import Json, change, description
 from webapp.runs.extraction import task_of
 from webapp.runs.models import Run
 
 LETTERS = "ABCD"
 _SIDE = re.compile(
-    r"(?P<run>\d{1,9})(:(i(?P<number>\d{1,9})(t(?P<tokens>\d{1,9}))?|e(?P<edit>\d{1,9})|"
-    r"(?P<oracle>oracle)))?",
+    r"(?P<run>\d{1,9})(:(i(?P<number>\d{1,9})(t(?P<tokens>\d{1,9})|(?P<step>step))?"
+    r"|e(?P<edit>\d{1,9})|(?P<oracle>oracle)))?",
     re.ASCII,
 )
 
@@ -69,6 +70,11 @@ def _read_side(address: str, fetch: Callable[[int], Run]) -> Contender:
     number = int(named["number"] or run.iteration_count)
     if not (row := run.iterations.filter(index=number - 1).first()):
         raise PolicyscopeError(f"“{run.name}” has no iteration {number}.")
+    if named["step"]:
+        if not (current := row.data["current"]):
+            raise PolicyscopeError(f"“{run.name}” is no exact search, so it has no steps.")
+        query = f"?iteration={number}&step=1"
+        return Contender(run, current["program"], address, f"step {number}", query)
     record = row.record
     tokens = int(named["tokens"] or record.best.tokens)
     if not (entry := next((each for each in record.front if each.tokens == tokens), None)):
@@ -78,22 +84,18 @@ def _read_side(address: str, fetch: Callable[[int], Run]) -> Contender:
 
 
 def summary(sides: Sequence[Contender]) -> Json:
-    """Each program with its edits from the first program, and each run's curves."""
+    """Each run's curves, and each program's edits from the first (the first's from the second)."""
     signature = task_of(sides[0].run).signature
     subjects = [subject_of(side.run, side.program) for side in sides]
-    base = next((subject for subject in subjects if subject.program), None)
+    terms = [subject.term for subject in subjects if subject.program]
     programs: list[Json | None] = []
     for subject in subjects:
-        edits = edits_between(base.term, subject.term) if base and subject.program else ()
-        changes = [
-            {
-                "path": dotted(edit.path),
-                "before": as_formula(edit.before, signature),
-                "after": as_formula(edit.after, signature),
-            }
-            for edit in edits
-        ]
-        programs.append(description(subject) | {"edits": changes} if subject.program else None)
+        if subject.program is None:
+            programs.append(None)
+            continue
+        other = terms[0] if any(programs) else terms[:2][-1]
+        edits = [change(edit, signature) for edit in edits_between(other, subject.term)]
+        programs.append(description(subject) | {"edits": edits})
     runs = {side.run.pk: side.run for side in sides}
     return {
         "programs": programs,

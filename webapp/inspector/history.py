@@ -2,19 +2,20 @@
 
 from __future__ import annotations
 
-from dataclasses import asdict
 from datetime import datetime
 from functools import lru_cache
 
 import numpy as np
 
 from synth_engine.errors import PolicyscopeError
+from synth_engine.records import Edit
 from webapp.inspector.subjects import layout_of
-from webapp.inspector.wire import Json, as_formula, dotted, numbers
+from webapp.inspector.wire import Json, as_formula, change, numbers
 from webapp.runs.extraction import task_of
 from webapp.runs.models import Run
 from webapp.runs.progress import progress
 
+FACTS = ("recommended", "scored", "episodes", "rows", "seconds", "stop_reason", "oracle_validation")
 SAMPLED_ITERATIONS = 6
 MOST_STATES = 1200
 
@@ -41,31 +42,26 @@ def news(run: Run, after: int) -> Json:
 
 
 def iteration(run: Run, index: int) -> Json:
-    sampled = _in_dataset(run, index)
-    records = {row.index: row.record for row in run.iterations.filter(index__in=sampled)}
-    if index not in records:
+    rows = run.iterations.filter(index__in=_in_dataset(run, index))
+    sampled = dict(rows.values_list("index", "data"))
+    if index not in sampled:
         raise PolicyscopeError(f"This run has no iteration {index + 1}.")
-    record, signature = records[index], task_of(run).signature
-    seen = np.array([state for each in records.values() for state in each.new_states])
+    data, signature = sampled[index], task_of(run).signature
+    seen = np.array([state for each in sampled.values() for state in each["new_states"]])
     seen = seen[:: len(seen) // MOST_STATES + 1]
-    facts = ("recommended", "scored", "episodes", "rows", "seconds", "stop_reason")
-    oracle = record.oracle_validation
-    return {
+
+    def spelt(entry: Json) -> Json:
+        return entry | {"formula": as_formula(entry["program"], signature)}
+
+    def changes(edits: list[Json]) -> list[Json]:
+        return [change(Edit(**edit | {"path": tuple(edit["path"])}), signature) for edit in edits]
+
+    current = data["current"]
+    return {name: data[name] for name in FACTS} | {
         "index": index,
-        **{name: getattr(record, name) for name in facts},
-        "oracle_validation": oracle and asdict(oracle),
-        "front": [
-            asdict(entry) | {"formula": as_formula(entry.program, signature)}
-            for entry in record.front
-        ],
-        "edits": [
-            {
-                "path": dotted(edit.path),
-                "before": as_formula(edit.before, signature),
-                "after": as_formula(edit.after, signature),
-            }
-            for edit in record.edits
-        ],
+        "front": list(map(spelt, data["front"])),
+        "edits": changes(data["edits"]),
+        "current": current and spelt(current) | {"edits": changes(data["current_edits"])},
         "states": numbers(layout_of(run)[0].states(seen)) if len(seen) else [],
     }
 
@@ -78,15 +74,16 @@ def saved_edits(run: Run) -> list[Json]:
 
 
 def holds(run: Run, program: str) -> bool:
-    """Whether the program is on one of the run's fronts, or among its saved edits."""
+    """Whether the program is one that the run stored, or among its saved edits."""
     found = _programs(run, run.created_at, run.iteration_count)
     return program in found or run.saved_edits.filter(program=program).exists()
 
 
 @lru_cache(maxsize=32)
 def _programs(run: Run, created_at: datetime, iteration_count: int) -> frozenset[str]:
-    fronts = run.iterations.values_list("data__front", flat=True)
-    return frozenset(entry["program"] for front in fronts for entry in front)
+    rows = run.iterations.values_list("data__front", "data__current")
+    entries = (entry for front, current in rows for entry in (*front, current) if entry)
+    return frozenset(entry["program"] for entry in entries)
 
 
 def _in_dataset(run: Run, index: int) -> set[int]:

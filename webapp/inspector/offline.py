@@ -62,7 +62,8 @@ def answers(run: Run) -> dict[str, Json]:
     points = found.ask("progress")["points"]
     if not points:
         return found.answers
-    fronts = [found.ask("iteration", index=index)["front"] for index in range(len(points))]
+    iterations = [found.ask("iteration", index=index) for index in range(len(points))]
+    fronts = [[*filter(None, [each["current"]]), *each["front"]] for each in iterations]
     on_fronts = [entry["program"] for front in reversed(fronts) for entry in front]
     programs = [points[-1]["program"], *run.saved_edits.values_list("program", flat=True)]
     programs += [entry["program"] for entry in fronts[-1]]

@@ -6,11 +6,11 @@ from collections.abc import Sequence
 from typing import Any
 
 from django.urls import reverse
-from synth_engine.search.front import RULES
 
 from synth_engine.analysis.traces import abilities
 from synth_engine.analysis.trials import trial_seeds
 from synth_engine.export import EXPORTS
+from synth_engine.search.front import RULES
 from webapp.inspector import comparing, history
 from webapp.inspector.subjects import starts_of
 from webapp.inspector.wire import Json, bounds

@@ -17,7 +17,8 @@ from synth_engine.language.formula import formula
 from synth_engine.language.parsing import parse
 from synth_engine.language.printing import sexpr
 from synth_engine.language.signature import Signature
-from synth_engine.language.terms import Path, count_tokens
+from synth_engine.language.terms import Path, children, count_tokens, locations
+from synth_engine.records import Edit
 from webapp.inspector.subjects import Subject
 
 Json = dict[str, Any]
@@ -57,6 +58,20 @@ def dotted(path: Path) -> str:
 def as_formula(text: str, signature: Signature) -> str:
     """A stored S-expression, or part of one, with real names."""
     return formula(parse(text), signature) if text else ""
+
+
+def change(edit: Edit, signature: Signature) -> Json:
+    """An edit, with the paths of what it reuses from the subexpression that it replaces."""
+    old = [part for _, part in locations(parse(edit.before))] if edit.before else []
+    # A lone name or number in common is chance, unless it is all that there was.
+    reusable = {*old[:1], *filter(children, old)}
+    reused = [path for path, part in locations(parse(edit.after)) if path and part in reusable]
+    return {
+        "path": dotted(edit.path),
+        "before": as_formula(edit.before, signature),
+        "after": as_formula(edit.after, signature),
+        "reused": [dotted(edit.path + path) for path in reused],
+    }
 
 
 @lru_cache(maxsize=256)

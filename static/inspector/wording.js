@@ -1,0 +1,24 @@
+// How returns, differences and names are put into words.
+
+import { fixed } from "../js/dom.js";
+
+// A 95% interval of a mean, in standard errors.
+export const INTERVAL = 1.96;
+
+/** A return. Small ones, such as a chance of reaching a goal, get another decimal. */
+export const amount = (value) => fixed(value, Math.abs(value) < 2 ? 2 : 1);
+
+export const signed = (value) => (value > 0 ? "+" : "") + amount(value);
+
+/** A paired difference. */
+export function describeGap({ mean, low, high }, reference) {
+  if (low === 0 && high === 0) return `the same as ${reference} in every episode`;
+  const interval = `95% interval ${signed(low)} to ${signed(high)}`;
+  return `${amount(Math.abs(mean))} ${mean < 0 ? "less" : "more"} than ${reference} (${interval})`;
+}
+
+/** A variable's name as a title. The dot of θ̇ is easy to miss, so it is spelt out too. */
+export function titled(name) {
+  const undotted = name.normalize("NFD").replace("\u0307", "");
+  return undotted.normalize() === name.normalize() || name.length > 3 ? name : `${name} (d${undotted}/dt)`;
+}
