@@ -29,6 +29,12 @@ card.addEventListener("drop", (event) => {
 card.addEventListener("htmx:responseError", ({ detail }) =>
   toast(detail.xhr.status === 413 ? "That file is too large." : "The oracle could not be checked."),
 );
+// Once the session has ended, the answer is the sign-in page, which belongs in no panel.
+form.addEventListener("htmx:beforeSwap", (event) => {
+  if (!event.detail.xhr.responseURL.includes("/accounts/")) return;
+  event.preventDefault();
+  toast("Sign in again, in another tab, to go on.");
+});
 card.addEventListener("htmx:sendError", () => toast("The server does not answer."));
 
 // A second press while the page is loading would launch the runs twice.

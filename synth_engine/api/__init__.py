@@ -78,7 +78,7 @@ def evaluate(
     if not 1 <= episodes <= limits.EPISODES:
         raise LimitError(f"The number of episodes must be from 1 to {limits.EPISODES:,}.")
     if isinstance(program, Program):
-        program, dsl = program.text, program.dsl
+        dsl, program = program.dsl, program.text
     read = read_policy(env, program, env_kwargs=env_kwargs, dsl=dsl)
     task, seeds = make_task(env, env_kwargs), range(TEST_SEEDS.start, TEST_SEEDS.start + episodes)
     returns = play(task, ProgramPolicy(task, read.term, read.dsl), seeds, starts).returns

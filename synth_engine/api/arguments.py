@@ -78,8 +78,8 @@ def _column(name: str, cells: Array) -> Column:
         missing = ~np.isfinite(values)
     else:
         texts = np.char.strip(cells.astype(str))
-        _, first, values = np.unique(np.char.lower(texts), return_index=True, return_inverse=True)
-        labels, values = tuple(texts[first].tolist()), values.astype(np.float64)
+        _, first, codes = np.unique(np.char.lower(texts), return_index=True, return_inverse=True)
+        labels, values = tuple(texts[first].tolist()), codes.astype(np.float64)
         missing = np.array([cell is None or isinstance(cell, float) for cell in cells])
     fault = f"Row {missing.argmax() + 1} of the column {name} is missing or not finite."
     return Column(" ".join(name.split()), values, labels, fault if missing.any() else "")

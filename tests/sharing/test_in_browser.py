@@ -92,7 +92,7 @@ def test_a_comparisons_offline_file(offline, signed_in, owner):
     query = signed_in.get("/compare/", {"side": sides}).url.split("?")[1]
     page = offline(f"/sharing/comparison.html?{query}")
     expect(page.locator(".js-plotly-plot .heatmaplayer image").first).to_be_visible()
-    expect(page.locator("#returns")).to_contain_text("Second")
+    expect(page.locator("#returns")).to_contain_text("the same as A")
 
 
 def fit(owner):

@@ -18,7 +18,7 @@ class SignInForm(AuthenticationForm):
         return user.username if user else typed
 
 
-class JoinForm(UserCreationForm):  # type: ignore[type-arg]
+class JoinForm(UserCreationForm):
     def __init__(self, data: QueryDict | None) -> None:
         super().__init__(data)
         self.fields["password1"].help_text = PASSWORD_HELP
@@ -27,7 +27,7 @@ class JoinForm(UserCreationForm):  # type: ignore[type-arg]
         # The owner's account is found by name, and may not have been made yet.
         if self.cleaned_data["username"].lower() == OWNER_NAME:
             raise forms.ValidationError("That name is kept for the server's owner.")
-        return super().clean_username()  # type: ignore[misc,no-any-return]
+        return super().clean_username()
 
 
 class NameForm(forms.Form):

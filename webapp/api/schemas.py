@@ -10,7 +10,7 @@ from ninja import Field, Schema
 from pydantic import Json
 
 from synth_engine.records import Estimate
-from synth_engine.settings import Settings
+from synth_engine.settings import Settings, make_settings
 from webapp.runs.launching import NAME_LENGTH
 from webapp.runs.models import Run
 from webapp.runs.progress import progress
@@ -47,7 +47,11 @@ class Launch(Schema, extra="forbid"):
     env_kwargs: dict[str, Any] | None = Field(None, examples=[None])
     dsl: Name = "control"
     preset: str = "default"
-    settings: Settings = Field(Settings(), description="Each one given overrides the preset.")
+    settings: Settings = Field(
+        default_factory=make_settings,
+        description="Each one given overrides the preset.",
+        examples=[{"seed": 0}],
+    )
     name: Name = ""
     seeds: int = Field(1, description="One run for each of this many consecutive seeds.")
 

@@ -49,6 +49,6 @@ def ask_for_token(request: HttpRequest, error: AuthenticationError) -> HttpRespo
 routes = api.urls
 # Endpoints ask for a token instead of a session, and the description holds nobody's data.
 for route in routes[0]:
-    login_not_required(route.callback)  # type: ignore[arg-type]
+    login_not_required(route.callback)  # type: ignore[type-var]
 
 urlpatterns = [path("api/", routes)]

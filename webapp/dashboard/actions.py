@@ -33,7 +33,7 @@ INPUT_FIELDS = (
 )
 
 
-class NotesForm(forms.ModelForm):  # type: ignore[type-arg]
+class NotesForm(forms.ModelForm):
     notes = forms.CharField(
         required=False, max_length=limits.TEXT_CHARACTERS, widget=forms.Textarea({"rows": 8})
     )
@@ -63,7 +63,8 @@ def clone(request: HttpRequest, pk: int) -> HttpResponse:
             query = urlencode({"oracle": oracle.pk, "clone": run.pk})
             return redirect(f"{reverse('dashboard:launch')}?{query}")
         # In any other kind of run, the oracle is a result.
-        files = dict(run.files.exclude(name=ORACLE_FILE).values_list("name", "blob__data"))
+        names = run.files.exclude(name=ORACLE_FILE).values_list("name", flat=True)
+        files = {name: run.read_file(name) for name in names}
         fields = {name: getattr(run, name) for name in INPUT_FIELDS}
         return redirect(launching.launch(user, run.kind, run.name, files=files, **fields))
     except PolicyscopeError as error:

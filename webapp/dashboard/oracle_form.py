@@ -24,7 +24,8 @@ from webapp.oracles.models import Oracle
 
 class ArgumentsField(forms.JSONField):
     def prepare_value(self, value: Any) -> Any:
-        return "" if value is None else super().prepare_value(value)
+        # Django would show nothing as "null", and text from the page's query in quotes.
+        return (value or "") if isinstance(value, str | None) else super().prepare_value(value)
 
 
 class OracleForm(forms.Form):
@@ -96,7 +97,7 @@ class OracleForm(forms.Form):
     @property
     def has_options(self) -> bool:
         return any(
-            self.data.get(name) for name in ("env_kwargs", "output_reading", "raw_observations")
+            self[name].value() for name in ("env_kwargs", "output_reading", "raw_observations")
         )
 
     def clean(self) -> dict[str, Any]:

@@ -81,7 +81,7 @@ class SearchForm(forms.Form):
 
     def clean(self) -> dict[str, Any]:
         given = {name: self.cleaned_data.get(name) for name in Settings.model_fields}
-        choices = {name: value for name, value in given.items() if value != ""}
+        choices: dict[str, Any] = {name: value for name, value in given.items() if value != ""}
         # One at a time, so that every wrong setting is marked, each at its own field.
         for name, value in choices.items():
             try:

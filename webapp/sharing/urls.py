@@ -4,7 +4,7 @@ from webapp.sharing import links, offline, transfers
 
 app_name = "sharing"
 urlpatterns = [
-    path("shared/<str:token>/", links.open_link, name="open"),
+    path("shared/<slug:token>/", links.open_link, name="open"),
     path("sharing/", links.index, name="links"),
     path("sharing/dialog/", links.dialog, name="dialog"),
     path("sharing/<int:pk>/revoke/", links.revoke, name="revoke"),

@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 from datetime import datetime, timedelta
+from functools import lru_cache
 
 from django import template
 from django.utils import timezone
@@ -11,6 +12,7 @@ from django.utils.timesince import timesince
 from synth_engine.errors import PolicyscopeError
 from synth_engine.language.formula import formula
 from synth_engine.language.parsing import parse
+from synth_engine.language.signature import Signature
 from webapp.runs.models import Run
 from webapp.tables.exports import signature_of
 
@@ -29,10 +31,15 @@ def return_figure(value: object) -> str:
 def best_formula(run: Run) -> str:
     program: str = run.summary.get("program") or ""
     try:
-        return program and formula(parse(program), signature_of(run))
+        return program and _formula(program, signature_of(run))
     except PolicyscopeError:
         # Its environment is not installed here, so the variables have no names.
         return program
+
+
+@lru_cache(maxsize=1024)
+def _formula(program: str, signature: Signature) -> str:
+    return formula(parse(program), signature)
 
 
 @register.filter
