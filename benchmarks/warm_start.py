@@ -16,7 +16,7 @@ from synth_engine.training.learner import Learner
 from synth_engine.training.settings import make_training_settings
 
 # Whether it starts from the previous program, and its rounds per projection.
-ARMS = ((True, 1), (False, 1), (True, 3), (False, 3), (False, 8))
+ARMS = ((True, 1), (False, 1), (False, 4))
 HEADER = ("Start", "Rounds", "Return", "Fidelity", "Tokens", "Programs scored", "CPU s")
 
 
@@ -47,7 +47,7 @@ def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("--env", default="Pendulum-v1")
     parser.add_argument("--goal", choices=("return", "fidelity"), default="return")
-    parser.add_argument("--updates", type=int, default=5)
+    parser.add_argument("--updates", type=int, default=4)
     parser.add_argument("--seeds", type=int, default=1, help="Of the search.")
     options = parser.parse_args()
     task = make_task(options.env)

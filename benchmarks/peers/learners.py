@@ -9,7 +9,7 @@ from __future__ import annotations
 from collections.abc import Callable
 from dataclasses import dataclass
 from functools import partial
-from itertools import combinations
+from itertools import combinations, islice
 from typing import Any
 
 import numpy as np
@@ -23,7 +23,8 @@ from benchmarks.peers.arena import SIZES, Arena, Candidate
 from synth_engine.arrays import Array
 from synth_engine.envs.task import Task
 
-LARGE_TREE = 256
+# Trees grown to these counts often shrink, since sibling leaves that agree are merged.
+LEAF_COUNTS = (8, 16, 64)
 OPERON_ROWS = 2000
 OPERON_SETTINGS = {
     "allowed_symbols": "add,sub,mul,div,tanh,fmin,fmax,constant,variable",
@@ -90,8 +91,13 @@ def fit_linear(examples: Examples, rng: np.random.Generator) -> list[Candidate]:
     return [examples.candidate(predict, tokens, str(np.c_[slopes, offsets].tolist()))]
 
 
-def fit_trees(examples: Examples, rng: np.random.Generator, oblique: bool) -> list[Candidate]:
-    """Oblique CART also splits on the difference of any two variables."""
+def fit_tree(
+    examples: Examples, rng: np.random.Generator, oblique: bool, tokens: int = 0, leaves: int = 0
+) -> list[Candidate]:
+    """The largest tree within `tokens`, or else one of `leaves`.
+
+    Oblique CART also splits on the difference of any two variables.
+    """
     count, discrete = examples.inputs.shape[1], examples.task.discrete
     pairs = np.array(list(combinations(range(count), 2)) if oblique else [], int).reshape(-1, 2)
     leaf = examples.outputs.shape[1]
@@ -118,14 +124,11 @@ def fit_trees(examples: Examples, rng: np.random.Generator, oblique: bool) -> li
 
         return examples.candidate(lambda inputs: values[tree.apply(features(inputs))], *write(0))
 
-    table, candidates = features(examples.inputs), []
-    for size in (*SIZES, LARGE_TREE):
-        # The most leaves that can fit, then fewer until the tree does.
-        for leaves in range((size + 4) // (leaf + 4), 1, -1):
-            if (grown := grow(leaves)).tokens <= size or size == LARGE_TREE:
-                candidates.append(grown)
-                break
-    return candidates
+    table = features(examples.inputs)
+    if leaves:
+        return [grow(leaves)]
+    shrinking = map(grow, range((tokens + 4) // (leaf + 4), 1, -1))
+    return list(islice((tree for tree in shrinking if tree.tokens <= tokens), 1))
 
 
 def fit_operon(examples: Examples, rng: np.random.Generator, length: int) -> list[Candidate]:
@@ -174,10 +177,16 @@ def _operon_tokens(entry: dict[str, Any]) -> int:
     return len(nodes) + 2 * sum(node.IsVariable and node.Value != 1 for node in nodes)
 
 
+def _trees(oblique: bool) -> dict[str, tuple[Learner, int]]:
+    fit = partial(fit_tree, oblique=oblique)
+    by_size = {f"{count} tokens": (partial(fit, tokens=count), 10) for count in SIZES}
+    return by_size | {f"{count} leaves": (partial(fit, leaves=count), 10) for count in LEAF_COUNTS}
+
+
 # For each peer, its variants: a learner, and its rounds of DAgger.
 PEERS: dict[str, dict[str, tuple[Learner, int]]] = {
     "operon": {f"length {n}": (partial(fit_operon, length=n), 6) for n in (15, 30)},
-    "cart": {"": (partial(fit_trees, oblique=False), 10)},
-    "oblique": {"": (partial(fit_trees, oblique=True), 10)},
+    "cart": _trees(oblique=False),
+    "oblique": _trees(oblique=True),
     "linear": {"": (fit_linear, 10)},
 }
