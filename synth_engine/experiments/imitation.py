@@ -35,7 +35,7 @@ def trials(reproduction: Reproduction) -> list[Trial]:
     """Every seed of every method."""
     paper_dsl = builtin_dsl("paper-pendulum")
     shared = {"starts": "paper", "iterations": reproduction.iterations}
-    plain = make_settings("paper", edit_size=reproduction.edit_size, **shared)
+    plain = make_settings("paper", edit_size=reproduction.edit_size, loss="absolute", **shared)
     if reproduction.experiment == "expert":
         # Section 3.2 lists neither cos nor exp.
         listed = tuple(name for name in paper_dsl.primitives if name not in ("cos", "exp"))

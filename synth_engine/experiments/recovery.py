@@ -22,7 +22,6 @@ from synth_engine.settings import Settings, make_settings
 
 EXAMPLES = 10
 FRESH_INPUTS = 1000
-EDIT_SIZE = 4
 ITERATIONS = 20
 
 
@@ -30,7 +29,7 @@ def recoveries(reproduction: Reproduction, done: int, pool: Pool) -> Iterator[Re
     """The trials from number `done` on. One that is stopped part of the way is left out."""
     settings = make_settings(
         "paper",
-        edit_size=reproduction.edit_size or EDIT_SIZE,
+        edit_size=reproduction.edit_size,
         iterations=reproduction.iterations or ITERATIONS,
     )
     truths = enumerate(sample_programs(np.random.default_rng(reproduction.seed)))

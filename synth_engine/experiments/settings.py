@@ -25,9 +25,8 @@ class Reproduction(BaseModel):
     episodes: int = Field(
         1000, ge=2, le=10_000, description="Gymnasium episodes behind each return."
     )
-    edit_size: int | None = Field(
-        None, ge=1, le=7, description="The paper's d. If empty, the experiment's own."
-    )
+    # The paper's "depth 4" finds an `if`, and the shortest useful one has six tokens.
+    edit_size: int = Field(6, ge=1, le=7, description="The paper's d, in tokens.")
     iterations: int | None = Field(
         None, ge=1, le=100, description="The most iterations. If empty, the experiment's own."
     )
