@@ -24,6 +24,7 @@ from synth_engine.mdp.solving import solve
 from synth_engine.mdp.transitions import Transitions
 
 GAMMA = 0.99
+REPEATS = 7
 # Both solvers are asked for values that are provably this close to the optimum.
 ACCURACY = 1e-6
 OURS = SolveSettings(gamma=GAMMA, tolerance=ACCURACY * (1 - GAMMA) / 1.5)
@@ -86,27 +87,27 @@ def for_quantecon(table: Transitions, gamma: float) -> Any:
     return DiscreteDP(rewards, steps, gamma, *np.divmod(np.arange(states * actions), actions))
 
 
-def timed(run: Callable[[], Any], repeats: int) -> tuple[float, Any]:
-    seconds = []
-    for _ in range(repeats):
-        before = time.process_time()
-        result = run()
-        seconds.append(time.process_time() - before)
-    return min(seconds), result
+def timed(run: Callable[[], Any]) -> tuple[float, Any]:
+    before = time.process_time()
+    result = run()
+    return time.process_time() - before, result
 
 
 def compare(name: str, table: Transitions, everything: bool) -> None:
-    mdp, theirs = table.compile(), for_quantecon(table, GAMMA)
+    ours, theirs = partial(solve, table.compile(), OURS), for_quantecon(table, GAMMA)
     run = partial(theirs.solve, epsilon=2 * ACCURACY, max_iter=100_000)
     truth = run("mpi", epsilon=1e-10).v
-    rivals = {f"modified, k = {k}": (partial(run, "mpi", k=k), 3) for k in (5, 10, 20, 40, 80)}
+    rivals = {f"modified, k = {k}": partial(run, "mpi", k=k) for k in (5, 10, 20, 40, 80)}
     if everything:
-        rivals["value iteration"] = (partial(run, "vi"), 1)
-        rivals["policy iteration"] = (partial(run, "pi", max_iter=250), 1)
-    results = {method: timed(*rival) for method, rival in rivals.items()}
-    method = min(results, key=lambda method: results[method][0])
-    their_seconds, result = results[method]
-    seconds, solution = timed(partial(solve, mdp, OURS), 4)
+        rivals["value iteration"] = partial(run, "vi")
+        rivals["policy iteration"] = partial(run, "pi", max_iter=250)
+    trials = {method: min(timed(rival)[0] for _ in range(2)) for method, rival in rivals.items()}
+    method = min(trials, key=trials.__getitem__)
+    # In turns, so that a busy moment of the machine slows both.
+    rounds = [(timed(ours), timed(rivals[method])) for _ in range(REPEATS)]
+    (seconds, solution), (their_seconds, result) = (
+        min(side, key=lambda timing: timing[0]) for side in zip(*rounds, strict=True)
+    )
     print(
         f"| {name} | {seconds:.3f} | {np.abs(solution.values - truth).max():.0e} "
         f"| {their_seconds:.3f} ({method}) | {np.abs(result.v - truth).max():.0e} "
@@ -117,7 +118,7 @@ def compare(name: str, table: Transitions, everything: bool) -> None:
 
 def million_states() -> None:
     mdp = slippery_grid(1000).compile()
-    seconds, solution = timed(partial(solve, mdp, SolveSettings(gamma=GAMMA)), 1)
+    seconds, solution = timed(partial(solve, mdp, SolveSettings(gamma=GAMMA)))
     peak = resource.getrusage(resource.RUSAGE_SELF).ru_maxrss / 1024
     print("| MDP | CPU s | Converged | Peak memory of the process, building included |")
     print("|---|---|---|---|")

@@ -4,6 +4,7 @@ from __future__ import annotations
 
 from abc import abstractmethod
 from dataclasses import dataclass
+from functools import lru_cache
 from typing import Any, Self, cast
 
 import numpy as np
@@ -37,7 +38,8 @@ class SolvedOracle(StorableOracle):
 
     def regret(self, observations: Array, actions: Array) -> Array:
         """The return that each action loses, if this policy takes over after it."""
-        lost = self.q_values(observations).max(axis=1) - self.q_of(observations, actions)
+        seen = np.asarray(observations, np.float64)
+        lost = _best_values(self, seen.tobytes(), seen.shape) - self.q_of(seen, actions)
         # An action between those of a grid can beat them all by a little.
         return np.maximum(lost, 0.0)
 
@@ -135,6 +137,13 @@ class GridOracle(SolvedOracle):
         ahead = np.einsum("sac,sac->sa", self.values[successors], weights)
         worth: Array = rewards + self.gamma * ahead
         return worth
+
+
+@lru_cache(maxsize=4)
+def _best_values(oracle: SolvedOracle, observations: bytes, shape: tuple[int, ...]) -> Array:
+    """Kept, because a page asks for the regret of one program after another in the same states."""
+    best: Array = oracle.q_values(np.frombuffer(observations).reshape(shape)).max(axis=1)
+    return best
 
 
 def can_solve(task: Task) -> bool:
