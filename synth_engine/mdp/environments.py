@@ -24,8 +24,6 @@ from synth_engine.mdp.transitions import Transitions
 
 # An episode is cut off once later rewards count for less than this.
 NEGLIGIBLE_DISCOUNT = 1e-4
-# The MDP travels inside every run that extracts a program for it.
-PLAYABLE_TRANSITIONS = limits.MDP_TRANSITIONS // 100
 
 
 class Sampler:
@@ -129,10 +127,10 @@ def pack(transitions: Transitions) -> str:
 
 
 def _check_playable(transitions: Transitions) -> Transitions:
-    if len(transitions.state) > PLAYABLE_TRANSITIONS:
+    if len(transitions.state) > limits.MDP_PROGRAM_TRANSITIONS:
         raise LimitError(
             f"The MDP has {len(transitions.state):,} transitions. Programs can be extracted for "
-            f"up to {PLAYABLE_TRANSITIONS:,}."
+            f"up to {limits.MDP_PROGRAM_TRANSITIONS:,}."
         )
     return transitions
 
