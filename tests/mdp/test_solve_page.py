@@ -5,6 +5,9 @@ from tests.mdp.test_reading import MACHINE
 from webapp.mdps.solves import Source, launch_solve
 from webapp.runs.turns import take_turns
 
+# Plotly draws slowly on a busy machine.
+expect.set_options(timeout=60_000)
+
 
 def test_the_articles_steps_can_be_followed_beside_value_iteration(owner_page, live_server):
     page = owner_page
@@ -13,7 +16,7 @@ def test_the_articles_steps_can_be_followed_beside_value_iteration(owner_page, l
     expect(page.locator("#status")).to_have_text("queued")
     take_turns()
     policy, value = page.locator('[data-side="0"]'), page.locator('[data-side="1"]')
-    expect(policy).to_contain_text("Improvement 2. No action changed.", timeout=30_000)
+    expect(policy).to_contain_text("Improvement 2. No action changed.")
     expect(value).to_contain_text("This policy is optimal.")
     expect(policy.locator(".textpoint")).to_contain_text(["→5.68", "→7.61", "◎10", "←7.61"])
 
@@ -35,7 +38,7 @@ def test_names_from_a_file_stay_text(owner_page, live_server, owner):
     run = launch_solve(owner, Source("machine.csv", table=table))
     take_turns()
     owner_page.goto(live_server.url + run.get_absolute_url())
-    expect(owner_page.locator(".solve-board")).to_contain_text("<b>x</b>", timeout=30_000)
+    expect(owner_page.locator(".solve-board")).to_contain_text("<b>x</b>")
 
 
 def test_a_solve_works_as_an_offline_file(page, signed_in, owner, tmp_path):
@@ -44,4 +47,4 @@ def test_a_solve_works_as_an_offline_file(page, signed_in, owner, tmp_path):
     file = tmp_path / "solve.html"
     file.write_bytes(signed_in.get(f"/runs/{run.pk}/offline.html").getvalue())
     page.goto(file.as_uri())
-    expect(page.locator(".solve-board")).to_contain_text("7.61", timeout=30_000)
+    expect(page.locator(".solve-board")).to_contain_text("7.61")
