@@ -96,9 +96,13 @@ class Rows:
         return max(widths.values(), default=0)
 
 
-def _as_utf8(data: bytes, name: str) -> bytes:
-    if len(data) > limits.UPLOAD_BYTES:
+def check_size(name: str, size: int) -> None:
+    if size > limits.UPLOAD_BYTES:
         raise LimitError(f"{name} is larger than {limits.UPLOAD_BYTES // limits.MEGABYTE} MB.")
+
+
+def _as_utf8(data: bytes, name: str) -> bytes:
+    check_size(name, len(data))
     if data.startswith(_WORKBOOKS):
         raise PolicyscopeError(f"{name} is a workbook or an archive. Save the sheet as CSV.")
     text = decode(data)

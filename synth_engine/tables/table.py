@@ -14,6 +14,7 @@ from synth_engine.arrays import Array
 from synth_engine.errors import LimitError, PolicyscopeError
 from synth_engine.language.printing import number_text
 from synth_engine.language.signature import Input, Output, Signature
+from synth_engine.tables.rows import check_size
 from synth_engine.tables.sheet import Column, Sheet, distinct_names, read_sheet
 
 TARGET_KINDS = ("number", "boolean", "category")
@@ -49,10 +50,11 @@ def read_table(
 
 
 def read_file(path: str | Path) -> bytes:
-    """The file's bytes, or just enough of them to show that it is past the limit."""
     try:
         with open(path, "rb") as file:
-            return file.read(limits.UPLOAD_BYTES + 1)
+            check_size(Path(path).name, size := Path(path).stat().st_size)
+            # A pipe has no size, so enough of it is read to show that it is past the limit.
+            return file.read(size or limits.UPLOAD_BYTES + 1)
     except OSError as error:
         raise PolicyscopeError(f"Cannot read {path}: {error.strerror}.") from None
 

@@ -2,12 +2,13 @@
 
 from __future__ import annotations
 
+import os
 from typing import IO, TYPE_CHECKING, Any
 
 import numpy as np
 
-from synth_engine import limits
 from synth_engine.language.printing import number_text
+from synth_engine.tables.rows import check_size
 from synth_engine.tables.sheet import Column, Sheet, read_sheet
 from synth_engine.tables.table import natural_kind, reason_to_leave_out
 from webapp.tables.models import StoredTable
@@ -19,8 +20,9 @@ PREVIEW_ROWS = 4
 
 
 def keep_table(owner: User, file: IO[bytes], name: str, decimal: str = "") -> StoredTable:
-    data = file.read(limits.UPLOAD_BYTES + 1)
-    table = StoredTable(owner=owner, name=name[-200:], data=data, decimal=decimal)
+    check_size(name, file.seek(0, os.SEEK_END))
+    file.seek(0)
+    table = StoredTable(owner=owner, name=name[-200:], data=file.read(), decimal=decimal)
     sheet = sheet_of(table)
     table.rows, table.columns = len(sheet.row_numbers), list(map(describe, sheet.columns))
     table.save()
