@@ -5,11 +5,12 @@ PYTEST := $(BIN)/pytest --numprocesses auto --maxprocesses 4 --dist loadfile
 .PHONY: setup run test test-postgres test-install lint
 
 setup: .venv/product-installed
+	@$(BIN)/python -m compileall -q synth_engine webapp
 
 run: setup
 	@exec $(BIN)/python manage.py serve $(ARGS)
 
-test: .venv/tools-installed
+test: setup .venv/tools-installed
 	$(PYTEST) $(ARGS)
 
 test-postgres: .venv/tools-installed

@@ -31,7 +31,7 @@ class Visitor:
         token = installation.run("shell", "-c", ISSUE_TOKEN, check=True).stdout.split()[-1]
         self.session.headers["Authorization"] = f"Bearer {token}"
 
-    def get(self, path: str, **query: Any) -> requests.Response:
+    def get(self, path: str, /, **query: Any) -> requests.Response:
         return checked(self.session.get(self.url + path, params=query))
 
     def post(self, path: str, **body: Any) -> requests.Response:

@@ -63,7 +63,7 @@ def poll(visitor: Visitor, run: int, delay: float, done: threading.Event) -> lis
         began = time.perf_counter()
         try:
             answer = session.get(f"{visitor.url}/runs/{run}/data/progress?after={seen}", timeout=30)
-            seen = answer.json()["progress"]["done"]
+            seen = answer.json()["done"]
             latencies.append(time.perf_counter() - began)
         except (requests.RequestException, KeyError):
             latencies.append(None)

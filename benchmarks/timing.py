@@ -27,7 +27,7 @@ from benchmarks.timing_features import API, FEATURES, PAGES, PYTHON, Feature
 from tests.processes import Installation, wait_for
 from webapp.cli import BLAS_THREAD_VARIABLES
 
-SAMPLE_SECONDS = 0.05
+SAMPLE_SECONDS = 0.1
 
 
 def resident_bytes(processes: list[psutil.Process]) -> int:

@@ -1,4 +1,4 @@
-"""The features that `timing` measures. Each prepares its input, and gives an action per interface."""
+"""The features that `timing` measures. Each prepares its input and an action per interface."""
 
 from __future__ import annotations
 
@@ -106,15 +106,27 @@ def training(bench: Bench, name: str, **fields: object) -> Actions:
     }
 
 
-@feature("Train an oracle, one PPO iteration", 600, "steps")
+@feature("Train an oracle, one PPO iteration", 300, "steps")
 def _(bench: Bench, steps: int) -> Actions:
     return training(bench, "train", env="CartPole-v1", iterations=1, steps=steps)
 
 
-@feature("Imitation-projection, one update", 150, "steps")
+@feature("Imitation-projection, one update", 100, "steps")
 def _(bench: Bench, steps: int) -> Actions:
     search = {"rounds": 1, "dsl": "control", "goal": "fidelity", "effort": 0.2}
     return training(bench, "project", env="Pendulum-v1", iterations=1, steps=steps, **search)
+
+
+@feature("Reproduce the paper's first experiment", 2, "programs")
+def _(bench: Bench, programs: int) -> Actions:
+    visitor = bench.visitor
+    form = {"experiment": "examples", "examples-programs": programs, "examples-edit_size": 3}
+    return {
+        PAGES: lambda: visitor.finish(visitor.submit("/paper/", **form)),
+        COMMAND: lambda: bench.command(
+            "reproduce", "examples", "--programs", programs, "--edit-size", 3
+        ),
+    }
 
 
 @feature("Check a DSL", 6, "definitions")
@@ -229,7 +241,7 @@ def add_runs(bench: Bench, total: int) -> None:
         visitor.finish(runs[0])
 
 
-@feature("List runs, and back up", 40, "runs")
+@feature("List runs, or back them up", 45, "runs")
 def _(bench: Bench, total: int) -> Actions:
     add_runs(bench, total)
     return {

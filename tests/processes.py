@@ -40,8 +40,10 @@ class Installation:
         self.home = Path(home)
         self.home.mkdir(parents=True, exist_ok=True)
         self.command = command
-        dropped = ("DJANGO_SETTINGS_MODULE", "DATABASE_URL", "REDIS_URL", "POLICYSCOPE_URL")
-        inherited = {name: value for name, value in os.environ.items() if name not in dropped}
+        dropped = ("DJANGO_", "DATABASE_URL", "REDIS_URL", "POLICYSCOPE_URL")
+        inherited = {
+            name: text for name, text in os.environ.items() if not name.startswith(dropped)
+        }
         self.environment = inherited | {"POLICYSCOPE_HOME": str(home)} | environment
         self.logs = {}
 

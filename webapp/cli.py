@@ -1,8 +1,9 @@
 """The entry point of every command."""
 
+import ast
 import os
 import sys
-from importlib import import_module
+from pathlib import Path
 
 from synth_engine import __version__
 
@@ -18,6 +19,9 @@ def main() -> None:
     if sys.argv[1:] == ["--version"]:
         print(__version__)
         return
+    if sys.argv[1:] in ([], ["-h"], ["--help"]):
+        print(overview(Path(sys.argv[0]).name))
+        return
 
     import django
     from django.core.exceptions import ImproperlyConfigured
@@ -25,10 +29,7 @@ def main() -> None:
 
     try:
         django.setup()
-        if sys.argv[1:] in ([], ["-h"], ["--help"]):
-            print(overview(os.path.basename(sys.argv[0])))
-        else:
-            execute_from_command_line(sys.argv)
+        execute_from_command_line(sys.argv)
     except ImproperlyConfigured as error:
         sys.exit(str(error))
     except KeyboardInterrupt:
@@ -36,11 +37,12 @@ def main() -> None:
 
 
 def overview(program: str) -> str:
-    from django.core.management import get_commands
-
+    """Reads each command's `help` from its source, since importing them all would be slow."""
     lines = [f"usage: {program} COMMAND [--help]", ""]
-    for name, app in sorted(get_commands().items()):
-        if app.startswith("webapp."):
-            summary = import_module(f"{app}.management.commands.{name}").Command.help
-            lines.append(f"  {name:10} {summary}")
+    paths = Path(__file__).parent.glob("*/management/commands/[!_]*.py")
+    for path in sorted(paths, key=lambda path: path.stem):
+        for node in ast.walk(ast.parse(path.read_bytes())):
+            match node:
+                case ast.Assign([ast.Name("help")], ast.Constant(str(summary))):
+                    lines.append(f"  {path.stem:11} {summary}")
     return "\n".join([*lines, "", f"`{program} help` also lists Django's own commands."])

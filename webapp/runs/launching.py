@@ -59,12 +59,6 @@ def launch(
     return run
 
 
-def system_account() -> User:
-    """Owns the background runs that belong to nobody. No one can choose its name or sign in."""
-    defaults = {"is_active": False, "password": "!"}
-    return User.objects.get_or_create(username="(background)", defaults=defaults)[0]
-
-
 def stop(run: Run) -> None:
     """End the run, keeping the best so far. A running one has ended within two seconds."""
     row = Run.objects.filter(pk=run.pk)

@@ -19,7 +19,6 @@ KINDS = {
     "extract": "webapp.runs.kinds.EXTRACT",
     "fit": "webapp.tables.kinds.FIT",
     "solve": "webapp.mdps.kinds.SOLVE",
-    "truth": "webapp.mdps.kinds.TRUTH",
     "train": "webapp.oracles.kinds.TRAIN",
     "project": "webapp.oracles.kinds.PROJECT",
     "reproduce": "webapp.experiments.kinds.REPRODUCE",

@@ -11,12 +11,11 @@ from contextlib import contextmanager
 from tqdm import tqdm
 
 from synth_engine.errors import PolicyscopeError
-from webapp.runs import queue
+from webapp.runs import queue, turns
 from webapp.runs.launching import STOPPED
 from webapp.runs.lease import Lease
 from webapp.runs.models import Run, Status
 from webapp.runs.progress import COMPILING
-from webapp.runs.turns import take_turn
 
 BAR = "{percentage:3.0f}% |{bar:20}| {n_fmt}/{total_fmt} [{elapsed}] {desc}"
 
@@ -24,7 +23,8 @@ BAR = "{percentage:3.0f}% |{bar:20}| {n_fmt}/{total_fmt} [{elapsed}] {desc}"
 def run_here(run: Run) -> Run:
     """Take a run launched with `here` to its end. Ctrl-C stops it, keeping the best so far."""
     # The bar and the command's own message say all that the worker's log would.
-    logging.getLogger("webapp.runs.turns").setLevel(logging.CRITICAL)
+    if not turns.logger.isEnabledFor(logging.DEBUG):
+        turns.logger.setLevel(logging.CRITICAL)
     bar = tqdm(total=run.planned_iterations, bar_format=BAR, leave=False, delay=1e-3)
 
     def report(run: Run) -> None:
@@ -35,7 +35,7 @@ def run_here(run: Run) -> Run:
 
     try:
         with bar, Lease(run) as lease, stopping_on_signals(lease):
-            take_turn(lease, gives_way=False, report=report)
+            turns.take_turn(lease, gives_way=False, report=report)
     except KeyboardInterrupt:
         queue.end(queue.held(run), Status.STOPPED, STOPPED)
     return outcome(run)
