@@ -57,5 +57,11 @@ list?.addEventListener("change", ({ target }) => {
   showSelection();
 });
 
+// Preparing an example's oracle takes a moment, in which a second click would start it twice.
+const examples = document.querySelectorAll(".examples button");
+const lockExamples = (locked) => examples.forEach((button) => (button.disabled = locked));
+addEventListener("submit", () => lockExamples(true));
+addEventListener("pageshow", () => lockExamples(false));
+
 if (list) addEventListener("pageshow", showSelection);
 if (isLive()) poll(refresh);

@@ -77,6 +77,7 @@ def test_a_running_run_arrives_stopped(owner):
     [
         (["version"], 2, "format version 2, but this release reads version 1"),
         (["format"], "other", "not a Policyscope run file"),
+        (["run", "kind"], "mining", "no kind of run called 'mining'"),
         (["run", "status"], "queued", "run.status"),
         (["run", "seconds"], float("nan"), "damaged"),
         (["run", "summary", "return"], "high", "run.summary.return"),

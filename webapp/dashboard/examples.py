@@ -24,9 +24,9 @@ EXAMPLES = (
         "Pendulum-v1",
     ),
     Example(
-        "Walk along a cliff",
-        "The optimal policy of a grid world becomes a few rules on row and column.",
+        "Drive up a mountain",
+        "Policy iteration solves the task on a grid, and its table becomes a short rule.",
         "optimal",
-        "CliffWalking-v1",
+        "MountainCar-v0",
     ),
 )

@@ -10,15 +10,8 @@ from django.http import HttpRequest, QueryDict
 
 from webapp.accounts import access
 from webapp.runs.models import Run, Status
+from webapp.runs.registry import KINDS, get_kind
 
-KIND_NAMES = {
-    "extract": "Extraction",
-    "fit": "Table fit",
-    "solve": "MDP solution",
-    "train": "Training",
-    "project": "Projection",
-    "reproduce": "Paper",
-}
 SEARCHED = ("name", "notes", "env_id", "oracle_name", "dsl_name")
 
 
@@ -38,10 +31,14 @@ ORDERS = {
 }
 
 
+def kind_choices() -> list[tuple[str, str]]:
+    return [("", "Any kind"), *((name, get_kind(name).label) for name in KINDS)]
+
+
 class RunFilter(forms.Form):
     q = forms.CharField(label="Search", required=False, max_length=200)
     status = forms.ChoiceField(required=False, choices=[("", "Any status"), *Status.choices])
-    kind = forms.ChoiceField(required=False, choices=[("", "Any kind"), *KIND_NAMES.items()])
+    kind = forms.ChoiceField(required=False, choices=kind_choices)
     sort = forms.ChoiceField(
         required=False, choices=[(key, label) for key, (label, _) in ORDERS.items()]
     )

@@ -13,7 +13,7 @@ from django.views.decorators.http import require_safe
 
 from webapp.accounts import access
 from webapp.dashboard.examples import EXAMPLES
-from webapp.dashboard.listing import KIND_NAMES, RunFilter, chosen_runs
+from webapp.dashboard.listing import RunFilter, chosen_runs
 from webapp.dashboard.seeds import SeedSummary, summarise
 from webapp.runs import queue
 from webapp.runs.models import Run
@@ -56,10 +56,7 @@ def status(request: HttpRequest) -> JsonResponse:
 
 def _rows(runs: Sequence[Run]) -> list[dict[str, Any]]:
     positions = queue.positions(runs)
-    return [
-        {"run": run, "position": positions.get(run.pk), "kind": KIND_NAMES.get(run.kind)}
-        for run in runs
-    ]
+    return [{"run": run, "position": positions.get(run.pk)} for run in runs]
 
 
 def _seeds(request: HttpRequest, form: RunFilter) -> SeedSummary | None:

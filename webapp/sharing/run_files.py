@@ -23,6 +23,7 @@ from synth_engine.settings import make_settings
 from webapp.inspector.models import SavedEdit
 from webapp.runs.extraction import dsl_of, oracle_of
 from webapp.runs.models import Checkpoint, Iteration, Run
+from webapp.runs.registry import get_kind
 from webapp.sharing.formats import check_header
 from webapp.tables.exports import signature_of
 
@@ -39,7 +40,7 @@ class Summary(BaseModel, extra="allow"):
     """The figures that the dashboard sorts by and does sums on."""
 
     program: Text | None = None
-    tokens: int | None = None
+    tokens: int | None = Field(None, ge=0, lt=2**31)
     fidelity: float | None = None
     oracle_return: float | None = None
     earned: float | None = Field(None, alias="return")
@@ -48,7 +49,7 @@ class Summary(BaseModel, extra="allow"):
 class RunFields(BaseModel, from_attributes=True):
     """The columns of a run that travel. Those of the queue stay behind."""
 
-    kind: Literal["extract", "fit", "solve", "train", "project", "reproduce"]
+    kind: str
     name: Name
     notes: Text
     env_id: Name
@@ -114,6 +115,7 @@ def import_run(owner: User, data: bytes, file_name: str) -> Run:
     with reading(file_name, "a Policyscope run file"), transaction.atomic():
         archive = open_zip(data, file_name)
         contents = _read_contents(archive.read("run.json"), file_name)
+        get_kind(contents.run.kind)
         fields = contents.run.model_dump(by_alias=True, exclude_unset=True)
         run = Run.objects.create(owner=owner, iteration_count=len(contents.iterations), **fields)
         for index, name in enumerate(contents.files):
