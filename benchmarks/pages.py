@@ -100,7 +100,8 @@ def in_browser(visitor: Visitor) -> dict[str, tuple[list[float], str]]:
         )
         context = browser.new_context(viewport=WINDOW)  # type: ignore[arg-type]
         for cookie in visitor.session.cookies:
-            context.add_cookies([{"name": cookie.name, "value": cookie.value, "url": visitor.url}])
+            value = str(cookie.value)
+            context.add_cookies([{"name": cookie.name, "value": value, "url": visitor.url}])
         page = context.new_page()
         page.goto(f"{visitor.url}/runs/1/?iteration=50")
         page.wait_for_selector("#regret-note", timeout=300_000)

@@ -57,6 +57,10 @@ export function showLinks({ program, saved, entry, iteration, description, isSte
   }
   document.querySelector("[data-needs-server]").hidden = offline;
   if (!page.urls) return;
-  const which = saved ? `e${saved.id}` : `i${number}${isStep ? "step" : tokens ? `t${tokens}` : ""}`;
-  byId("compare").href = withQuery(page.urls.compare, { side: [`${page.run}:${which}`, `${page.run}:oracle`] });
+  const which = saved
+    ? `e${saved.id}`
+    : `i${number}${isStep ? "step" : tokens ? `t${tokens}` : ""}`;
+  byId("compare").href = withQuery(page.urls.compare, {
+    side: [`${page.run}:${which}`, `${page.run}:oracle`],
+  });
 }

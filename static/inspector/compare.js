@@ -22,14 +22,18 @@ function showPrograms(programs) {
   const base = programs.findIndex(Boolean);
   return programs.map((program, index) => {
     if (!program) return null;
-    const [formula, tree, edits] = document.querySelectorAll(".side")[index].querySelectorAll(".formula, .tree-frame, .edits");
+    const [formula, tree, edits] = document
+      .querySelectorAll(".side")
+      [index].querySelectorAll(".formula, .tree-frame, .edits");
     const view = new ProgramView(formula, tree);
     view.show(program);
     view.markEdits(program.edits);
-    const { letter } = sides[index === base ? programs.findIndex((other, at) => other && at > base) : base] ?? {};
+    const { letter } =
+      sides[index === base ? programs.findIndex((other, at) => other && at > base) : base] ?? {};
     if (!letter) return view;
     if (!program.edits.length) edits.append(`The same program as ${letter}.`);
-    else if (index === base || !program.edits[0].path) edits.append(`Highlighted: what ${letter} does not have.`);
+    else if (index === base || !program.edits[0].path)
+      edits.append(`Highlighted: what ${letter} does not have.`);
     else edits.append(`From ${letter}:`, ...program.edits.map(describeEdit));
     return view;
   });
@@ -45,13 +49,28 @@ function returnsRow(side, program, score, exact) {
   const figure = (text) => el("td", { class: "number" }, text);
   const swatch = el("i", { class: "swatch", style: `--swatch: var(--${side.ink})` });
   const optimal = exact?.optimal && el("span", { class: "badge success" }, "optimal");
-  const start = [el("th", { scope: "row", class: "nowrap" }, swatch, side.label, " ", optimal), figure(program?.tokens ?? "–")];
+  const start = [
+    el("th", { scope: "row", class: "nowrap" }, swatch, side.label, " ", optimal),
+    figure(program?.tokens ?? "–"),
+  ];
   if (!score?.estimate) {
-    return el("tr", {}, start, el("td", { colspan: 6, class: "muted" }, score?.unavailable ?? "Measuring…"));
+    return el(
+      "tr",
+      {},
+      start,
+      el("td", { colspan: 6, class: "muted" }, score?.unavailable ?? "Measuring…"),
+    );
   }
   const { estimate, fidelity, gap } = score;
-  const own = [program ? fixed(fidelity, 2) : "–", `${amount(estimate.mean)} ± ${amount(INTERVAL * estimate.error)}`];
-  const paired = [signed(gap.mean), `${signed(gap.low)} to ${signed(gap.high)}`, `${gap.wins}, ${gap.losses}`];
+  const own = [
+    program ? fixed(fidelity, 2) : "–",
+    `${amount(estimate.mean)} ± ${amount(INTERVAL * estimate.error)}`,
+  ];
+  const paired = [
+    signed(gap.mean),
+    `${signed(gap.low)} to ${signed(gap.high)}`,
+    `${gap.wins}, ${gap.losses}`,
+  ];
   const isFirst = side === sides[0];
   const cells = [...own, ...paired.map((text) => (isFirst ? "" : text))].map(figure);
   return el("tr", {}, start, cells, el("td", {}, !isFirst && verdict(gap)));
@@ -77,12 +96,15 @@ async function start() {
     worst: () => maps.scores[0].worst,
     onStep(episodes, step) {
       maps.moveDots(episodes, step);
-      views.forEach((view, index) => view?.light(episodes[index], player.playing || step ? step : null));
+      views.forEach((view, index) =>
+        view?.light(episodes[index], player.playing || step ? step : null),
+      );
     },
   });
 
   function showReturns() {
-    const row = (side, index) => returnsRow(side, summary.programs[index], maps.scores[index], truths[index]?.exact);
+    const row = (side, index) =>
+      returnsRow(side, summary.programs[index], maps.scores[index], truths[index]?.exact);
     byId("returns").replaceChildren(...sides.map(row));
     byId("worst").disabled = maps.scores[0]?.worst == null;
   }
@@ -102,12 +124,19 @@ async function start() {
     if (pending && !offline) setTimeout(showTruth, TRUTH_WAIT);
     if (pending) byId("best-known").textContent = "The best known return is being computed.";
     if (best?.status !== "ready") return;
-    byId("best-known").textContent = `Best known return: ${amount(best.best_return)} (${best.label}).`;
+    byId("best-known").textContent =
+      `Best known return: ${amount(best.best_return)} (${best.label}).`;
     showReturns();
     await maps.showRegret([...sides.keys()], best.label);
   }
 
-  await Promise.all([maps.refresh(), player.refresh(), measure(), showTruth(), new Curves().draw(histories(summary.points))]);
+  await Promise.all([
+    maps.refresh(),
+    player.refresh(),
+    measure(),
+    showTruth(),
+    new Curves().draw(histories(summary.points)),
+  ]);
   byId("results").dataset.drawn = "";
 }
 

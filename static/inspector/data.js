@@ -15,7 +15,10 @@ const kept = new Map();
 // `offline.py` spells keys the same way.
 function keyOf(question, parameters) {
   const given = Object.entries(parameters).filter(([, value]) => value != null);
-  return `${question}?${given.map(([name, value]) => `${name}=${value}`).sort().join("&")}`;
+  return `${question}?${given
+    .map(([name, value]) => `${name}=${value}`)
+    .sort()
+    .join("&")}`;
 }
 
 /** An answer that may change from one moment to the next. */
@@ -30,7 +33,9 @@ export function ask(question, parameters = {}) {
   const answer =
     kept.get(key) ??
     askAfresh(question, parameters)
-      .catch((error) => ({ unavailable: error.status ? error.message : "The server is not answering." }))
+      .catch((error) => ({
+        unavailable: error.status ? error.message : "The server is not answering.",
+      }))
       .then((result) => {
         if (result.unavailable || result.pending) kept.delete(key);
         return result;

@@ -30,7 +30,10 @@ export class Editor {
       byId("save-name").value = "";
       this.close(() => onSaved(saved));
     });
-    for (const [id, constantsOnly] of [["tune", true], ["search-from", false]]) {
+    for (const [id, constantsOnly] of [
+      ["tune", true],
+      ["search-from", false],
+    ]) {
       byId(id).addEventListener("click", async () => {
         const launched = await this.send(page.urls.search, { constants_only: constantsOnly });
         if (!launched) return;
@@ -69,18 +72,26 @@ export class Editor {
   }
 
   allow(isValid) {
-    for (const button of byId("editor").querySelectorAll("[data-needs-program]")) button.disabled = !isValid;
+    for (const button of byId("editor").querySelectorAll("[data-needs-program]"))
+      button.disabled = !isValid;
   }
 
   async read(isWanted) {
     const text = this.text.value;
-    const answer = await postJson(page.urls.read, { text }).catch(({ message }) => ({ problem: { message } }));
+    const answer = await postJson(page.urls.read, { text }).catch(({ message }) => ({
+      problem: { message },
+    }));
     if (!isWanted() || !this.isOpen || text !== this.text.value) return;
     this.report(answer.problem, text);
     this.allow(!answer.problem);
     if (answer.problem) return;
     this.draft = answer;
-    const spelling = text.trim() === answer.program ? "program" : text.trim() === answer.formula ? "formula" : null;
+    const spelling =
+      text.trim() === answer.program
+        ? "program"
+        : text.trim() === answer.formula
+          ? "formula"
+          : null;
     for (const button of byId("editor-spelling").children) {
       if (spelling) button.setAttribute("aria-pressed", button.value === spelling);
     }
@@ -89,7 +100,9 @@ export class Editor {
 
   async send(url, fields) {
     this.allow(false);
-    const answer = await postJson(url, { text: this.text.value, ...fields }).catch(({ message }) => ({ problem: { message } }));
+    const answer = await postJson(url, { text: this.text.value, ...fields }).catch(
+      ({ message }) => ({ problem: { message } }),
+    );
     this.allow(true);
     this.report(answer.problem, this.text.value);
     return answer.problem ? null : answer;
@@ -105,6 +118,14 @@ export class Editor {
     const [letters, [start, end]] = [[...text], problem.span];
     const piece = (from, to) => letters.slice(Math.max(from, 0), to).join("");
     const culprit = el("mark", {}, piece(start, end) || " ");
-    box.append(el("code", {}, piece(start - CONTEXT_CHARACTERS, start), culprit, piece(end, end + CONTEXT_CHARACTERS)));
+    box.append(
+      el(
+        "code",
+        {},
+        piece(start - CONTEXT_CHARACTERS, start),
+        culprit,
+        piece(end, end + CONTEXT_CHARACTERS),
+      ),
+    );
   }
 }

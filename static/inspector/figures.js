@@ -25,28 +25,50 @@ export function showFigures({ entry, iteration, tokens, score, tested }) {
     oracle: score.oracle,
     source: `test episodes, ${page.task.simulated ? "simulated" : "in Gymnasium"}`,
   };
-  const { own, oracle, source } =
-    (tested && { ...tested, source: "test episodes, in Gymnasium" }) ||
-    measured ||
-    { own: entry?.validation, oracle: iteration.oracle_validation, source: "validation episodes" };
+  const { own, oracle, source } = (tested && {
+    ...tested,
+    source: "test episodes, in Gymnasium",
+  }) ||
+    measured || {
+      own: entry?.validation,
+      oracle: iteration.oracle_validation,
+      source: "validation episodes",
+    };
   const waiting = score?.unavailable ?? "Measuring…";
   putReturn("return", own, own ? `${own.episodes} ${source}; ${page.task.starts}` : waiting);
   const isPaired = score?.gap && own.episodes === score.estimate.episodes;
-  const gap = isPaired ? `The program earns ${describeGap(score.gap, "this")}` : "On the same episodes";
+  const gap = isPaired
+    ? `The program earns ${describeGap(score.gap, "this")}`
+    : "On the same episodes";
   putReturn("oracle", own && oracle, own ? gap : "");
   put("tokens", String(tokens ?? "–"), "Names and numbers in the program");
-  const meaning = page.task.actions.discrete ? "Share of the oracle's choices matched" : "Share of the oracle's variance explained";
+  const meaning = page.task.actions.discrete
+    ? "Share of the oracle's choices matched"
+    : "Share of the oracle's variance explained";
   const states = entry ? "held-out states" : "its test states";
   const fidelity = entry?.fidelity ?? score?.fidelity;
-  const reading = fidelity < 0 ? "Below 0: it acts in its own way, not as the oracle does" : meaning;
+  const reading =
+    fidelity < 0 ? "Below 0: it acts in its own way, not as the oracle does" : meaning;
   put("fidelity", fixed(fidelity, 2), `${reading}, on ${states}`);
 }
 
 export function showTruth({ best, exact }) {
-  if (best?.status === "ready") put("best", amount(best.best_return), best.label === "exact" ? "Exact: the most that any policy earns on average" : "A grid approximation, by policy iteration");
+  if (best?.status === "ready")
+    put(
+      "best",
+      amount(best.best_return),
+      best.label === "exact"
+        ? "Exact: the most that any policy earns on average"
+        : "A grid approximation, by policy iteration",
+    );
   if (best?.status === "pending") put("best", "…", "Being computed in the background");
   if (best?.status === "failed") put("best", "–", best.note);
   if (best) byId("figure-best").title = best.note;
   byId("optimal").hidden = !exact?.optimal;
-  if (exact) put("exact", fixed(exact.value, 3), exact.note || `The optimum is ${fixed(exact.best, 3)}, at γ = ${exact.gamma}`);
+  if (exact)
+    put(
+      "exact",
+      fixed(exact.value, 3),
+      exact.note || `The optimum is ${fixed(exact.best, 3)}, at γ = ${exact.gamma}`,
+    );
 }

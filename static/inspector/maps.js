@@ -15,9 +15,16 @@ function indexFromUrl(name, count, otherwise) {
 }
 
 function chooser(label, names, chosen, onChoose) {
-  const options = names.map((name, value) => el("option", { value, selected: value === chosen }, name));
+  const options = names.map((name, value) =>
+    el("option", { value, selected: value === chosen }, name),
+  );
   const onchange = ({ target }) => onChoose(Number(target.value));
-  return el("label", { class: "inline" }, label, el("select", { onchange, "aria-label": label }, options));
+  return el(
+    "label",
+    { class: "inline" },
+    label,
+    el("select", { onchange, "aria-label": label }, options),
+  );
 }
 
 export class Maps {
@@ -51,7 +58,12 @@ export class Maps {
   get query() {
     const unless = (value, usual) => (String(value) === String(usual) ? null : String(value));
     const { x, y, at } = this.space;
-    return { x: unless(this.x, x), y: unless(this.y, y), at: unless(this.at, at), action: unless(this.output, 0) };
+    return {
+      x: unless(this.x, x),
+      y: unless(this.y, y),
+      at: unless(this.at, at),
+      action: unless(this.output, 0),
+    };
   }
 
   stateAt(x, y) {
@@ -72,7 +84,10 @@ export class Maps {
         this.buildSliders();
         this.selects.forEach((select, at) => (select.value = [this.x, this.y][at]));
       };
-      const pair = [chooser("Across", axisNames, this.x, choose("x", "y")), chooser("Up", axisNames, this.y, choose("y", "x"))];
+      const pair = [
+        chooser("Across", axisNames, this.x, choose("x", "y")),
+        chooser("Up", axisNames, this.y, choose("y", "x")),
+      ];
       this.selects = pair.map((label) => label.lastChild);
       controls.push(...pair);
     }
@@ -89,8 +104,19 @@ export class Maps {
         shown.textContent = significant(this.at[index]);
         this.change({});
       };
-      const range = { min: low, max: high, step: whole ? 1 : (high - low) / SLIDER_STEPS, value: this.at[index] };
-      const input = el("input", { type: "range", ...range, disabled: offline, "aria-label": name, oninput });
+      const range = {
+        min: low,
+        max: high,
+        step: whole ? 1 : (high - low) / SLIDER_STEPS,
+        value: this.at[index],
+      };
+      const input = el("input", {
+        type: "range",
+        ...range,
+        disabled: offline,
+        "aria-label": name,
+        oninput,
+      });
       return el("label", { class: "inline" }, el("span", {}, titled(name)), input, shown);
     });
     byId("map-sliders").replaceChildren(...sliders.filter(Boolean));
@@ -127,14 +153,21 @@ export class Maps {
       Promise.all(regretOf.map((index) => this.fetch(sides[index], "regret"))),
     ]);
     if (!isWanted()) return;
-    const scale = actionScale(this.output, maps.filter((map) => map.z));
+    const scale = actionScale(
+      this.output,
+      maps.filter((map) => map.z),
+    );
     const isPair = sides.length === 2 && !page.query;
     const panels = sides.map(({ label }, index) => [`side ${index}`, label, maps[index], scale]);
     sides.slice(1).forEach(({ letter }, before) => {
       const [map, reference] = [maps[before + 1], maps[0]];
       const missing = [map, reference].find((one) => one.unavailable);
       const title = isPair ? "Program − oracle" : `${letter} − ${sides[0].letter}`;
-      panels.push([`difference ${before + 1}`, title, ...(missing ? [missing] : difference(map, reference, scale))]);
+      panels.push([
+        `difference ${before + 1}`,
+        title,
+        ...(missing ? [missing] : difference(map, reference, scale)),
+      ]);
     });
     const regretScaleOfAll = regretScale(regrets.filter((map) => map.z));
     regretOf.forEach((index, at) => {
@@ -165,7 +198,9 @@ export class Maps {
     for (const [key, heatmap] of this.heatmaps) {
       const index = Number(key.split(" ")[1]);
       const states = episodes[index]?.states;
-      heatmap.lay({ runners: states ? [{ states, step, ink: colour(this.sides[index].ink) }] : [] });
+      heatmap.lay({
+        runners: states ? [{ states, step, ink: colour(this.sides[index].ink) }] : [],
+      });
     }
   }
 }

@@ -45,8 +45,16 @@ export class Part {
     const { change, mean, gap, formula } = without;
     const onclick = () => this.onTry(formula);
     result.replaceChildren(
-      el("p", {}, `Without it (${change}), the return is `, el("strong", {}, amount(mean)), `: ${describeGap(gap, "before")}.`),
-      this.onTry ? el("button", { type: "button", class: "small", onclick }, "Edit without it") : "",
+      el(
+        "p",
+        {},
+        `Without it (${change}), the return is `,
+        el("strong", {}, amount(mean)),
+        `: ${describeGap(gap, "before")}.`,
+      ),
+      this.onTry
+        ? el("button", { type: "button", class: "small", onclick }, "Edit without it")
+        : "",
     );
   }
 }

@@ -20,12 +20,23 @@ function startFromUrl(space) {
 export class Player {
   /** `onStep(episodes, step)` hears of every frame. `worst()` gives the episode to call worst. */
   constructor(space, sides, { onStep, worst }) {
-    Object.assign(this, { space, sides, onStep, episodes: [], films: [], step: 0, steps: 0, playing: false });
+    Object.assign(this, {
+      space,
+      sides,
+      onStep,
+      episodes: [],
+      films: [],
+      step: 0,
+      steps: 0,
+      playing: false,
+    });
     this.scene = sceneFor(page.task, space);
     this.isFilmed = !this.scene && page.task.renders;
     this.stages = sides.map((side) => new Stage(byId("stages"), side, this.scene, space));
     const swatch = (ink) => el("i", { class: "swatch", style: `--swatch: var(--${ink})` });
-    byId("time-legend").append(...sides.map(({ ink, label }) => el("span", {}, swatch(ink), label)));
+    byId("time-legend").append(
+      ...sides.map(({ ink, label }) => el("span", {}, swatch(ink), label)),
+    );
     this.start = startFromUrl(space);
     this.refresh = latestOnly((isWanted) => whileBusy(byId("stages"), this.load(isWanted)));
     byId("play").addEventListener("click", () => (this.playing ? this.pause() : this.play()));
@@ -40,21 +51,37 @@ export class Player {
     const numbers = Array.from({ length: page.task.episodes }, (_, index) => index);
     byId("start").append(
       el("option", { value: "", hidden: true }, "A chosen state"),
-      ...numbers.map((value) => el("option", { value, hidden: offline && value !== this.space.episode }, `Test episode ${value + 1}`)),
+      ...numbers.map((value) =>
+        el(
+          "option",
+          { value, hidden: offline && value !== this.space.episode },
+          `Test episode ${value + 1}`,
+        ),
+      ),
     );
-    byId("start").addEventListener("change", ({ target }) => this.playFrom({ episode: Number(target.value) }));
+    byId("start").addEventListener("change", ({ target }) =>
+      this.playFrom({ episode: Number(target.value) }),
+    );
     byId("choose-start").hidden = !this.space.can_start || offline;
     this.fields = this.space.axes.map(({ name, whole }) =>
       el("input", { type: "number", step: whole ? 1 : "any", required: true, "aria-label": name }),
     );
     byId("start-fields").append(
-      ...this.fields.map((input) => el("div", { class: "field" }, el("label", {}, input.ariaLabel), input)),
+      ...this.fields.map((input) =>
+        el("div", { class: "field" }, el("label", {}, input.ariaLabel), input),
+      ),
     );
-    byId("start-form").addEventListener("submit", () => this.playState(this.fields.map((input) => input.valueAsNumber)));
+    byId("start-form").addEventListener("submit", () =>
+      this.playState(this.fields.map((input) => input.valueAsNumber)),
+    );
   }
 
   playState(state) {
-    return this.playFrom({ start: String(state.map((value) => (Number.isInteger(value) ? value : Number(value.toPrecision(4))))) });
+    return this.playFrom({
+      start: String(
+        state.map((value) => (Number.isInteger(value) ? value : Number(value.toPrecision(4)))),
+      ),
+    });
   }
 
   async playFrom(start) {
@@ -83,13 +110,20 @@ export class Player {
     Object.assign(this, { episodes, films, hasFilms: false });
     this.steps = Math.max(...episodes.map((episode) => episode.actions?.length ?? 0));
     this.step = Math.min(this.step, this.steps);
-    this.stages.forEach((stage, index) => stage.say(episodes[index].unavailable ?? films[index]?.unavailable));
+    this.stages.forEach((stage, index) =>
+      stage.say(episodes[index].unavailable ?? films[index]?.unavailable),
+    );
     byId("scrub").max = this.steps;
     byId("start").value = this.start.episode ?? "";
     const first = episodes.find((episode) => episode.states)?.states[0] ?? [];
-    const values = first.map((value, index) => `${this.space.axes[index].name} = ${significant(value)}`);
-    byId("start-note").textContent = first.length && first.length <= 4 ? `From ${values.join(", ")}` : "";
-    first.forEach((value, index) => byId("start-dialog").open || (this.fields[index].value = value));
+    const values = first.map(
+      (value, index) => `${this.space.axes[index].name} = ${significant(value)}`,
+    );
+    byId("start-note").textContent =
+      first.length && first.length <= 4 ? `From ${values.join(", ")}` : "";
+    first.forEach(
+      (value, index) => byId("start-dialog").open || (this.fields[index].value = value),
+    );
     drawTimePlots(byId("time-plots"), this.sides, episodes, this.steps, (step) => this.seek(step));
     this.draw();
     if (this.playing || this.step) this.loadFilms();

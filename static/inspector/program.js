@@ -60,13 +60,22 @@ export class ProgramView {
       part.classList.toggle(name, paths.includes(part.dataset.path));
     }
     for (const node of this.tree.querySelectorAll("[data-path]")) {
-      node.classList.toggle(name, paths.some((path) => isWithin(node.dataset.path, path)));
+      node.classList.toggle(
+        name,
+        paths.some((path) => isWithin(node.dataset.path, path)),
+      );
     }
   }
 
   markEdits(edits) {
-    this.mark("changed", edits.map(({ path }) => path));
-    this.mark("reused", edits.flatMap(({ reused }) => reused));
+    this.mark(
+      "changed",
+      edits.map(({ path }) => path),
+    );
+    this.mark(
+      "reused",
+      edits.flatMap(({ reused }) => reused),
+    );
   }
 
   select(path) {
@@ -81,7 +90,9 @@ export class ProgramView {
     const isLit = step != null && episode?.program === this.program;
     const taken = Object.entries(isLit ? episode.branches : {});
     const flagged = (flag) =>
-      taken.filter(([, flags]) => flags[Math.min(step, flags.length - 1)] === flag).map(([path]) => path);
+      taken
+        .filter(([, flags]) => flags[Math.min(step, flags.length - 1)] === flag)
+        .map(([path]) => path);
     const [live, idle] = [flagged("1"), flagged("0")];
     for (const branch of this.tree.querySelectorAll("[data-branch]")) {
       const path = branch.dataset.branch;

@@ -18,7 +18,8 @@ const TRUTH_WAIT = 3000;
 const ORACLE = { label: "Oracle", ink: "oracle", query: {} };
 const sideOf = (program) => ({ label: "Program", ink: "series-0", query: { program } });
 
-const numbersInUrl = (...names) => Object.fromEntries(names.map((name) => [name, Number(fromUrl(name)) || null]));
+const numbersInUrl = (...names) =>
+  Object.fromEntries(names.map((name) => [name, Number(fromUrl(name)) || null]));
 
 const points = [];
 // Returns that the run measured in Gymnasium when it ended, by program.
@@ -32,7 +33,9 @@ let score = null;
 let isActive = false;
 let [maps, player, part] = [];
 
-const view = new ProgramView(byId("formula"), byId("tree"), (path) => selectPart(path === selection.part ? null : path));
+const view = new ProgramView(byId("formula"), byId("tree"), (path) =>
+  selectPart(path === selection.part ? null : path),
+);
 const stepper = new Stepper(byId("stepper"), { onChange: changeIteration });
 const curves = new Curves((index) => stepper.choose(index));
 const front = new Front(page.goal, pickFromFront);
@@ -55,7 +58,8 @@ const stay = () => isActive && stepper.pin(stepper.index);
 
 function pickFromFront(tokens) {
   stay();
-  if (editor?.isOpen) return editor.open(shown.iteration.front.find((entry) => entry.tokens === tokens).formula);
+  if (editor?.isOpen)
+    return editor.open(shown.iteration.front.find((entry) => entry.tokens === tokens).formula);
   return select({ tokens, edit: null, part: null });
 }
 
@@ -88,8 +92,9 @@ const refresh = latestOnly(async (isWanted) => {
     ? (await loading).front?.find(({ tokens }) => tokens === selection.tokens)
     : selection.step && (await loading).current;
   const { program } = selection.draft ?? saved ?? (picked || points[index]);
+  const describing = selection.draft ?? ask("program", { program });
   const drawing = program === shown.program ? [] : showProgram(program);
-  const [iteration, description] = await Promise.all([loading, selection.draft ?? ask("program", { program })]);
+  const [iteration, description] = await Promise.all([loading, describing]);
   const trouble = iteration.unavailable ?? description.unavailable;
   if (trouble) toast(trouble);
   if (trouble || !isWanted()) {
@@ -114,7 +119,10 @@ const refresh = latestOnly(async (isWanted) => {
   showScore();
   maps.states = iteration.states;
   maps.layOver();
-  await Promise.all([front.draw(iteration, program), ...(page.task.simulated ? drawing : drawing.slice(0, 1))]);
+  await Promise.all([
+    front.draw(iteration, program),
+    ...(page.task.simulated ? drawing : drawing.slice(0, 1)),
+  ]);
   if (!isWanted()) return;
   byId("results").dataset.drawn = index + 1;
   prepare(index);
@@ -138,7 +146,12 @@ const measure = latestOnly(async (isWanted) => {
 
 function showScore() {
   if (!shown.program) return;
-  showFigures({ ...shown, tokens: shown.description.tokens, score, tested: tested.get(shown.program) });
+  showFigures({
+    ...shown,
+    tokens: shown.description.tokens,
+    score,
+    tested: tested.get(shown.program),
+  });
   byId("worst").disabled = score?.worst == null;
 }
 
@@ -149,7 +162,8 @@ const refreshTruth = latestOnly(async (isWanted) => {
   if (!isWanted()) return;
   showTruth(truth);
   if (truth.pending && !offline) truthTimer = setTimeout(refreshTruth, TRUTH_WAIT);
-  if (truth.best?.status === "ready" && !maps.regretOf.length) maps.showRegret([1], truth.best.label);
+  if (truth.best?.status === "ready" && !maps.regretOf.length)
+    maps.showRegret([1], truth.best.label);
 });
 
 /** Fetch what the neighbouring iterations need, where that is cheap. */
@@ -169,13 +183,25 @@ function prepare(index) {
 function showSavedEdits() {
   byId("saved").hidden = !savedEdits.length;
   const rows = savedEdits.map((saved) => {
-    const pick = () => (editor?.isOpen ? editor.open(saved.formula) : select({ edit: saved.id, tokens: null, part: null }));
-    const remove = { type: "button", class: "small quiet danger", "aria-label": `Delete ${saved.name}`, onclick: () => removeSavedEdit(saved) };
+    const pick = () =>
+      editor?.isOpen
+        ? editor.open(saved.formula)
+        : select({ edit: saved.id, tokens: null, part: null });
+    const remove = {
+      type: "button",
+      class: "small quiet danger",
+      "aria-label": `Delete ${saved.name}`,
+      onclick: () => removeSavedEdit(saved),
+    };
     return el(
       "tr",
       { "aria-current": String(saved === shown.saved) },
       el("th", { scope: "row" }, saved.name),
-      el("td", {}, el("button", { type: "button", class: "formula-text", onclick: pick }, saved.formula)),
+      el(
+        "td",
+        {},
+        el("button", { type: "button", class: "formula-text", onclick: pick }, saved.formula),
+      ),
       el("td", { class: "number" }, editor && el("button", remove, "Delete")),
     );
   });
@@ -186,7 +212,10 @@ async function buildPanels() {
   const space = await askAfresh("space");
   if (space.unavailable) throw new RequestError(400, { error: space.unavailable });
   for (const element of document.querySelectorAll("[data-needs-results]")) element.hidden = false;
-  maps = new Maps(space, { onStart: (state) => player.playState(state), onSlice: () => part.drawMap() });
+  maps = new Maps(space, {
+    onStart: (state) => player.playState(state),
+    onSlice: () => part.drawMap(),
+  });
   part = new Part(maps, editor && ((text) => editor.open(text)));
   player = new Player(space, [ORACLE, sideOf(null)], {
     worst: () => score.worst,
@@ -221,13 +250,17 @@ async function update() {
 byId("stop")?.addEventListener("submit", async (event) => {
   event.preventDefault();
   const form = event.target;
-  await fetch(form.action, { method: "POST", body: new FormData(form), redirect: "manual" }).catch(showTrouble);
+  await fetch(form.action, { method: "POST", body: new FormData(form), redirect: "manual" }).catch(
+    showTrouble,
+  );
 });
 byId("follow-steps").addEventListener("change", ({ target }) => {
   select({ step: target.checked ? 1 : null, tokens: null, edit: null, part: null });
 });
 byId("part-close").addEventListener("click", () => selectPart(null));
-byId("back").addEventListener("click", () => select({ tokens: null, edit: null, step: null, part: null }));
+byId("back").addEventListener("click", () =>
+  select({ tokens: null, edit: null, step: null, part: null }),
+);
 byId("edit")?.addEventListener("click", () => {
   stay();
   editor.open(shown.description.formula);

@@ -6,11 +6,29 @@ import { page } from "./data.js";
 
 const NEUTRAL = "#e9e7e2";
 const OUTLYING = 0.02;
-const ARROWS = { left: "←", west: "←", right: "→", east: "→", up: "↑", north: "↑", down: "↓", south: "↓" };
+const ARROWS = {
+  left: "←",
+  west: "←",
+  right: "→",
+  east: "→",
+  up: "↑",
+  north: "↑",
+  down: "↓",
+  south: "↓",
+};
 
 function graded(name, colorscale, zmin, zmax, more = "") {
   const gradient = `background: linear-gradient(to right, ${colorscale.map(([, stop]) => stop)})`;
-  const legend = [el("span", {}, name), el("span", { class: "ramp" }, significant(zmin), el("i", { style: gradient }), significant(zmax) + more)];
+  const legend = [
+    el("span", {}, name),
+    el(
+      "span",
+      { class: "ramp" },
+      significant(zmin),
+      el("i", { style: gradient }),
+      significant(zmax) + more,
+    ),
+  ];
   return { name, colorscale, zmin, zmax: zmax > zmin ? zmax : zmin + 1, legend };
 }
 
@@ -28,7 +46,9 @@ function extent(...maps) {
 
 /** The range of all but the outermost values, which near a pole would wash out the rest. */
 function usualExtent(maps) {
-  const values = Float64Array.from(maps.flatMap((map) => map.z.flat()).filter((value) => value != null)).sort();
+  const values = Float64Array.from(
+    maps.flatMap((map) => map.z.flat()).filter((value) => value != null),
+  ).sort();
   const spare = Math.floor(values.length * OUTLYING);
   return [values[spare] ?? 0, values.at(-1 - spare) ?? 0];
 }
@@ -42,7 +62,11 @@ function numeric(name, [low, high]) {
 function choices() {
   const { names } = page.task.actions;
   const marks = names.map((name) => ARROWS[name] ?? "");
-  return named(names, names.map((_, index) => categoryColour(index)), marks);
+  return named(
+    names,
+    names.map((_, index) => categoryColour(index)),
+    marks,
+  );
 }
 
 /** One scale for all of `maps`, which show action number `output`. */

@@ -20,8 +20,16 @@ function describe(action) {
   if (discrete) return [el("p", { class: "chosen" }, names[action[0]])];
   return names.slice(0, MOST_GAUGES).map((name, index) => {
     const effort = effortOf(action, index);
-    const bar = el("i", { style: `left: ${50 + 50 * Math.min(effort, 0)}%; width: ${50 * Math.abs(effort)}%` });
-    return el("p", { class: "gauge" }, el("span", {}, name), fixed(action[index], 2), el("b", {}, bar));
+    const bar = el("i", {
+      style: `left: ${50 + 50 * Math.min(effort, 0)}%; width: ${50 * Math.abs(effort)}%`,
+    });
+    return el(
+      "p",
+      { class: "gauge" },
+      el("span", {}, name),
+      fixed(action[index], 2),
+      el("b", {}, bar),
+    );
   });
 }
 
@@ -67,7 +75,8 @@ export class Stage {
       const effort = at < last ? effortOf(action, 0) : 0;
       this.scene.draw(pen, episode.states[at], effort, colour(this.ink), this.space);
     } else if (film?.frames?.length) {
-      const frame = (at === last ? null : film.frames[Math.floor(at / film.stride)]) ?? film.frames.at(-1);
+      const frame =
+        (at === last ? null : film.frames[Math.floor(at / film.stride)]) ?? film.frames.at(-1);
       if (frame !== this.frame) this.picture.src = this.frame = frame;
       this.picture.hidden = false;
     }

@@ -9,7 +9,16 @@ function reveal(id, isShown, text) {
   if (text != null) element.querySelector("span").textContent = text;
 }
 
-export function showStatus({ status, active, done, planned, text, compiling, stopping, no_worker }) {
+export function showStatus({
+  status,
+  active,
+  done,
+  planned,
+  text,
+  compiling,
+  stopping,
+  no_worker,
+}) {
   const needsNotice = active && (compiling || no_worker);
   const word = active && stopping ? "stopping" : status;
   Object.assign(byId("status"), { className: `badge ${word}`, textContent: word });
@@ -24,7 +33,8 @@ export function showStatus({ status, active, done, planned, text, compiling, sto
 }
 
 export function showTrouble(error) {
-  const refusal = error?.status === 404 ? "This run has been deleted, or is no longer shared." : error?.message;
+  const refusal =
+    error?.status === 404 ? "This run has been deleted, or is no longer shared." : error?.message;
   const text = error?.status < 500 ? refusal : "The server is not answering. Trying again…";
   reveal("trouble", Boolean(error), text);
 }

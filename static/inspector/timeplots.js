@@ -14,9 +14,12 @@ function plot({ name, isAction, choices, read }, sides, episodes, steps, onSeek)
   const values = series.flat();
   const low = choices ? 0 : values.reduce((a, b) => Math.min(a, b));
   const high = choices ? choices.length - 1 : values.reduce((a, b) => Math.max(a, b));
-  const height = (value) => (high > low ? (SIZE * (high - value)) / (high - low) : SIZE / 2).toFixed(1);
+  const height = (value) =>
+    (high > low ? (SIZE * (high - value)) / (high - low) : SIZE / 2).toFixed(1);
   const lines = series.map((one, index) => {
-    const moves = one.map((value, step) => (isAction ? `V${height(value)}H${step + 1}` : `L${step},${height(value)}`));
+    const moves = one.map((value, step) =>
+      isAction ? `V${height(value)}H${step + 1}` : `L${step},${height(value)}`,
+    );
     const d = one.length ? `M0,${height(one[0])}${moves.join("")}` : "";
     return svg("path", { d, style: `stroke: var(--${sides[index].ink})` });
   });
@@ -30,9 +33,24 @@ function plot({ name, isAction, choices, read }, sides, episodes, steps, onSeek)
     "figure",
     { class: "time-plot" },
     el("figcaption", {}, name, el("span", { class: "muted" }, isAction ? " · action" : "")),
-    el("div", { class: "ticks up" }, (choices?.length <= MOST_TICKS ? [...choices.keys()].reverse() : [high, low]).map(tick)),
-    el("div", { class: "lines", onclick }, svg("svg", { ...frame, "aria-label": `${name} by step` }, lines), el("i")),
-    el("div", { class: "ticks" }, el("span", {}, "0"), el("span", {}, "step"), el("span", {}, steps)),
+    el(
+      "div",
+      { class: "ticks up" },
+      (choices?.length <= MOST_TICKS ? [...choices.keys()].reverse() : [high, low]).map(tick),
+    ),
+    el(
+      "div",
+      { class: "lines", onclick },
+      svg("svg", { ...frame, "aria-label": `${name} by step` }, lines),
+      el("i"),
+    ),
+    el(
+      "div",
+      { class: "ticks" },
+      el("span", {}, "0"),
+      el("span", {}, "step"),
+      el("span", {}, steps),
+    ),
   );
 }
 
@@ -41,12 +59,18 @@ export function drawTimePlots(element, sides, episodes, steps, onSeek) {
   const column = (table, index) => (episode) => episode[table].map((row) => row[index]);
   const acted = (name, index) => ({ name, isAction: true, read: column("actions", index) });
   const variables = [
-    ...(actions.discrete ? [{ ...acted("choice", 0), choices: actions.names }] : actions.names.map(acted)),
+    ...(actions.discrete
+      ? [{ ...acted("choice", 0), choices: actions.names }]
+      : actions.names.map(acted)),
     ...inputs.map(({ symbol }, index) => ({ name: titled(symbol), read: column("inputs", index) })),
   ];
   const shown = steps ? variables.slice(0, MOST_PLOTS) : [];
-  element.replaceChildren(...shown.map((variable) => plot(variable, sides, episodes, steps, onSeek)));
+  element.replaceChildren(
+    ...shown.map((variable) => plot(variable, sides, episodes, steps, onSeek)),
+  );
   if (variables.length > MOST_PLOTS) {
-    element.append(el("p", { class: "help" }, `The first ${MOST_PLOTS} of ${variables.length} are shown.`));
+    element.append(
+      el("p", { class: "help" }, `The first ${MOST_PLOTS} of ${variables.length} are shown.`),
+    );
   }
 }

@@ -41,7 +41,9 @@ function arrange(node, way, levels, depth = 0) {
   const children = node.children.map((child) => arrange(child, way, levels, depth + 1));
   const outline = [];
   for (const child of children) {
-    const needs = outline.map(([, end], row) => end + way.gap - (child.outline[row]?.[0] ?? Infinity));
+    const needs = outline.map(
+      ([, end], row) => end + way.gap - (child.outline[row]?.[0] ?? Infinity),
+    );
     child.offset = Math.max(0, ...needs);
     child.outline.forEach(([start, end], row) => {
       outline[row] = [outline[row]?.[0] ?? start + child.offset, end + child.offset];
@@ -68,7 +70,12 @@ function layOut(root, way, frame) {
 function drawEdge({ offset, role }, parent, way, step) {
   const start = way.length(parent) - step;
   const bend = role && way === SIDEWAYS ? start + 8 : start / 2;
-  const points = [[-offset, start], [-offset, bend], [0, bend], [0, 0]].map((at) => way.point(...at));
+  const points = [
+    [-offset, start],
+    [-offset, bend],
+    [0, bend],
+    [0, 0],
+  ].map((at) => way.point(...at));
   const isBefore = offset < 0;
   const place =
     way === SIDEWAYS
@@ -90,7 +97,13 @@ function drawNode(node, layout, parent, depth = 0) {
     "aria-label": `${node.role} ${node.label}, ${node.type}`.trim(),
     "data-path": node.path,
   };
-  const box = { x: -node.width / 2, y: -NODE_HEIGHT / 2, width: node.width, height: NODE_HEIGHT, rx: 7 };
+  const box = {
+    x: -node.width / 2,
+    y: -NODE_HEIGHT / 2,
+    width: node.width,
+    height: NODE_HEIGHT,
+    rx: 7,
+  };
   return svg(
     "g",
     { transform: `translate(${way.point(node.offset, step)})`, "data-branch": node.path },
@@ -115,7 +128,12 @@ function moveFocus(event, keys) {
   }
   const steps = path ? path.split(".").map(Number) : [];
   const parent = steps.slice(0, -1);
-  const moves = [parent, [...steps, 0], [...parent, steps.at(-1) - 1], [...parent, steps.at(-1) + 1]];
+  const moves = [
+    parent,
+    [...steps, 0],
+    [...parent, steps.at(-1) - 1],
+    [...parent, steps.at(-1) + 1],
+  ];
   const next = moves[keys.indexOf(event.key)];
   if (!next) return;
   event.preventDefault();
@@ -129,7 +147,8 @@ function moveFocus(event, keys) {
 /** `frame` is the width and height to fit into. A tree too large even when shrunk overflows it. */
 export function drawTree(root, frame) {
   const [downwards, sideways] = [DOWNWARDS, SIDEWAYS].map((way) => layOut(root, way, frame));
-  const layout = downwards.scale >= Math.min(COMFORTABLE_SCALE, sideways.scale) ? downwards : sideways;
+  const layout =
+    downwards.scale >= Math.min(COMFORTABLE_SCALE, sideways.scale) ? downwards : sideways;
   const scale = Math.max(layout.scale, SMALLEST_SCALE);
   const attributes = {
     class: "tree",

@@ -20,5 +20,7 @@ export function describeGap({ mean, low, high }, reference) {
 /** A variable's name as a title. The dot of θ̇ is easy to miss, so it is spelt out too. */
 export function titled(name) {
   const undotted = name.normalize("NFD").replace("\u0307", "");
-  return undotted.normalize() === name.normalize() || name.length > 3 ? name : `${name} (d${undotted}/dt)`;
+  return undotted.normalize() === name.normalize() || name.length > 3
+    ? name
+    : `${name} (d${undotted}/dt)`;
 }

@@ -6,8 +6,8 @@ const CONFIG = {
   responsive: true,
   displaylogo: false,
   showSendToCloud: false,
-  modeBarButtons: [["zoom2d", "pan2d", "resetScale2d", "toImage"]],
 };
+const BUTTONS = ["zoom2d", "pan2d", "resetScale2d", "toImage"];
 
 const builders = new Map();
 
@@ -39,7 +39,7 @@ export function axis(title, options = {}) {
  */
 export function chart(element, build) {
   builders.set(element, build);
-  const { traces, x, y, xaxis, yaxis, layout } = build();
+  const { traces, x, y, xaxis, yaxis, layout, buttons = BUTTONS } = build();
   element.setAttribute("role", "figure");
   element.setAttribute("aria-label", element.dataset.label ?? `${y} against ${x}`);
   const themed = {
@@ -61,7 +61,7 @@ export function chart(element, build) {
     yaxis: axis(y, yaxis),
     ...layout,
   };
-  return Plotly.react(element, traces, themed, CONFIG);
+  return Plotly.react(element, traces, themed, { ...CONFIG, modeBarButtons: [buttons] });
 }
 
 export function line(name, x, y, ink, options = {}) {

@@ -46,11 +46,14 @@ export function toast(text) {
   setTimeout(() => note.remove(), TOAST_MILLISECONDS);
 }
 
+const formats = [];
+
 /** A number with a true minus sign; a dash if there is none. */
 export function fixed(value, decimals = 1) {
   if (value == null) return "–";
   const digits = { minimumFractionDigits: decimals, maximumFractionDigits: decimals };
-  return value.toLocaleString("en", { ...digits, signDisplay: "negative" }).replace("-", "−");
+  formats[decimals] ??= new Intl.NumberFormat("en", { ...digits, signDisplay: "negative" });
+  return formats[decimals].format(value).replace("-", "−");
 }
 
 export function significant(value, digits = 3) {
@@ -58,14 +61,22 @@ export function significant(value, digits = 3) {
   return String(Number(value.toPrecision(digits))).replace("-", "−");
 }
 
+let unwritten = {};
+
 /** Keep these values in the page's URL; null removes one. */
 export function keepInUrl(values) {
   const url = new URL(location);
-  for (const [name, value] of Object.entries(values)) {
+  for (const [name, value] of Object.entries(Object.assign(unwritten, values))) {
     if (value == null) url.searchParams.delete(name);
     else url.searchParams.set(name, value);
   }
-  if (url.href !== location.href) history.replaceState(null, "", url);
+  try {
+    if (url.href !== location.href) history.replaceState(null, "", url);
+    unwritten = {};
+  } catch {
+    // Safari refuses for a while after a burst of changes, as a dragged slider makes.
+    setTimeout(keepInUrl, 1000, {});
+  }
 }
 
 export const fromUrl = (name) => new URLSearchParams(location.search).get(name);

@@ -14,7 +14,8 @@ export class RequestError extends Error {
 async function request(url, options) {
   const response = await fetch(url, options);
   if (response.redirected) throw new RequestError(401, { error: "Sign in again to go on." });
-  if (!response.ok) throw new RequestError(response.status, await response.json().catch(() => ({})));
+  if (!response.ok)
+    throw new RequestError(response.status, await response.json().catch(() => ({})));
   return response.json();
 }
 
@@ -42,7 +43,7 @@ const sleep = (milliseconds) => new Promise((resolve) => setTimeout(resolve, mil
  * is away, and ends on a refusal. `onTrouble` gets each error, and null once a step works again.
  */
 export async function poll(step, { every = 1000, onTrouble = () => {} } = {}) {
-  for (let wait = every; ; ) {
+  for (let wait = every; ;) {
     await sleep(wait);
     if (document.hidden) continue;
     try {

@@ -15,7 +15,11 @@ export class Stepper {
     this.chosen = asked > 0 ? asked - 1 : null;
 
     const button = (name, text, onclick) =>
-      el("button", { type: "button", class: "icon quiet", "aria-label": text, onclick }, icon(name));
+      el(
+        "button",
+        { type: "button", class: "icon quiet", "aria-label": text, onclick },
+        icon(name),
+      );
     const noun = label.toLowerCase();
     this.playButton = button("play", `Play the ${noun}s`, () => this.toggle());
     this.slider = el("input", { type: "range", min: 1, max: 1, "aria-label": label });

@@ -9,7 +9,10 @@ export const onThemeChange = (listener) => darkness.addEventListener("change", l
 /** A colour of base.css by its name, such as "accent" or "series-0". */
 export function colour(name) {
   if (!known.has(name)) {
-    known.set(name, getComputedStyle(document.documentElement).getPropertyValue(`--${name}`).trim());
+    known.set(
+      name,
+      getComputedStyle(document.documentElement).getPropertyValue(`--${name}`).trim(),
+    );
   }
   return known.get(name);
 }
@@ -21,14 +24,29 @@ export const translucent = (hex, opacity) =>
 
 const evenly = (colours) => colours.map((stop, index) => [index / (colours.length - 1), stop]);
 
-export const SEQUENTIAL = evenly(["#440154", "#414487", "#2a788e", "#22a884", "#7ad151", "#fde725"]);
+export const SEQUENTIAL = evenly([
+  "#440154",
+  "#414487",
+  "#2a788e",
+  "#22a884",
+  "#7ad151",
+  "#fde725",
+]);
 export const DIVERGING = evenly(["#2b6cb0", "#8dbbdc", "#f4f2ee", "#f0b27a", "#c8570f"]);
 // For differences, so that they are not mistaken for the values that they are differences of.
 export const DIFFERENCE = evenly(["#6a3d9a", "#b9a3d3", "#f4f2ee", "#8cc7b5", "#0b7a64"]);
 
 // Paul Tol's light scheme, on which dark lines and dots stay visible.
 const CATEGORIES = [
-  "#77aadd", "#eedd88", "#ee8866", "#44bb99", "#ffaabb", "#99ddff", "#aaaa00", "#bbcc33", "#dddddd",
+  "#77aadd",
+  "#eedd88",
+  "#ee8866",
+  "#44bb99",
+  "#ffaabb",
+  "#99ddff",
+  "#aaaa00",
+  "#bbcc33",
+  "#dddddd",
 ];
 
 export const categoryColour = (index) =>

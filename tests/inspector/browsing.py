@@ -1,8 +1,8 @@
 """Reading and clicking Plotly charts as a person would."""
 
 
-def click_chart(page, plot, x, y):
-    """Click the point (x, y), in the chart's own units."""
+def point_at(page, plot, x, y):
+    """Move the mouse to the point (x, y), in the chart's own units."""
     plot.scroll_into_view_if_needed()
     left, top = plot.evaluate(
         """(plot, [x, y]) => {
@@ -13,16 +13,41 @@ def click_chart(page, plot, x, y):
         [x, y],
     )
     page.mouse.move(left, top)
-    plot.locator(".hovertext").first.wait_for()
-    page.mouse.click(left, top)
+    return left, top
+
+
+def click_chart(page, plot, x, y):
+    place = point_at(page, plot, x, y)
+    plot.locator("..").locator(".hovertext, .readout:visible").first.wait_for()
+    page.mouse.click(*place)
+
+
+def reading(page, title, x, y):
+    """What a heatmap says of the state under the pointer."""
+    plot = heatmap(page, title)
+    point_at(page, plot, x, y)
+    return plot.locator("..").locator(".readout strong")
+
+
+def colour_at(page, title, across, down):
+    """The red, green and blue painted at these shares of a heatmap's width and height."""
+    return (
+        heatmap(page, title)
+        .locator("..")
+        .locator("canvas")
+        .evaluate(
+            """async (canvas, [across, down]) => {
+            await new Promise(requestAnimationFrame);
+            const place = [across * canvas.width, down * canvas.height];
+            return [...canvas.getContext("2d").getImageData(...place, 1, 1).data.slice(0, 3)];
+        }""",
+            [across, down],
+        )
+    )
 
 
 def heatmap(page, title):
     return page.get_by_role("figure", name=title, exact=True).and_(page.locator(".plot"))
-
-
-def first_trace(plot, key):
-    return plot.evaluate("(plot, key) => plot.data[0][key]", key)
 
 
 def number_in(locator):

@@ -2,7 +2,7 @@ import re
 
 from playwright.sync_api import expect
 
-from tests.inspector.browsing import first_trace, heatmap
+from tests.inspector.browsing import reading
 from webapp.runs.models import Run
 
 
@@ -18,10 +18,7 @@ def test_an_edit_is_checked_measured_kept_and_saved(visit, run):
 
     text.fill("(mul 0.25 1)")
     expect(page.locator("#figure-oracle")).to_contain_text("less than this")
-    page.wait_for_function(
-        "plot => plot.data[0].z[0][0] === 0.5", arg=heatmap(page, "Program").element_handle()
-    )
-    assert set(first_trace(heatmap(page, "Program"), "z")[7]) == {0.5}
+    expect(reading(page, "Program", 1, 1)).to_have_text("0.5")
     expect(page.locator(".gauge").last).to_contain_text("0.50")
 
     page.reload()

@@ -1,4 +1,3 @@
-import math
 import re
 
 import pytest
@@ -6,7 +5,7 @@ from django.urls import reverse
 from playwright.sync_api import expect
 
 from synth_engine.envs.episodes import TEST_SEEDS, play
-from tests.inspector.browsing import click_chart, first_trace, heatmap
+from tests.inspector.browsing import click_chart, colour_at, heatmap, reading
 from tests.inspector.runs import (
     GENTLE_SWING_UP,
     SWING_UP,
@@ -30,17 +29,19 @@ def test_one_control_drives_every_panel_and_the_url_keeps_it(visit, run):
     )
     expect(page.locator("#edits")).to_contain_text("theta_dot became theta_dot * (0.6 - cos_theta)")
     expect(page.locator("#tree .changed:not(.reused)")).to_have_count(4)
-    assert {
-        value for row in first_trace(heatmap(page, "Program − oracle"), "z") for value in row
-    } == {0}
+    expect(reading(page, "Program − oracle", 0.3, 3)).to_have_text("0")
 
     page.keyboard.press("ArrowLeft")
     page.keyboard.press("ArrowLeft")
     page.wait_for_selector("#results[data-drawn='1']")
     expect(page.get_by_role("treeitem")).to_have_accessible_name("θ̇, Float")
-    program = heatmap(page, "Program")
-    assert [row[0] for row in first_trace(program, "z")[::50]] == [-2, 0, 2]
-    assert first_trace(program, "zmax") == first_trace(heatmap(page, "Oracle"), "zmax") == 2
+    expect(reading(page, "Program", 2, -0.48)).to_have_text("−0.96")
+    (top_red, _, top_blue), (bottom_red, _, bottom_blue) = (
+        colour_at(page, "Program", 0.2, down) for down in (0.2, 0.8)
+    )
+    assert top_red > top_blue and bottom_blue > bottom_red
+    expect(page.locator("#maps .ramp").nth(0)).to_have_text("−22")
+    expect(page.locator("#maps .ramp").nth(1)).to_have_text("−22")
 
     page.reload()
     expect(page.locator("#stepper output")).to_have_text("Iteration 1 of 3")
@@ -69,8 +70,8 @@ def test_a_condition_shows_where_it_holds_and_what_it_is_worth(visit, run):
     page.keyboard.press("ArrowDown")
     page.keyboard.press("Enter")
     expect(page.locator("#part-formula")).to_have_text("cos_theta > 0.8")
-    region = heatmap(page, "Where it holds")
-    assert first_trace(region, "z")[0] == [math.cos(x) > 0.8 for x in first_trace(region, "x")]
+    expect(reading(page, "Where it holds", 0.55, 0)).to_have_text("holds")
+    expect(reading(page, "Where it holds", 0.75, 0)).to_have_text("does not hold")
     expect(page.locator("#part-ablation")).to_contain_text(
         re.compile(r"held at false.* less than before")
     )
@@ -158,9 +159,9 @@ def test_more_variables_get_axes_and_sliders_and_choices_a_legend(visit, owner):
     expect(page.locator("#maps .legend").first).to_have_text("leftright")
     program = heatmap(page, "Program")
     expect(program.locator(".xtitle")).to_have_text("θ")
-    assert first_trace(program, "z")[0][0] == 0
+    expect(reading(page, "Program", 0, 0)).to_have_text("left")
     page.get_by_role("slider", name="x", exact=True).press("End")
-    page.wait_for_function("plot => plot.data[0].z[0][0] === 1", arg=program.element_handle())
+    expect(reading(page, "Program", 0.1, 1)).to_have_text("right")
     page.get_by_label("Across").select_option(label="x")
     expect(program.locator(".xtitle")).to_have_text("x")
 

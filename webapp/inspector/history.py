@@ -54,7 +54,8 @@ def iteration(run: Run, index: int) -> Json:
         return entry | {"formula": as_formula(entry["program"], signature)}
 
     def changes(edits: list[Json]) -> list[Json]:
-        return [change(Edit(**edit | {"path": tuple(edit["path"])}), signature) for edit in edits]
+        read = (Edit(tuple(edit["path"]), edit["before"], edit["after"]) for edit in edits)
+        return [change(edit, signature) for edit in read]
 
     current = data["current"]
     return {name: data[name] for name in FACTS} | {

@@ -36,8 +36,7 @@ def numbers(array: Array) -> Any:
     scale = 10.0 ** np.clip(decimals, 0, 15)
     with np.errstate(all="ignore"):
         rounded = np.rint(values * scale) / scale
-    known = np.isfinite(rounded)
-    return rounded.tolist() if known.all() else np.where(known, rounded, None).tolist()  # type: ignore[call-overload]
+    return np.ma.masked_invalid(rounded).tolist()
 
 
 def bounds(values: tuple[float, ...]) -> list[float | None]:

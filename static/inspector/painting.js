@@ -1,0 +1,102 @@
+// What is painted on a heatmap's canvas. `place` turns the two shown variables into pixels.
+
+import { colour } from "../js/theme.js";
+
+const INK = "#10151f";
+const SHADES = 256;
+const MOST_TILES = 400;
+
+/** The scale's colours from lowest to highest, as packed pixels. */
+function shadesOf(colorscale) {
+  const pen = new OffscreenCanvas(SHADES, 1).getContext("2d", { willReadFrequently: true });
+  const gradient = pen.createLinearGradient(0, 0, SHADES, 0);
+  for (const [at, stop] of colorscale) gradient.addColorStop(at, stop);
+  pen.fillStyle = gradient;
+  pen.fillRect(0, 0, SHADES, 1);
+  return new Uint32Array(pen.getImageData(0, 0, SHADES, 1).data.buffer);
+}
+
+/** The map with one pixel for each cell, and nothing where it has no value. */
+export function pictureOf({ x, y, z }, { colorscale, zmin, zmax }) {
+  const shades = shadesOf(colorscale);
+  const image = new ImageData(x.length, y.length);
+  const pixels = new Uint32Array(image.data.buffer);
+  z.forEach((values, row) =>
+    values.forEach((value, column) => {
+      const shade = Math.floor((SHADES * (value - zmin)) / (zmax - zmin));
+      if (value != null)
+        pixels[row * x.length + column] = shades[Math.max(0, Math.min(shade, SHADES - 1))];
+    }),
+  );
+  const picture = new OffscreenCanvas(x.length, y.length);
+  picture.getContext("2d").putImageData(image, 0, 0);
+  return picture;
+}
+
+function edgesOf(points) {
+  const half = points.length > 1 ? (points.at(-1) - points[0]) / (points.length - 1) / 2 : 0.5;
+  return [points[0] - half, points.at(-1) + half];
+}
+
+export function paintCells(pen, place, { map, scale, slice, picture }) {
+  const [across, up] = [edgesOf(map.x), edgesOf(map.y)];
+  const [[left, first], [right, last]] = [place(across[0], up[0]), place(across[1], up[1])];
+  const [width, height] = [(right - left) / map.x.length, (last - first) / map.y.length];
+  const { whole } = slice.axes[slice.x];
+  pen.save();
+  pen.imageSmoothingEnabled = !scale.names && !whole;
+  pen.transform(width, 0, 0, height, left, first);
+  pen.drawImage(picture, 0, 0);
+  pen.restore();
+  if (!whole || map.x.length * map.y.length > MOST_TILES) return;
+  Object.assign(pen, { strokeStyle: colour("surface"), lineWidth: 2, fillStyle: INK });
+  Object.assign(pen, {
+    font: `14px ${colour("sans")}`,
+    textAlign: "center",
+    textBaseline: "middle",
+  });
+  map.z.forEach((values, row) =>
+    values.forEach((value, column) => {
+      pen.strokeRect(left + column * width, first + row * height, width, height);
+      pen.fillText(scale.marks?.[value] ?? "", ...place(map.x[column], map.y[row]));
+    }),
+  );
+}
+
+export function paintOverlay(pen, place, { overlay, slice: { axes, x, y } }) {
+  const at = (state) => place(state[x], state[y]);
+  const wraps = (from, to) =>
+    [x, y].some((axis) => axes[axis]?.periodic && Math.abs(to[axis] - from[axis]) > Math.PI);
+  const stroke = (ink, lineWidth) => {
+    Object.assign(pen, { strokeStyle: ink, lineWidth, lineJoin: "round" });
+    pen.stroke();
+  };
+  const trail = (states) => {
+    pen.beginPath();
+    states.forEach((state, step) => {
+      pen[step && !wraps(states[step - 1], state) ? "lineTo" : "moveTo"](...at(state));
+    });
+  };
+  const dot = (state, radius, ink) => {
+    pen.beginPath();
+    pen.arc(...at(state), radius, 0, 2 * Math.PI);
+    pen.fillStyle = ink;
+    pen.fill();
+  };
+
+  pen.fillStyle = `${INK}80`;
+  for (const [left, top] of overlay.states.map(at)) pen.fillRect(left - 1, top - 1, 2.2, 2.2);
+  for (const path of overlay.paths) {
+    trail(path);
+    stroke(`${INK}d0`, 1);
+  }
+  for (const { states, step, ink } of overlay.runners) {
+    const sofar = states.slice(0, step + 1);
+    trail(sofar);
+    stroke("#fff", 4);
+    stroke(INK, 2);
+    dot(sofar.at(-1), 7.5, INK);
+    dot(sofar.at(-1), 5.5, ink);
+    stroke("#fff", 2);
+  }
+}
