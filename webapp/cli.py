@@ -1,6 +1,8 @@
 """The entry point of every command."""
 
 import ast
+import atexit
+import gc
 import os
 import sys
 from pathlib import Path
@@ -22,6 +24,11 @@ def main() -> None:
     if sys.argv[1:] in ([], ["-h"], ["--help"]):
         print(overview(Path(sys.argv[0]).name))
         return
+
+    # Imports make many objects and little garbage. Scanning them, as they load and again at exit,
+    # took a fifth of a short command's time.
+    gc.set_threshold(50_000)
+    atexit.register(gc.freeze)
 
     import django
     from django.core.exceptions import ImproperlyConfigured

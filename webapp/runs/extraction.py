@@ -49,6 +49,7 @@ def launch_extraction(
         raise PolicyscopeError("Tuning only the constants needs a start program.")
     if seeds > 1:
         fields.setdefault("group", uuid.uuid4())
+    chosen = settings.model_dump(exclude={"seed"})
     with transaction.atomic():
         return [
             launch(
@@ -61,7 +62,7 @@ def launch_extraction(
                 oracle_name=oracle_name,
                 dsl_name=dsl.name,
                 dsl_text=dsl_text(dsl),
-                settings=make_settings(**settings.model_dump() | {"seed": seed}).model_dump(),
+                settings=make_settings(**chosen, seed=seed).model_dump(),
                 **fields,
             )
             for seed in range(settings.seed, settings.seed + seeds)

@@ -49,7 +49,7 @@ class Command(ProductCommand):
                 returns += play(task, policy, batch, options["starts"]).returns.tolist()
                 bar.update(len(batch))
         estimate = Estimate.of(np.array(returns))
-        result = {
+        result: dict[str, Any] = {
             "program": sexpr(term),
             "formula": formula(term, task.signature),
             "tokens": count_tokens(term),

@@ -52,7 +52,7 @@ class Command(ProductCommand):
             options["normalize"],
             **reading,
         )
-        self.stderr.write(f"{oracle.name}: {oracle.summary}", style_func=str)
+        self.stderr.write(oracle.summary, style_func=str)
         [run] = launch_extraction(
             owner, task, bytes(oracle.data), oracle.name, dsl, settings, options["name"], here=True
         )
