@@ -46,7 +46,7 @@ class Settings(BaseModel):
         "squared", description="How an error in a continuous action counts."
     )
     oracle_episodes: int = Field(
-        64, ge=1, le=1000, description="The paper's N: oracle episodes in the first dataset."
+        32, ge=1, le=1000, description="The paper's N: oracle episodes in the first dataset."
     )
     program_episodes: int = Field(
         8, ge=0, le=1000, description="The paper's M: program episodes added each iteration."
@@ -76,6 +76,9 @@ PRESETS: dict[str, dict[str, Any]] = {
         "goal": "fidelity",
         "search": "exact",
         "iterations": 10,
+        # The least that can write an `if`, as the paper's search does.
+        "edit_size": 6,
+        "loss": "absolute",
         "oracle_episodes": 5,
         "program_episodes": 2,
     },

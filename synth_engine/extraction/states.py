@@ -39,9 +39,7 @@ class States:
         self._arrays["programs"] = observations[:0]
 
     def aggregate(self, observations: Array, keep_earlier: bool) -> None:
-        self.latest = (
-            thinned(observations, MOST_ADDED) if len(observations) else self.from_oracle[:0]
-        )
+        self.latest = thinned(observations, MOST_ADDED)
         earlier = self.from_programs if keep_earlier else self.from_programs[:0]
         self._arrays["programs"] = thinned(
             np.concatenate([earlier, self.latest]), MOST_PROGRAM_STATES

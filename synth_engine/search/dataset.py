@@ -58,6 +58,12 @@ class Dataset:
         scaled = np.isfinite(low) & np.isfinite(high)
         return np.where(scaled, -1, low).clip(-_FAR), np.where(scaled, 1, high).clip(None, _FAR)
 
+    def clipped(self) -> Dataset:
+        """With targets that a program can reach, where they came from a program's raw outputs."""
+        if self.output.is_choice:
+            return self
+        return replace(self, targets=np.nan_to_num(self.targets).clip(*self._range()))
+
     def loss(self, outputs: Array) -> float:
         """The plain reference, in float64, for a program's (rows, outputs)."""
         if self.output.is_choice:

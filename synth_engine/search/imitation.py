@@ -1,14 +1,15 @@
 """The guided search on imitation loss.
 
 Each output is searched on its own, on several islands. One island goes on from the programs found
-so far; the others start afresh, and only the most promising of them are carried on, because a
-local search rarely leaves the shape that it first settles on.
+so far. The others start afresh, because a local search rarely leaves the shape that it first
+settles on, and the most promising of them get the most work.
 """
 
 from __future__ import annotations
 
 from collections.abc import Sequence
 from dataclasses import dataclass
+from functools import partial
 
 import numpy as np
 
@@ -16,21 +17,18 @@ from synth_engine.arrays import Array
 from synth_engine.machine.genes import GENE
 from synth_engine.machine.grammar import stack_genes, trim
 from synth_engine.machine.losses import Tiles
-from synth_engine.search.constants import rounded
 from synth_engine.search.dataset import Dataset
-from synth_engine.search.kernels.evolution import Island, evolve, measure, refit
-from synth_engine.search.kernels.tuning import Tuner
+from synth_engine.search.kernels.evolution import Bench, Island, evolve, measure
 from synth_engine.search.pool import Pool
+from synth_engine.search.rounding import roundest
 from synth_engine.search.space import Space
 
 # The most work in one kernel call, so that a stop is seen within about a tenth of a second.
 _SLICE = 15_000_000
 _DIGITS = (1, 2, 3, 4, 5, 7)
 _ROUNDING_TOLERANCE = 0.01
-
-
-def knobs() -> Array:
-    return np.array([4, 0.3, 0.3, 1.2, 0.3, 0.8, 2, 1.1, 0.3, 4], float)
+# An island must hold something to edit, however badly it does.
+_WORST_LOSS = 1e300
 
 
 def pareto(losses: Array) -> Array:
@@ -40,138 +38,63 @@ def pareto(losses: Array) -> Array:
 
 @dataclass
 class _Job:
-    tiles: Tiles
     island: Island
     donors: Array
     work: int
-    seed: int
+    seed: int = 0
 
 
 class Imitation:
     def __init__(self, space: Space, pool: Pool) -> None:
         self.space, self.pool, self.scored = space, pool, 0
-        self._machine = space.grammar.machine(space.width)
-
-    def losses(self, programs: Array, tiles: Tiles) -> Array:
-        losses = np.empty(len(programs))
-        measure(self.space.grammar.tables, tiles, self._machine, programs, losses)
-        return np.where(np.isnan(losses), np.inf, losses)
+        self._bench = Bench.of(space.grammar, space.menu, space.width)
 
     def search(
-        self, known: Array, dataset: Dataset, work: float, fresh: int, rng: np.random.Generator
-    ) -> list[Array]:
-        """Fronts of whole programs: the best overall, then one per fresh island, best first."""
+        self,
+        known: Array,
+        dataset: Dataset,
+        work: float,
+        rng: np.random.Generator,
+        *,
+        fresh: int,
+        most: int,
+    ) -> Array:
+        """A front of up to `most` tokens, from the known programs and `fresh` new islands."""
         space = self.space
-        parts = [space.grammar.split(genes) for genes in known]
-        by_output = [
-            self._search_output(
-                [part[output] for part in parts],
-                dataset.tiles(output),
-                work / space.outputs,
-                fresh,
-                rng,
+        known = known[space.grammar.count_tokens(known) <= most]
+        room = most - (space.outputs > 1)
+        islands = []
+        for output, parts in enumerate(space.parts(known)):
+            # One output may take half as much again as its even share.
+            longest = int(np.count_nonzero(parts["symbol"], axis=1).max(initial=0))
+            size = min(room - space.outputs + 1, max(-(-3 * room // (2 * space.outputs)), longest))
+            tiles = dataset.tiles(output)
+            home, *others = (
+                self._island(parts[:count], tiles, size) for count in [None] + [0] * fresh
             )
-            for output in range(space.outputs)
-        ]
-        return [self._combine(islands) for islands in zip(*by_output, strict=True)]
+            self._halve(home if len(parts) else None, others, tiles, work / space.outputs, rng)
+            for island in others:
+                better = island.losses < home.losses
+                home.genes[better], home.losses[better] = (
+                    island.genes[better],
+                    island.losses[better],
+                )
+            islands.append(home)
+        return self._combine(islands, room)
 
-    def _search_output(
-        self, known: list[Array], tiles: Tiles, work: float, fresh: int, rng: np.random.Generator
-    ) -> list[Island]:
-        """Successive halving: each round has the same work, shared among fewer islands."""
-        home = self._island(known, tiles)
-        islands = [self._island([], tiles) for _ in range(fresh)]
-        rounds = max(1, fresh.bit_length())
-        share = 0.4 if known else 0.0
-        racing = len(islands)
-        for _ in range(rounds):
-            each = work / rounds * (1 - share) / max(racing, 1)
-            jobs = [
-                _Job(tiles, island, home.genes[:1], int(each), 0) for island in islands[:racing]
-            ]
-            if known:
-                donors = np.concatenate([i.genes[pareto(i.losses)] for i in (home, *islands)])
-                jobs.insert(0, _Job(tiles, home, donors, int(work / rounds * share), 0))
-            self._run(jobs, rng)
-            islands[:racing] = sorted(islands[:racing], key=_promise)
-            racing = (racing + 1) // 2
-        for island in islands:
-            better = island.losses < home.losses
-            home.genes[better], home.losses[better] = island.genes[better], island.losses[better]
-        return [home, *islands]
-
-    def _island(self, known: Sequence[Array], tiles: Tiles) -> Island:
-        space = self.space
-        # Every other output needs a token, and so does the tuple.
-        most = space.max_tokens - (space.outputs if space.outputs > 1 else 0)
-        most = min(most, max([-(-3 * most // (2 * space.outputs)), *map(len, known)]))
-        island = Island(np.zeros((most + 1, space.width), GENE), np.full(most + 1, np.inf))
-        programs = stack_genes([*known, space.smallest_part()], space.width)
-        sizes = space.grammar.count_tokens(programs) - (space.outputs > 1)
-        for genes, size, loss in zip(programs, sizes, self.losses(programs, tiles), strict=True):
-            if size <= most and min(loss, 1e300) < island.losses[size]:
-                island.genes[size], island.losses[size] = genes, min(loss, 1e300)
-        return island
-
-    def _run(self, jobs: list[_Job], rng: np.random.Generator) -> None:
-        while (jobs := [job for job in jobs if job.work > 0]) and not self.pool.stopped():
-            for job in jobs:
-                job.seed = int(rng.integers(2**31))
-            self.scored += sum(self.pool.map(self._evolve, jobs))
-
-    def _evolve(self, job: _Job) -> int:
-        space, work = self.space, min(job.work, _SLICE)
-        job.work -= work
-        machine = space.grammar.machine(space.width)
-        scratch = machine, Tuner.beside(machine), np.zeros((2, space.width), GENE)
-        tables = space.grammar.tables
-        return evolve(
-            tables,
-            space.menu,
-            job.tiles,
-            *scratch,
-            job.island,
-            job.island,
-            job.donors,
-            work,
-            job.seed,
-            knobs(),
-        )
-
-    def _combine(self, islands: Sequence[Island]) -> Array:
-        """The front of whole programs. The outputs' losses add up, so this is a knapsack."""
-        room = self.space.max_tokens - (len(islands) > 1)
-        front: list[tuple[int, float, tuple[Array, ...]]] = [(0, 0.0, ())]
-        for island in islands:
-            options = [
-                (int(s), island.losses[s], trim(island.genes[s])) for s in pareto(island.losses)
-            ]
-            grown = [
-                (s + size, x + loss, (*parts, genes))
-                for s, x, parts in front
-                for size, loss, genes in options
-            ]
-            front = []
-            for mix in sorted(grown, key=lambda mix: mix[:2]):
-                if mix[0] <= room and (not front or mix[1] < front[-1][1]):
-                    front.append(mix)
-        joined = [np.concatenate(parts) for _, _, parts in front]
-        return stack_genes(
-            [genes for genes in joined if len(genes) < self.space.width], self.space.width
+    def losses(self, programs: Array, dataset: Dataset) -> Array:
+        parts = enumerate(self.space.parts(programs))
+        return np.sum(
+            [self._measure(part, dataset.tiles(output)) for output, part in parts], axis=0
         )
 
     def refit(self, programs: Array, dataset: Dataset) -> Array:
         """The same shapes, with their constants fitted to the rows."""
-        space, tuner = self.space, Tuner.beside(self._machine)
-        tiles = [dataset.tiles(output) for output in range(space.outputs)]
-        fitted = []
-        for genes in programs:
-            parts = stack_genes(space.grammar.split(genes), space.width)
-            for part, rows in zip(parts, tiles, strict=True):
-                refit(space.grammar.tables, rows, self._machine, tuner, part)
-            fitted.append(np.concatenate([trim(part) for part in parts]))
+        parts = self.space.parts(programs)
+        for output, part in enumerate(parts):
+            self._measure(part, dataset.tiles(output), fitting_rounds=10)
         self.scored += len(programs)
-        return stack_genes(fitted, space.width)
+        return self.space.joined(parts)
 
     def tidy(self, programs: Array, dataset: Dataset) -> Array:
         """Simplify each program, and give its constants the fewest digits that keep its loss."""
@@ -179,20 +102,83 @@ class Imitation:
         programs = space.simplified(programs)
         if not space.dsl.free_constants:
             return programs
-        parts = [space.grammar.split(genes) for genes in programs]
-        tidied = []
-        for output in range(space.outputs):
-            exact = stack_genes([part[output] for part in parts], space.width)
-            variants = np.stack([rounded(exact, digits) for digits in _DIGITS])
-            losses = self.losses(variants.reshape(-1, space.width), dataset.tiles(output))
-            losses = losses.reshape(len(_DIGITS), -1)
-            chosen = np.argmax(losses <= losses.min(axis=0) * (1 + _ROUNDING_TOLERANCE), axis=0)
-            tidied.append([trim(genes) for genes in variants[chosen, np.arange(len(exact))]])
-        joined = [np.concatenate(parts) for parts in zip(*tidied, strict=True)]
-        return space.simplified(stack_genes(joined, space.width))
+        parts = [
+            roundest(
+                part,
+                _DIGITS,
+                partial(self._measure, tiles=dataset.tiles(output)),
+                _ROUNDING_TOLERANCE,
+            )
+            for output, part in enumerate(space.parts(programs))
+        ]
+        return space.simplified(space.joined(parts))
+
+    def _measure(self, parts: Array, tiles: Tiles, fitting_rounds: int = 0) -> Array:
+        losses = np.empty(len(parts))
+        measure(self._bench, tiles, parts, fitting_rounds, losses)
+        return np.fmin(losses, _WORST_LOSS)
+
+    def _island(self, parts: Array, tiles: Tiles, most: int) -> Island:
+        space = self.space
+        parts = stack_genes([*parts, space.smallest_part], space.width)
+        sizes = space.grammar.count_tokens(parts) - (space.outputs > 1)
+        rows = max(most, sizes[-1]) + 1
+        island = Island(np.zeros((rows, space.width), GENE), np.full(rows, np.inf))
+        for genes, size, loss in zip(parts, sizes, self._measure(parts, tiles), strict=True):
+            if size < rows and loss < island.losses[size]:
+                island.genes[size], island.losses[size] = genes, loss
+        return island
+
+    def _halve(
+        self,
+        home: Island | None,
+        fresh: list[Island],
+        tiles: Tiles,
+        work: float,
+        rng: np.random.Generator,
+    ) -> None:
+        """Successive halving: each round has the same work, shared among fewer fresh islands."""
+        rounds = max(1, len(fresh).bit_length())
+        at_home = 0.0 if home is None else 0.5 if fresh else 1.0
+        racing = fresh
+        for _ in range(rounds):
+            each = int(work / rounds * (1 - at_home) / max(len(racing), 1))
+            jobs = [_Job(island, island.genes[:0], each) for island in racing]
+            if home is not None:
+                donors = np.concatenate([i.genes[pareto(i.losses)] for i in (home, *fresh)])
+                jobs.insert(0, _Job(home, donors, int(work / rounds * at_home)))
+            while (jobs := [job for job in jobs if job.work > 0]) and not self.pool.stopped():
+                for job in jobs:
+                    job.seed = int(rng.integers(2**31))
+                self.scored += sum(self.pool.map(partial(self._evolve, tiles), jobs))
+            racing = sorted(racing, key=_area_under_front)[: (len(racing) + 1) // 2]
+
+    def _evolve(self, tiles: Tiles, job: _Job) -> int:
+        space, work = self.space, min(job.work, _SLICE)
+        job.work -= work
+        bench = Bench.of(space.grammar, space.menu, space.width)
+        return evolve(bench, tiles, job.island, job.donors, work, job.seed)
+
+    def _combine(self, islands: Sequence[Island], room: int) -> Array:
+        """The front of whole programs. The outputs' losses add up, so this is a knapsack."""
+        front: list[tuple[int, float, tuple[Array, ...]]] = [(0, 0.0, ())]
+        for island in islands:
+            options = [
+                (int(s), island.losses[s], trim(island.genes[s])) for s in pareto(island.losses)
+            ]
+            grown = [
+                (tokens + size, so_far + loss, (*parts, genes))
+                for tokens, so_far, parts in front
+                for size, loss, genes in options
+            ]
+            front = []
+            for mix in sorted(grown, key=lambda mix: mix[:2]):
+                if not front or (mix[0] <= room and mix[1] < front[-1][1]):
+                    front.append(mix)
+        return self.space.stacked(np.concatenate(parts) for _, _, parts in front)
 
 
-def _promise(island: Island) -> float:
-    """The area under an island's front, in logarithms so that every size counts."""
+def _area_under_front(island: Island) -> float:
+    """In logarithms, so that every size counts; the smallest say little about promise."""
     best = np.minimum.accumulate(island.losses)
     return float(np.log(best[len(best) // 4 :].clip(1e-30, 1e30)).sum())

@@ -11,6 +11,8 @@ from typing import TypeVar
 
 from synth_engine.records import StopCheck, never_stop
 
+STOPPED, OUT_OF_TIME = "stopped", "reached the time limit"
+
 Item = TypeVar("Item")
 Result = TypeVar("Result")
 
@@ -46,7 +48,7 @@ class Pool:
     def stopped(self) -> bool:
         if not self.interruption:
             if self._should_stop():
-                self.interruption = "stopped"
+                self.interruption = STOPPED
             elif time.monotonic() > self._deadline:
-                self.interruption = "reached the time limit"
+                self.interruption = OUT_OF_TIME
         return bool(self.interruption)

@@ -28,6 +28,8 @@ from synth_engine.settings import Settings
 WORK_PER_ITERATION = 60_000_000
 # A longer program joins the front only if it cuts the loss by this share.
 LOSS_MARGIN = 0.005
+MOST_SCALING = 4
+FRESH_ISLANDS = 4
 BUDGET_SPENT = "spent its budget"
 
 
@@ -45,7 +47,12 @@ class Session:
         self.pool = Pool(settings.threads, should_stop, left)
         self.space = Space(signature, dsl, settings)
         self.imitation = Imitation(self.space, self.pool)
-        self.work = WORK_PER_ITERATION * settings.effort
+        # Budgets grow with the problem: beyond two actions, and beyond eight inputs.
+        self.breadth = min(max(1.0, len(signature.output.names) / 2), MOST_SCALING)
+        self.work_per_repeat = WORK_PER_ITERATION * min(
+            max(1.0, len(signature.inputs) / 8), MOST_SCALING
+        )
+        self.work = self.work_per_repeat * self.breadth * settings.effort
         if not self.state.done and self.space.start:
             self.state.imitations = (self.space.start,)
         self.finished = self.stop_reason = ""
@@ -64,13 +71,15 @@ class Session:
     def imitate(self, dataset: Dataset, rng: np.random.Generator) -> list[str]:
         """Algorithm 1 from the previous programs. Gives the new ones, ready to be shown."""
         space, state = self.space, self.state
-        if self.settings.search == "exact":
+        if self.settings.search == "exact" and not self.settings.constants_only:
             return self._walk(dataset)
         known = space.genes(state.imitations)
         if self.settings.constants_only:
             best = self.imitation.refit(known, dataset)
         else:
-            best = self.imitation.search(known, dataset, self.work, 4, rng)[0]
+            best = self.imitation.search(
+                known, dataset, self.work, rng, fresh=FRESH_ISLANDS, most=space.max_tokens
+            )
         state.imitations = tuple(map(space.text, best))
         return [space.text(genes) for genes in self.imitation.tidy(best, dataset)]
 

@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from collections.abc import Iterable
+from collections.abc import Iterable, Sequence
 from functools import cached_property, lru_cache
 
 import numpy as np
@@ -16,7 +16,7 @@ from synth_engine.language.signature import Signature
 from synth_engine.language.simplify import simplify
 from synth_engine.language.terms import Term, count_tokens
 from synth_engine.machine.genes import END, GENE, TYPES
-from synth_engine.machine.grammar import grammar_for, stack_genes
+from synth_engine.machine.grammar import grammar_for, stack_genes, trim
 from synth_engine.search.kernels.editing import LEAVES, Menu
 from synth_engine.search.menu import menu_of
 from synth_engine.settings import Settings
@@ -59,17 +59,36 @@ class Space:
         return menu_of(self.grammar)
 
     def genes(self, texts: Iterable[str]) -> Array:
+        return self.stacked(map(self._genes, texts))
+
+    def stacked(self, programs: Iterable[Array]) -> Array:
         """One row per program, leaving out any that is too long."""
-        encoded = (self._genes(text) for text in texts)
-        return stack_genes([genes for genes in encoded if len(genes) < self.width], self.width)
+        fitting = [genes for genes in map(trim, programs) if len(genes) < self.width]
+        return stack_genes(fitting, self.width)
+
+    def parts(self, programs: Array) -> list[Array]:
+        """For each output, its genes in each of the programs."""
+        if self.outputs == 1:
+            return [programs.copy()]
+        split = [self.grammar.split(genes) for genes in programs]
+        return [self.stacked(parts[output] for parts in split) for output in range(self.outputs)]
+
+    def joined(self, parts: Sequence[Array]) -> Array:
+        return self.stacked(
+            np.concatenate(list(map(trim, own))) for own in zip(*parts, strict=True)
+        )
 
     def text(self, genes: Array) -> str:
         return sexpr(self.grammar.decode(genes))
 
     def simplified(self, programs: Array) -> Array:
         terms = (simplify(self.grammar.decode(genes), self.dsl) for genes in programs)
-        return stack_genes([self.grammar.encode(term) for term in terms], self.width)
+        return self.stacked(map(self.grammar.encode, terms))
 
+    def smallest(self) -> Array:
+        return self.stacked([np.tile(self.smallest_part, self.outputs)])
+
+    @cached_property
     def smallest_part(self) -> Array:
         """The genes of a least program for one output, for a search to grow from."""
         genes, holes = [], [self.grammar.root_type]

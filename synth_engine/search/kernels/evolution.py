@@ -1,4 +1,7 @@
-"""Local search on imitation loss: draw an edit, fit its constants, keep it if it is the best yet."""
+"""Local search on imitation loss: draw an edit, fit its constants, keep it if it is the best yet.
+
+Work is counted in instructions on one tile, so that a budget gives the same result on any machine.
+"""
 
 from __future__ import annotations
 
@@ -9,10 +12,14 @@ import numpy as np
 
 from synth_engine.arrays import Array
 from synth_engine.machine.cache import lean_kernel, subroutine
-from synth_engine.machine.genes import END, TOKENS, Machine, Tables, assemble, count_genes
+from synth_engine.machine.genes import END, GENE, TOKENS, Machine, Tables, assemble, count_genes
+from synth_engine.machine.grammar import Grammar
 from synth_engine.machine.losses import Tiles, load_tile, loss_between
 from synth_engine.search.kernels.editing import Menu, below, copy_genes, edit
 from synth_engine.search.kernels.tuning import Tuner, choose_constants, guess_constants, tune
+
+_EDIT_WORK, _TILE_WORK = 60, 6
+_CHILDREN_PER_PARENT = 8
 
 
 class Island(NamedTuple):
@@ -22,12 +29,39 @@ class Island(NamedTuple):
     losses: Array
 
 
+class Bench(NamedTuple):
+    """All that one thread needs to edit, run and tune programs."""
+
+    tables: Tables
+    menu: Menu
+    machine: Machine
+    tuner: Tuner
+    # Edits go back and forth between two rows of genes.
+    drafts: Array
+    knobs: Array
+
+    @classmethod
+    def of(cls, grammar: Grammar, menu: Menu, width: int) -> Bench:
+        """For programs whose genes, with their `END`, fit that width."""
+        machine = grammar.machine(width)
+        knobs = np.array([4, 0.3, 0.3, 1.2, 0.3, 0.8, 2, 1.1, 0.3, 4], float)
+        return cls(
+            grammar.tables, menu, machine, Tuner.beside(machine), np.zeros((2, width), GENE), knobs
+        )
+
+
 @subroutine
 def _count_tokens(symbols: Array, genes: Array) -> int:
     tokens = 0
     for at in range(count_genes(genes)):
         tokens += symbols[genes[at].symbol, TOKENS]
     return tokens
+
+
+@subroutine
+def _keep(genes: Array, row: Array) -> None:
+    for at in range(copy_genes(genes, 0, count_genes(genes), row, 0), len(row)):
+        row[at].symbol, row[at].value = END, 0.0
 
 
 @subroutine
@@ -45,140 +79,118 @@ def _pick_parent(losses: Array, any_share: float) -> int:
 
 
 @subroutine
-def _neighbour(
-    tables: Tables, menu: Menu, parent: Array, donor: Array, drafts: Array, again: float
-) -> int:
+def _neighbour(bench: Bench, parent: Array, donors: Array) -> int:
     """Edit the parent once or more. Gives the row of `drafts` that holds the result, or −1."""
-    row = 0
-    fits = edit(tables.symbols, menu, parent, donor, drafts[row])
-    while fits and np.random.random() < again:
-        fits, row = edit(tables.symbols, menu, drafts[row], donor, drafts[1 - row]), 1 - row
+    symbols, drafts, row = bench.tables.symbols, bench.drafts, 0
+    donor = donors[below(len(donors))] if len(donors) and below(2) else parent
+    fits = edit(symbols, bench.menu, parent, donor, drafts[row])
+    while fits and np.random.random() < bench.knobs[2]:
+        fits, row = edit(symbols, bench.menu, drafts[row], donor, drafts[1 - row]), 1 - row
     return row if fits else -1
+
+
+@subroutine
+def _prepare(
+    bench: Bench, tiles: Tiles, start: int, stop: int, child: Array, new_only: float, tuned: float
+) -> tuple[int, int]:
+    """Assemble a child and roughly fit its constants on a few tiles. Gives code length and work.
+
+    `tuned` is the chance of fitting at all, and `new_only` that of sparing the old constants.
+    """
+    machine, work = bench.machine, 3 * count_genes(child)
+    length = assemble(bench.tables, child, machine)
+    if bench.menu.free:
+        count = choose_constants(child, np.random.random() < new_only, bench.tuner.chosen)
+        load_tile(tiles, start, machine)
+        guess_constants(bench.tables, bench.menu.multiply, child, machine, length)
+        if count and np.random.random() < tuned:
+            work += tune(
+                tiles, start, stop, child, machine, length, bench.tuner, count, int(bench.knobs[6])
+            )
+    return length, work
+
+
+@subroutine
+def _polish(bench: Bench, tiles: Tiles, genes: Array, length: int, steps: int) -> int:
+    """Fit all the assembled program's constants on all rows. Gives the work."""
+    count = choose_constants(genes, False, bench.tuner.chosen)
+    every = len(tiles.table)
+    return (
+        tune(tiles, 0, every, genes, bench.machine, length, bench.tuner, count, steps)
+        if count
+        else 0
+    )
 
 
 @lean_kernel
 def evolve(
-    tables: Tables,
-    menu: Menu,
-    tiles: Tiles,
-    machine: Machine,
-    tuner: Tuner,
-    drafts: Array,
-    island: Island,
-    parents: Island,
-    donors: Array,
-    budget: int,
-    seed: int,
-    knobs: Array,
+    bench: Bench, tiles: Tiles, island: Island, donors: Array, budget: int, seed: int
 ) -> int:
-    """Improve an island with edits of `parents`, which may be itself. Gives the programs scored."""
+    """Improve an island, borrowing subexpressions from the donors. Gives the programs scored."""
     np.random.seed(seed)
+    knobs = bench.knobs
     every, losses = len(tiles.table), island.losses
     window = min(int(knobs[0]), every)
-    work = scored = parent = donor = 0
+    slack = knobs[7] if bench.menu.free else 1.0
+    work = drawn = scored = parent = 0
     while work < budget:
-        if scored % 8 == 0:
-            parent, donor = _pick_parent(parents.losses, knobs[1]), below(len(donors))
-        scored, work = scored + 1, work + 60
-        source = parents.genes[parent]
-        lender = donors[donor] if below(2) and donors[donor, 0].symbol != END else source
-        row = _neighbour(tables, menu, source, lender, drafts, knobs[2])
-        if row < 0:
-            continue
-        child = drafts[row]
-        size = _count_tokens(tables.symbols, child)
+        if drawn % _CHILDREN_PER_PARENT == 0:
+            parent = _pick_parent(losses, knobs[1])
+        drawn, work = drawn + 1, work + _EDIT_WORK
+        row = _neighbour(bench, island.genes[parent], donors)
+        child = bench.drafts[row]
+        size = _count_tokens(bench.tables.symbols, child) if row >= 0 else len(losses)
         if size >= len(losses):
             continue
         bar = losses[size]
         for smaller in range(size):
             bar = min(bar, losses[smaller] * knobs[3])
-        length = assemble(tables, child, machine)
         first = below(every - window + 1)
-        work += 3 * size
-        count = 0
-        if menu.free:
-            count = choose_constants(child, np.random.random() < knobs[4], tuner.chosen)
-            load_tile(tiles, first, machine)
-            guess_constants(tables, menu.multiply, child, machine, length)
-        if count and np.random.random() < knobs[5]:
-            steps = int(knobs[6])
-            work += tune(tiles, first, first + window, child, machine, length, tuner, count, steps)
-        slack = knobs[7] if menu.free else 1.0
-        loss, read = loss_between(tiles, 0, every, machine, length, bar * slack)
-        work += read * (length + 6)
-        if menu.free and loss < bar * slack and (loss < bar or np.random.random() < knobs[8]):
-            count = choose_constants(child, False, tuner.chosen)
-            if count:
-                work += tune(tiles, 0, every, child, machine, length, tuner, count, int(knobs[9]))
-                loss, read = loss_between(tiles, 0, every, machine, length, bar)
-                work += read * (length + 6)
+        length, spent = _prepare(bench, tiles, first, first + window, child, knobs[4], knobs[5])
+        loss, read = loss_between(tiles, 0, every, bench.machine, length, bar * slack)
+        if bench.menu.free and loss < bar * slack and (loss < bar or np.random.random() < knobs[8]):
+            spent += _polish(bench, tiles, child, length, int(knobs[9]))
+            loss, again = loss_between(tiles, 0, every, bench.machine, length, bar)
+            read += again
         if loss < bar:
-            end = copy_genes(child, 0, count_genes(child) + 1, island.genes[size], 0)
-            for at in range(end, island.genes.shape[1]):
-                island.genes[size, at].symbol, island.genes[size, at].value = END, 0.0
+            _keep(child, island.genes[size])
             losses[size] = loss
+        scored, work = scored + 1, work + spent + read * (length + _TILE_WORK)
     return scored
 
 
 @lean_kernel
-def measure(tables: Tables, tiles: Tiles, machine: Machine, programs: Array, losses: Array) -> None:
-    """The loss of each program; infinite for an empty row."""
-    for row in range(len(programs)):
-        losses[row] = math.inf
-        if programs[row, 0].symbol != END:
-            length = assemble(tables, programs[row], machine)
-            losses[row] = loss_between(tiles, 0, len(tiles.table), machine, length, math.inf)[0]
-
-
-@lean_kernel
 def propose(
-    tables: Tables,
-    menu: Menu,
-    tiles: Tiles,
-    machine: Machine,
-    tuner: Tuner,
-    drafts: Array,
-    parents: Array,
-    donors: Array,
-    children: Array,
-    seed: int,
-    knobs: Array,
+    bench: Bench, tiles: Tiles, parents: Array, donors: Array, children: Array, seed: int
 ) -> int:
-    """Give each parent one child: of a few random edits, the one that imitates best."""
+    """Give each parent one child: of up to four edits, the best imitator. Gives the work."""
     np.random.seed(seed)
     every, work = len(tiles.table), 0
-    window = min(int(knobs[0]), every)
+    window = min(2, every)
     for index in range(len(parents)):
-        source, best, first = parents[index], math.inf, below(every - window + 1)
-        stop = first + window
-        for _ in range(1 << below(int(knobs[1]))):
-            donor = donors[below(len(donors))] if below(2) else source
-            row = _neighbour(tables, menu, source, donor, drafts, knobs[2])
+        best, first = math.inf, below(every - window + 1)
+        for _ in range(1 << below(3)):
+            row = _neighbour(bench, parents[index], donors)
             if row < 0:
                 continue
-            child = drafts[row]
-            length = assemble(tables, child, machine)
-            if menu.free:
-                count = choose_constants(child, np.random.random() < knobs[4], tuner.chosen)
-                load_tile(tiles, first, machine)
-                guess_constants(tables, menu.multiply, child, machine, length)
-                if count and np.random.random() < knobs[5]:
-                    work += tune(tiles, first, stop, child, machine, length, tuner, count, 2)
-            loss, read = loss_between(tiles, first, stop, machine, length, best)
-            work += 100 + read * (length + 6)
+            # The parent's constants were tuned on return, so imitation seldom gets to move them.
+            length, spent = _prepare(
+                bench, tiles, first, first + window, bench.drafts[row], 0.7, 0.5
+            )
+            loss, read = loss_between(tiles, first, first + window, bench.machine, length, best)
+            work += _EDIT_WORK + spent + read * (length + _TILE_WORK)
             if loss < best:
                 best = loss
-                end = copy_genes(child, 0, count_genes(child) + 1, children[index], 0)
-                for at in range(end, children.shape[1]):
-                    children[index, at].symbol, children[index, at].value = END, 0.0
+                _keep(bench.drafts[row], children[index])
     return work
 
 
 @lean_kernel
-def refit(tables: Tables, tiles: Tiles, machine: Machine, tuner: Tuner, genes: Array) -> None:
-    """Fit one program's constants thoroughly."""
+def measure(bench: Bench, tiles: Tiles, programs: Array, rounds: int, losses: Array) -> None:
+    """The loss of each program, after that many rounds of fitting its constants in place."""
     np.random.seed(0)
-    length = assemble(tables, genes, machine)
-    for _ in range(10):
-        if count := choose_constants(genes, False, tuner.chosen):
-            tune(tiles, 0, len(tiles.table), genes, machine, length, tuner, count, 10)
+    for row in range(len(programs)):
+        length = assemble(bench.tables, programs[row], bench.machine)
+        for _ in range(rounds):
+            _polish(bench, tiles, programs[row], length, 10)
+        losses[row] = loss_between(tiles, 0, len(tiles.table), bench.machine, length, math.inf)[0]

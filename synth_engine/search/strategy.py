@@ -1,35 +1,25 @@
-"""Tunes constants on return, and rounds them to few digits."""
+"""Tunes constants on return where episodes are cheap, by an evolution strategy."""
 
 from __future__ import annotations
-
-from collections.abc import Callable
 
 import numpy as np
 
 from synth_engine.arrays import Array
 from synth_engine.machine.genes import CONSTANT
-from synth_engine.search.arena import Arena
+from synth_engine.search.arenas import Arena
 
-
-def rounded(programs: Array, digits: int | Array) -> Array:
-    """The same programs with constants of that many significant digits."""
-    values = programs["value"].astype(np.float64)
-    unit = 10.0 ** (np.floor(np.log10(np.where(values == 0, 1, np.abs(values)))) + 1 - digits)
-    result = programs.copy()
-    result["value"] = np.round(values / unit) * unit
-    return result
+POPULATION = 16
 
 
 def tune_on_return(
     programs: Array,
     arena: Arena,
     rng: np.random.Generator,
-    generations: int,
-    population: int,
-    heats: int,
     spread: float,
+    generations: int,
+    heats: int = 1,
 ) -> Array:
-    """An evolution strategy on each program's constants, all programs at once.
+    """Tune all the programs at once, first trying changes of `spread` times each constant.
 
     Each generation plays fresh episodes, moves to a weighted mean of its better half, and
     stretches its covariance along their steps, as CMA-ES's rank-μ update does.
@@ -44,14 +34,14 @@ def tune_on_return(
     scale = np.where(mean == 0, 0.1, np.abs(mean)) * spread * real
     identity = np.eye(places.shape[1])
     covariance = np.tile(identity, (len(programs), 1, 1))
-    weights = np.log(population / 2 + 0.5) - np.log(np.arange(1, population // 2 + 1))
+    weights = np.log(POPULATION / 2 + 0.5) - np.log(np.arange(1, POPULATION // 2 + 1))
     weights /= weights.sum()
     rate = np.minimum(0.5, 1 / (weights**2).sum() / (2 + 3 * counts))[:, None, None]
-    trials = np.repeat(programs[:, None], population, axis=1)
+    trials = np.repeat(programs[:, None], POPULATION, axis=1)
     for _ in range(generations):
         if arena.pool.stopped():
             break
-        noise = rng.standard_normal((len(programs), population // 2, places.shape[1]))
+        noise = rng.standard_normal((len(programs), POPULATION // 2, places.shape[1]))
         steps = np.concatenate([noise, -noise], axis=1) @ np.linalg.cholesky(covariance).mT
         values = mean[:, None] + steps * scale[:, None]
         np.put_along_axis(trials["value"], places[:, None], values, axis=2)

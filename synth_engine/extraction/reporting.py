@@ -1,0 +1,33 @@
+"""The returns that a finished run reports: from Gymnasium, on episodes that chose nothing."""
+
+from __future__ import annotations
+
+from collections.abc import Callable, Sequence
+from dataclasses import replace
+
+from synth_engine.envs.episodes import TEST_SEEDS, play
+from synth_engine.envs.policy import Policy
+from synth_engine.envs.task import Task
+from synth_engine.records import Entry, Estimate
+
+# Gymnasium takes a second or so for this many steps, and the search may have taken only five.
+TEST_STEPS = 80_000
+
+
+def with_test_returns(
+    task: Task,
+    front: Sequence[Entry],
+    recommended: int,
+    policy_of: Callable[[str], Policy],
+    starts: str,
+    steps: float,
+) -> tuple[Entry, ...]:
+    """Test the recommended program, then longer and shorter ones until `steps` are spent."""
+    tested = list(front)
+    for index in sorted(range(len(front)), key=lambda i: (i < recommended, abs(i - recommended))):
+        played = play(task, policy_of(front[index].program), TEST_SEEDS, starts)
+        tested[index] = replace(front[index], test=Estimate.of(played.returns))
+        steps -= played.lengths.sum()
+        if steps <= 0:
+            break
+    return tuple(tested)
