@@ -49,6 +49,8 @@ def populate() -> None:
     from webapp.runs.turns import take_turns
 
     run = Run.objects.get()
+    # What an iteration stores is its front and a sample of states, however hard it searched.
+    Run.objects.update(settings=run.settings | {"effort": 0.1})
     while run.iteration_count < REAL_ITERATIONS:
         continue_run(run, REAL_ITERATIONS - run.iteration_count)
         take_turns()
@@ -125,7 +127,8 @@ def main() -> None:
             "extract", "--env", "Pendulum-v1", "--oracle", "pendulum-td3", "--preset", "quick"
         )
         script = "from benchmarks.pages import populate; populate()"
-        stored = int(installation.run("shell", "-c", script, check=True).stdout.split()[-1])
+        populated = installation.run("shell", "-c", script, check=True, timeout=None)
+        stored = int(populated.stdout.split()[-1])
         visitor = Visitor(installation, installation.serve())
         paths = {
             "Run list served": "/",

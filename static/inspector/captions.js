@@ -16,7 +16,7 @@ function storyOf({ edits, iteration }) {
   if (!edits) return [];
   if (!iteration.index) return ["The first program of the run."];
   if (!edits.length) return ["This iteration kept the program of the one before."];
-  if (!edits[0].path) return ["Highlighted: what is new since the iteration before."];
+  if (!edits[0].path) return ["Highlighted: what changed since the iteration before."];
   return edits.map(describeEdit);
 }
 

@@ -33,7 +33,7 @@ function showPrograms(programs) {
     if (!letter) return view;
     if (!program.edits.length) edits.append(`The same program as ${letter}.`);
     else if (index === base || !program.edits[0].path)
-      edits.append(`Highlighted: what ${letter} does not have.`);
+      edits.append(`Highlighted: where it differs from ${letter}.`);
     else edits.append(`From ${letter}:`, ...program.edits.map(describeEdit));
     return view;
   });

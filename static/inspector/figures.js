@@ -52,23 +52,25 @@ export function showFigures({ entry, iteration, tokens, score, tested }) {
   put("fidelity", fixed(fidelity, 2), `${reading}, on ${states}`);
 }
 
-export function showTruth({ best, exact }) {
-  if (best?.status === "ready")
-    put(
-      "best",
-      amount(best.best_return),
-      best.label === "exact"
-        ? "Exact: the most that any policy earns on average"
-        : "A grid approximation, by policy iteration",
-    );
-  if (best?.status === "pending") put("best", "…", "Being computed in the background");
-  if (best?.status === "failed") put("best", "–", best.note);
-  if (best) byId("figure-best").title = best.note;
-  byId("optimal").hidden = !exact?.optimal;
+function describeBest({ status, label, note }, exact) {
+  if (status === "pending") return "Being computed in the background";
+  if (status === "failed") return note;
+  // A sample of episodes can beat the best mean by luck, so the program's exact mean goes beside it.
   if (exact)
-    put(
-      "exact",
-      fixed(exact.value, 3),
-      exact.note || `The optimum is ${fixed(exact.best, 3)}, at γ = ${exact.gamma}`,
-    );
+    return `Exact, over all possible episodes; this program's is ${amount(exact.expected_return)}`;
+  return label === "exact"
+    ? "Exact, over all possible episodes"
+    : "A grid approximation, by policy iteration";
+}
+
+export function showTruth({ best, exact }) {
+  if (best) {
+    put("best", amount(best.best_return), describeBest(best, exact));
+    byId("figure-best").title = best.note;
+  }
+  byId("optimal").hidden = !exact?.optimal;
+  byId("figure-exact").hidden = !exact;
+  if (!exact) return;
+  const optimum = `The optimum is ${fixed(exact.best, 3)}, at γ = ${exact.gamma}`;
+  put("exact", fixed(exact.value, 3), exact.note || optimum);
 }

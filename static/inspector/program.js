@@ -30,7 +30,6 @@ export class ProgramView {
     this.formula.innerHTML = description.mathml;
     if (description.tree.label === "tuple") this.splitActions(description.tree.children);
     const frame = { width: this.formula.clientWidth, height: TREE_HEIGHT };
-    this.tree.style.minHeight = `${TREE_HEIGHT}px`;
     this.tree.replaceChildren(drawTree(description.tree, frame));
     this.fit();
   }

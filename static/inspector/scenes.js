@@ -49,9 +49,9 @@ function push(pen, [x, y], effort) {
     ]);
 }
 
-function torque(pen, centre, effort) {
+function torque(pen, centre, effort, radius) {
   if (Math.abs(effort) <= 0.02) return;
-  const turn = (part) => from(centre, -Math.PI / 2 + (part / 24) * effort * 1.4 * Math.PI, 0.25);
+  const turn = (part) => from(centre, -Math.PI / 2 + (part / 24) * effort * 1.4 * Math.PI, radius);
   arrow(
     pen,
     Array.from({ length: 25 }, (_, part) => turn(part)),
@@ -72,7 +72,7 @@ function pendulum(pen, [angle], effort, ink) {
   );
   polyline(pen, [[0, 0], from([0, 0], Math.PI / 2 + angle, 0.72)], ink, 0.13);
   disc(pen, [0, 0], 0.035, colour("surface"));
-  torque(pen, [0, 0], effort);
+  torque(pen, [0, 0], effort, 0.25);
 }
 
 function cartpole(pen, [position, , angle], effort, ink) {
@@ -132,7 +132,7 @@ function acrobot(pen, [shoulder, bend], effort, ink) {
   );
   polyline(pen, [[0, 0], elbow, from(elbow, shoulder + bend - Math.PI / 2, 0.43)], ink, 0.09);
   for (const joint of [[0, 0], elbow]) disc(pen, joint, 0.025, colour("surface"));
-  torque(pen, elbow, effort);
+  torque(pen, elbow, effort, 0.15);
 }
 
 function tiles(pen, state, effort, ink, { axes, x, y }) {

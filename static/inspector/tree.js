@@ -85,6 +85,13 @@ function drawEdge({ offset, role }, parent, way, step) {
   return role ? [edge, svg("text", { class: "role", ...place }, role)] : [edge];
 }
 
+/** At this size most fonts lose the dot of θ̇, so it is drawn. */
+function drawLabel(label) {
+  if (label[1] !== "\u0307") return svg("text", {}, label);
+  const dot = svg("circle", { cx: -2.5 * (lettersIn(label) - 1), cy: -13, r: 1.3 });
+  return [svg("text", {}, label[0] + label.slice(2)), dot];
+}
+
 function drawNode(node, layout, parent, depth = 0) {
   const { way, levels } = layout;
   const step = depth && levels[depth - 1].length + levels[depth].edge;
@@ -112,7 +119,7 @@ function drawNode(node, layout, parent, depth = 0) {
       "g",
       item,
       svg("rect", box),
-      svg("text", {}, node.label),
+      drawLabel(node.label),
       svg("text", { y: 12, class: "type" }, node.type),
     ),
     node.children.map((child) => drawNode(child, layout, node, depth + 1)),

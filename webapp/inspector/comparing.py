@@ -11,6 +11,8 @@ import re
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass
 
+from django.template.defaultfilters import pluralize
+
 from synth_engine.errors import PolicyscopeError
 from synth_engine.language.diff import edits_between
 from webapp.inspector import history
@@ -79,7 +81,10 @@ def _read_side(address: str, fetch: Callable[[int], Run]) -> Contender:
     tokens = int(named["tokens"] or record.best.tokens)
     if not (entry := next((each for each in record.front if each.tokens == tokens), None)):
         raise PolicyscopeError(f"Iteration {number} of “{run.name}” has no {tokens}-token program.")
-    label, query = f"iteration {number}, {tokens} tokens", f"?iteration={number}&tokens={tokens}"
+    label, query = (
+        f"iteration {number}, {tokens} token{pluralize(tokens)}",
+        f"?iteration={number}&tokens={tokens}",
+    )
     return Contender(run, entry.program, f"{run.pk}:i{number}t{tokens}", label, query)
 
 

@@ -22,7 +22,8 @@ def choices(request: HttpRequest) -> HttpResponse:
     if "run" in request.GET:
         run = access.owned(request, runs, request.GET["run"])
         record, signature = run.iterations.latest("index").record, task_of(run).signature
-        front = [(entry, as_formula(entry.program, signature)) for entry in reversed(record.front)]
+        entries = sorted(record.front, key=lambda entry: entry != record.best)
+        front = [(entry, as_formula(entry.program, signature)) for entry in entries]
         context = {"run": run, "front": front, "best": record.best}
         context["saved"] = history.saved_edits(run)
         return render(request, "inspector/choose_program.html", context)
