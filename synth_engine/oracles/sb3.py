@@ -6,6 +6,7 @@ import base64
 import io
 import json
 import re
+from collections.abc import Sequence
 from contextlib import suppress
 from dataclasses import dataclass, replace
 from typing import Any
@@ -179,7 +180,7 @@ def _size(space: dict[str, Any], what: str, name: str) -> tuple[int, bool]:
     kind = space[":type:"].rpartition(".")[2].rstrip("'>")
     if kind == "Discrete":
         return int(space["n"]), True
-    shape = space.get("_shape") or space.get("shape") or ()
+    shape: Sequence[int] = space.get("_shape") or space.get("shape") or ()
     if kind != "Box" or len(shape) != 1:
         found = f"images of shape {tuple(shape)}" if kind == "Box" and len(shape) == 3 else kind
         raise PolicyscopeError(
