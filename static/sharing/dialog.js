@@ -24,3 +24,8 @@ dialog.addEventListener("submit", (event) => {
   event.preventDefault();
   draw({ method: "POST", body: new FormData(event.target, event.submitter) });
 });
+
+// The server draws every iteration before the download begins.
+dialog.addEventListener("click", ({ target }) => {
+  if (target.matches("#offline-file")) byId("offline-wait").hidden = false;
+});

@@ -31,6 +31,7 @@ expect.set_options(timeout=30_000)
 def guest(browser):
     """A signed-out browser of its own, which notes its errors and its requests."""
     with browser.new_context() as context:
+        context.set_default_timeout(60_000)
         page = context.new_page()
         page.faults, page.requests = [], []
         page.on("pageerror", lambda error: page.faults.append(str(error)))
