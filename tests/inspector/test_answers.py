@@ -2,6 +2,7 @@ import json
 
 import pytest
 from django.test import Client
+from django.urls import reverse
 
 from synth_engine.envs.episodes import TEST_SEEDS, play
 from tests.inspector.runs import finished_run, pendulum_run, queued_run
@@ -75,6 +76,13 @@ def test_a_link_holder_gets_only_the_runs_own_programs(run):
     assert "estimate" in ask(visitor, run, "score", program="x3")
     assert "estimate" in ask(visitor, run, "score", program="x1")
     assert "own programs" in ask(visitor, run, "score", program="x2")["unavailable"]
+
+
+def test_a_link_holder_exports_a_saved_edit_but_not_their_own_text(run):
+    visitor, address = holder_of(run), reverse("tables:program", args=[run.pk, "c"])
+    run.saved_edits.create(name="mine", program="x1")
+    assert "void policy" in visitor.get(address, {"program": "x1"}).getvalue().decode()
+    assert visitor.get(address, {"program": "x2"}).status_code == 404
 
 
 def test_a_link_holder_starts_no_heavy_work(owner, run):

@@ -7,6 +7,8 @@ from django.utils.text import slugify
 from synth_engine.errors import PolicyscopeError
 from synth_engine.export import EXPORTS
 from webapp.accounts import access
+from webapp.inspector.history import holds
+from webapp.inspector.subjects import INSPECTABLE
 from webapp.runs.models import Run
 from webapp.tables.exports import RUN_EXPORTS, choose_entry, export_program
 
@@ -38,7 +40,7 @@ def chosen_program(request: HttpRequest, run: Run) -> str:
     if typed:
         if not (
             access.is_owner(request, run)
-            or run.saved_edits.filter(program=typed).exists()
+            or (run.kind in INSPECTABLE and holds(run, typed))
             or access.was_shared(request, typed)
         ):
             raise Http404
