@@ -7,10 +7,11 @@ from collections.abc import Iterator
 import numpy as np
 
 from synth_engine.arrays import Array
+from synth_engine.errors import PolicyscopeError
 from synth_engine.language.dsl import Dsl
 from synth_engine.language.signature import Signature
 from synth_engine.records import Iteration, StopCheck, never_stop
-from synth_engine.search.dataset import Dataset
+from synth_engine.search.dataset import LARGEST_VALUE, Dataset
 from synth_engine.search.session import Session
 from synth_engine.settings import Settings
 
@@ -32,6 +33,7 @@ def fit(
     should_stop: StopCheck = never_stop,
 ) -> Iterator[Iteration]:
     """Search for programs that give `targets` from `inputs`, yielding each iteration."""
+    _check_values(signature, inputs, targets)
     session = Session(signature, dsl, settings, checkpoint, should_stop)
 
     def rows(chosen: Array) -> Dataset:
@@ -51,6 +53,19 @@ def fit(
             converged = converged or session.stop_reason
         session.conclude(front, converged)
         yield session.report("fidelity", dataset, held_out)
+
+
+def _check_values(signature: Signature, inputs: Array, targets: Array) -> None:
+    if not len(targets) or inputs.shape != (len(targets), len(signature.inputs)):
+        raise PolicyscopeError("Fitting needs at least one row, and one target for every row.")
+    names = [*(variable.name for variable in signature.inputs), "the target"]
+    for name, column in zip(names, [*inputs.T, targets], strict=True):
+        if not (usable := np.abs(column) <= LARGEST_VALUE).all():
+            row = int(np.argmin(usable))
+            raise PolicyscopeError(
+                f"Row {row + 1} of {name} is {column[row]}. Values must be numbers within "
+                f"±{LARGEST_VALUE:g}."
+            )
 
 
 def split_rows(count: int, rng: np.random.Generator) -> tuple[Array, Array]:

@@ -1,7 +1,7 @@
 """An iteration of the search on return, where a run can afford about a thousand episodes.
 
-Imitation does the searching, under varied weights, and a few episodes pick among what it finds.
-Once there is a fair program, every other iteration goes to tuning its constants instead.
+Imitation does the searching, in many short rounds of DAgger, and the episodes that gather states
+also pick among what it finds. Later on, every other iteration goes to tuning constants instead.
 """
 
 from __future__ import annotations
@@ -22,15 +22,21 @@ if TYPE_CHECKING:
 
 # Shares of the oracle's return. Effort goes to the champion that earns most after paying
 # `TOKEN_PRICE` a token; a shorter one is validated if it trails by under `HANDICAP` a token.
-TOKEN_PRICE, HANDICAP = 0.015, 0.03
+TOKEN_PRICE, HANDICAP = 0.012, 0.03
 # A program this near the oracle's return is fair: the search turns from growing to shrinking.
 FAIR = 0.1
 # Until then the limit on size starts here, and grows each iteration.
 TOKENS_PER_OUTPUT, TOKENS_PER_CHOICE, GROWTH = 10, 7, 1.2
 EXPLORING_ITERATIONS = 3
-IMITATIONS, PICKS = 2, 3
-# Each stage of screening: heats to play, and programs to keep.
-STAGES = ((1, 3), (2, 1))
+# The rounds of DAgger in one exploration, and what each takes of an iteration's work.
+ROUNDS, ROUND_WORK = 6, 0.2
+# States kept of a round's episodes, so that a program that never finishes cannot swamp the rest.
+STATES_PER_ROUND = 400
+PROGRAM_SHARES = (0.5, 0.9)
+RESTART_CHANCE = 0.25
+# The best rounds' programs play this many more heats, and the winner is validated.
+FINALISTS, FINAL_HEATS = 3, 2
+ASCENT_STEPS = 5
 # So few episodes cannot tell a third digit from noise.
 DIGITS = 2
 ROWS = 512
@@ -42,19 +48,22 @@ def improve(run: Extraction, champions: Ladder, dataset: Dataset, rng: np.random
     repeats = max(1, round(run.settings.effort * run.breadth))
     if not len(champions.held()):
         champions.challenge(run.space.smallest())
-    for _ in range(repeats):
-        if run.pool.stopped():
-            return
-        if done > EXPLORING_ITERATIONS and done % 2 and run.space.dsl.free_constants:
-            plan.tune(plan.favourite(), dataset)
-        else:
-            plan.explore()
+    if run.pool.stopped():
+        return
+    explorations = repeats
+    if done > EXPLORING_ITERATIONS and done % 2 and run.space.dsl.free_constants:
+        explorations = 0 if plan.is_fair else repeats // 2
+        plan.tune(plan.favourite(), dataset, ASCENT_STEPS * (repeats - explorations))
+    for _ in range(explorations):
+        plan.explore()
 
 
 def tune(run: Extraction, champions: Ladder, dataset: Dataset, rng: np.random.Generator) -> None:
     """Tune the best champion's constants, and leave its shape alone."""
     if len(champions.held()):
-        _Plan(run, champions, rng).tune(champions.genes[champions.front()[-1]], dataset)
+        _Plan(run, champions, rng).tune(
+            champions.genes[champions.front()[-1]], dataset, ASCENT_STEPS
+        )
 
 
 class _Plan:
@@ -66,7 +75,7 @@ class _Plan:
     @property
     def scale(self) -> float:
         """The size of the oracle's return, or of its lead where that return is near zero."""
-        least = self.champions.means[self.champions.held()[0]]
+        least = self.champions.means[self.champions.held()[:1]].sum()
         return float(max(abs(self.target), abs(self.target - least) / 4, 1e-9))
 
     @property
@@ -85,83 +94,83 @@ class _Plan:
             self.champions.genes[front[np.argmax(self.champions.means[front] - price * front)]]
         )
 
-    def tune(self, genes: Array, dataset: Dataset) -> None:
+    def tune(self, genes: Array, dataset: Dataset, steps: int) -> None:
         run = self.run
-        tuned = ascend(genes, 4, run.arena, run.imitation, dataset.inputs[:ROWS], self.rng)
+        tuned = ascend(genes, steps, run.arena, run.imitation, dataset.inputs[:ROWS], self.rng)
         self._validate(self._neat(tuned[None]))
 
     def explore(self) -> None:
-        space, state = self.space, self.run.state
+        run, space, state, rng = self.run, self.space, self.run.state, self.rng
         most = self._ceiling()
-        fronts = [self._imitate(most) for _ in range(IMITATIONS)]
-        if state.done:
-            fronts.append(self._repair(most))
-        picks = self._neat(
-            space.stacked(self._pick(front) for front in fronts for _ in range(PICKS))
-        )
-        by_text = {space.text(genes): genes for genes in picks}
-        untried = [text for text in by_text if text not in state.raced]
-        state.raced += tuple(untried)
-        self._validate(self._screen(space.stacked(by_text[text] for text in untried)))
+        afresh = state.done and rng.random() < RESTART_CHANCE
+        front = space.genes(() if afresh else (*state.imitations, *state.champions))
+        earned: dict[str, float] = {}
+        for _ in range(ROUNDS):
+            if run.pool.stopped():
+                return
+            dataset = run.labeller.for_return(run.states, rng, PROGRAM_SHARES)
+            work = ROUND_WORK * run.work_per_repeat
+            front = run.imitation.search(
+                front, dataset, work, rng, fresh=int(not len(front)), most=most
+            )
+            earned |= self._try(self._pick(front))
+        state.imitations = tuple(map(space.text, front))
+        if self.is_fair:
+            earned |= self._try(self._pick(self._shrink()))
+        self._validate(self._final(earned))
+
+    def _try(self, genes: Array) -> dict[str, float]:
+        """Play one heat with a program not yet tried, keeping its states. Gives its worth."""
+        run, space = self.run, self.space
+        for neat in self._neat(space.stacked([genes])):
+            if (text := space.text(neat)) not in run.state.raced:
+                run.state.raced += (text,)
+                returns, seen = run.arena.visit(run.policy(text), run.arena.draw(self.rng, 1))
+                run.states.aggregate(thinned(seen, STATES_PER_ROUND), keep_earlier=True)
+                return {text: returns.mean() - self.price * space.grammar.count_tokens(neat)}
+        return {}
+
+    def _final(self, earned: dict[str, float]) -> Array:
+        arena = self.run.arena
+        texts = sorted(earned, key=earned.__getitem__, reverse=True)[:FINALISTS]
+        programs = self.space.genes(texts)
+        worth = arena.means(programs, arena.draw(self.rng, FINAL_HEATS))
+        worth -= self.price * self.space.grammar.count_tokens(programs)
+        totals = FINAL_HEATS * worth + [earned[text] for text in texts]
+        return np.asarray(programs[np.argsort(-totals, kind="stable")[:1]])
 
     def _ceiling(self) -> int:
         space = self.space
         if self.is_fair:
-            most = 1.05 * max(space.grammar.count_tokens(self.favourite(0)), 5 * space.outputs)
+            most = 1.05 * max(int(space.grammar.count_tokens(self.favourite(0))), 5 * space.outputs)
         else:
             first = max(
                 TOKENS_PER_OUTPUT * space.outputs, TOKENS_PER_CHOICE * space.grammar.choices
             )
-            most = first * GROWTH ** min(self.run.state.done, 100)
+            most = first * GROWTH ** np.clip(self.run.state.done - 1, 0, 100)
         return min(int(most), space.max_tokens)
 
-    def _imitate(self, most: int) -> Array:
-        run, state = self.run, self.run.state
-        known = self.space.genes([*state.imitations, *state.champions])
-        work = 0.25 * run.work_per_repeat
-        front = run.imitation.search(known, run.label(self.rng), work, self.rng, fresh=1, most=most)
-        state.imitations = tuple(map(self.space.text, front))
-        return front
-
-    def _repair(self, most: int) -> Array:
-        """Edits of one champion: like the oracle where it goes, and like itself elsewhere.
-
-        Its own states are not thinned, so wherever it gets stuck is what counts most.
-        """
-        run, space, rng, parent = self.run, self.space, self.rng, self.favourite()
-        policy = run.policy(space.text(parent))
-        seen = run.arena.visit(policy, run.arena.draw(rng, 2))[1]
-        run.states.aggregate(seen, keep_earlier=True)
-        own = seen[rng.integers(len(seen), size=ROWS)]
-        elsewhere = thinned(rng.permutation(run.states.from_oracle), ROWS)
-        actions = np.concatenate([run.oracle.act(own), policy(elsewhere)])
-        dataset = run.labeller.with_actions(np.concatenate([own, elsewhere]), actions)
-        room = 0 if self.is_fair else 5
-        most = min(max(most, int(space.grammar.count_tokens(parent)) + room), space.max_tokens)
-        shuffled, work = dataset.take(rng.permutation(len(dataset))), 0.1 * run.work_per_repeat
-        return run.imitation.search(parent[None], shuffled, work, rng, fresh=0, most=most)
+    def _shrink(self) -> Array:
+        """Shorter programs that imitate a champion, and so keep what its tuning gained."""
+        run, parent = self.run, self.favourite()
+        seen = thinned(np.concatenate([run.states.from_oracle, run.states.from_programs]), 2 * ROWS)
+        seen = self.rng.permutation(seen)
+        dataset = run.labeller.with_actions(seen, run.policy(self.space.text(parent))(seen))
+        size = int(self.space.grammar.count_tokens(parent))
+        work = ROUND_WORK * run.work_per_repeat
+        return run.imitation.search(parent[None], dataset, work, self.rng, fresh=0, most=size)
 
     def _pick(self, front: Array) -> Array:
         """One of the longer programs of a front, or just one output of it in the favourite."""
         grammar, rng = self.space.grammar, self.rng
         sizes = grammar.count_tokens(front)
-        wanted = rng.uniform(0.7, 1.05) * sizes[-1]
+        wanted = rng.uniform(0.75 if self.is_fair else 0.85, 1.05) * sizes[-1]
         genes = front[max(int(np.searchsorted(sizes, wanted, "right")) - 1, 0)]
         if self.space.outputs == 1 or not self.is_fair or rng.random() < 0.5:
             return np.asarray(genes)
         parts, output = grammar.split(self.favourite(0)), rng.integers(self.space.outputs)
         parts[output] = grammar.split(genes)[output]
         return np.concatenate(parts)
-
-    def _screen(self, programs: Array) -> Array:
-        arena = self.run.arena
-        totals = np.zeros(len(programs))
-        for heats, kept in STAGES:
-            costs = self.price * self.space.grammar.count_tokens(programs)
-            totals += heats * (arena.means(programs, arena.draw(self.rng, heats)) - costs)
-            best = np.argsort(-totals, kind="stable")[:kept]
-            programs, totals = programs[best], totals[best]
-        return programs
 
     def _neat(self, programs: Array) -> Array:
         space = self.space

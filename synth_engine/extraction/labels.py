@@ -46,13 +46,14 @@ class Labeller:
         self,
         states: States,
         rng: np.random.Generator,
+        program_shares: tuple[float, float] = (0.2, 0.6),
         rollouts: Callable[[Array], Array] | None = None,
     ) -> Dataset:
         """Near-copies are thinned, and a state counts by how much its action matters.
 
         No one weighting suits every task, so each call draws its own and return decides.
         """
-        share, thinning = rng.uniform(0.2, 0.6), rng.uniform(0.2, 1.0)
+        share, thinning = rng.uniform(*program_shares), rng.uniform(0.2, 1.0)
         observations = self._sample(states, RETURN_ROWS, share, thinning, rng)
         dataset = self.plain(observations)
         if rollouts and rng.random() < ROLLOUT_SHARE:
@@ -72,12 +73,16 @@ class Labeller:
         self, states: States, rows: int, share: float, thinning: float, rng: np.random.Generator
     ) -> Array:
         """Draw rows, `share` of them from the programs' states."""
-        groups = [(states.from_oracle, 1 - share), (states.from_programs, share)]
-        observations = np.concatenate([group for group, _ in groups])
+        # Where a program lingers is often where it fails, so its states are thinned less.
+        groups = [
+            (states.from_oracle, 1 - share, thinning),
+            (states.from_programs, share, thinning / 2),
+        ]
+        observations = np.concatenate([states.from_oracle, states.from_programs])
         chances = []
-        for group, part in groups:
+        for group, part, power in groups:
             if len(group):
-                weights = _crowding(self.task.inputs(group), rng) ** -thinning
+                weights = _crowding(self.task.inputs(group), rng) ** -power
                 chances.append(part * weights / weights.sum())
         # Systematic sampling: each state is drawn as near its due number of times as can be.
         order = rng.permutation(len(observations))
@@ -97,6 +102,6 @@ def _crowding(inputs: Array, rng: np.random.Generator) -> Array:
 
 def _tempered(stakes: Array, rng: np.random.Generator) -> Array:
     """Stakes on a scale of about 1, with outliers pulled in so that a few rows cannot rule."""
-    softened = np.nan_to_num(stakes, posinf=1e12) ** rng.uniform(0.3, 1.0)
+    softened = np.nan_to_num(stakes, posinf=1e12) ** rng.uniform(0.3, 0.9)
     usual = np.quantile(softened[softened > 0], 0.9) if softened.any() else 1.0
     return np.asarray(np.minimum(softened / usual, 3.0))

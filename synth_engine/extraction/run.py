@@ -11,6 +11,7 @@ from synth_engine.arrays import Array
 from synth_engine.envs.episodes import TEST_SEEDS, check_starts, play
 from synth_engine.envs.policy import Policy, ProgramPolicy
 from synth_engine.envs.task import Task
+from synth_engine.errors import PolicyscopeError
 from synth_engine.extraction import cheap_episodes, dear_episodes
 from synth_engine.extraction.labels import Labeller
 from synth_engine.extraction.reporting import TEST_STEPS, with_test_returns
@@ -21,7 +22,7 @@ from synth_engine.oracles.base import Oracle
 from synth_engine.records import Entry, Estimate, Iteration, StopCheck
 from synth_engine.search.arenas import arena_for
 from synth_engine.search.dataset import Dataset
-from synth_engine.search.front import front_of
+from synth_engine.search.front import front_of, recommend
 from synth_engine.search.ladder import Ladder
 from synth_engine.search.pool import STOPPED
 from synth_engine.search.session import Session
@@ -57,7 +58,21 @@ class Extraction(Session):
             earned, seen = self.arena.visit(oracle.act, self.validation)
             self.state.oracle_validation = Estimate.of(earned)
             self.state.arrays["held_out"] = thinned(seen, HELD_OUT_ROWS)
+        self._check_checkpoint()
         self.held_out = self.labeller.plain(self.state.arrays["held_out"])
+
+    def _check_checkpoint(self) -> None:
+        """Kernels do not check bounds, so rows from elsewhere must have this task's shape."""
+        arrays, row = self.state.arrays, self.task.observation_low.shape
+        shapes = dict.fromkeys(
+            ["held_out"] if self.is_first else ["held_out", "oracle", "programs"], row
+        )
+        if self.state.champions:
+            shapes["returns"] = len(self.validation), self.validation.shape[-1]
+        if any(
+            name not in arrays or arrays[name].shape[1:] != shape for name, shape in shapes.items()
+        ):
+            raise PolicyscopeError(f"This checkpoint is not from a run on {self.task.env_id}.")
 
     @property
     def is_first(self) -> bool:
@@ -91,7 +106,7 @@ class Extraction(Session):
             return self.labeller.for_return(states, rng)
         best = self.space.term(front[-1].program)
         return self.labeller.for_return(
-            states, rng, partial(action_values, self.task, best, self.space.dsl)
+            states, rng, rollouts=partial(action_values, self.task, best, self.space.dsl)
         )
 
     def search(self, dataset: Dataset, rng: np.random.Generator) -> tuple[Entry, ...]:
@@ -172,7 +187,7 @@ class Extraction(Session):
         # Without a simulator, validation returns come from Gymnasium already.
         spare = self.arena.cheap and not self.pool.interruption
         steps = TEST_STEPS * settings.effort if spare else 0
-        best = self.recommended(settings.goal)
+        best = recommend(state.front, settings.goal)
         state.front = with_test_returns(
             self.task, state.front, best, self.policy, settings.starts, steps
         )

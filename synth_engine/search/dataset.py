@@ -13,7 +13,7 @@ from synth_engine.machine.lanes import LANES, registers
 from synth_engine.machine.losses import Tiles
 
 # Stands in for "no bound": its square still fits a float32.
-_FAR = 1e18
+LARGEST_VALUE = 1e18
 
 
 @dataclass(frozen=True)
@@ -53,10 +53,12 @@ class Dataset:
     def _range(self) -> tuple[Array, Array]:
         """What each output is clipped to."""
         if self.output.kind != "continuous":
-            return np.array([-_FAR]), np.array([_FAR])
+            return np.array([-LARGEST_VALUE]), np.array([LARGEST_VALUE])
         low, high = np.array(self.output.low), np.array(self.output.high)
         scaled = np.isfinite(low) & np.isfinite(high)
-        return np.where(scaled, -1, low).clip(-_FAR), np.where(scaled, 1, high).clip(None, _FAR)
+        return np.where(scaled, -1, low).clip(-LARGEST_VALUE), np.where(scaled, 1, high).clip(
+            None, LARGEST_VALUE
+        )
 
     def clipped(self) -> Dataset:
         """With targets that a program can reach, where they came from a program's raw outputs."""
@@ -103,7 +105,9 @@ class Dataset:
         padded = np.resize(rows, (count * LANES, rows.shape[1]))
         padded[len(self) :, -1] = 0
         table = registers(count, rows.shape[1])
-        table[:] = padded.clip(-_FAR, _FAR).reshape(count, LANES, -1).transpose(0, 2, 1)
+        table[:] = (
+            padded.clip(-LARGEST_VALUE, LARGEST_VALUE).reshape(count, LANES, -1).transpose(0, 2, 1)
+        )
         low, high = self._range()
         absolute = self.error == "absolute" and not self.output.is_choice
         return Tiles(table, float(low[index]), float(high[index]), float(absolute))

@@ -7,8 +7,8 @@ from collections.abc import Callable, Iterable, Sequence
 from synth_engine.records import Entry
 
 RULES = {
-    "return": "The shortest program whose validation return is within 2% of the best, and no "
-    "lower than the oracle's if any program reaches that.",
+    "return": "The program with the highest validation return, once each token is charged 0.25% "
+    "of the best program's return.",
     "fidelity": "The shortest program whose held-out loss is within 10% of the best, and that "
     "makes at least 98% of the front's improvement on its first program.",
 }
@@ -23,13 +23,11 @@ def front_of(entries: Iterable[Entry], margin: Callable[[Entry], float]) -> tupl
     return tuple(front)
 
 
-def recommend(front: Sequence[Entry], goal: str, oracle_return: float | None = None) -> int:
+def recommend(front: Sequence[Entry], goal: str) -> int:
     """The index of the program that `RULES[goal]` picks."""
     best = front[-1].score
-    if goal == "fidelity":
-        enough = best - min(0.1 * abs(best), 0.02 * (best - front[0].score))
-    else:
-        enough = best - 0.02 * abs(best)
-        if oracle_return is not None and best >= oracle_return:
-            enough = max(enough, oracle_return)
+    if goal == "return":
+        worth = [entry.score - 0.0025 * abs(best) * entry.tokens for entry in front]
+        return worth.index(max(worth))
+    enough = best - min(0.1 * abs(best), 0.02 * (best - front[0].score))
     return next(index for index, entry in enumerate(front) if entry.score >= enough)

@@ -22,8 +22,11 @@ def roundest(
     programs: Array, digits: Sequence[int], losses_of: Callable[[Array], Array], tolerance: float
 ) -> Array:
     """Each program with the fewest of those digits that keep its loss within a share of the best."""
-    variants = np.stack([rounded(programs, count) for count in digits])
-    losses = losses_of(variants.reshape(-1, programs.shape[1])).reshape(len(digits), -1)
+    # Significant digits alone would never make a tiny constant zero.
+    whole = rounded(programs, digits[0])
+    whole["value"] = np.round(whole["value"])
+    variants = np.stack([whole, *(rounded(programs, count) for count in digits)])
+    losses = losses_of(variants.reshape(-1, programs.shape[1])).reshape(len(variants), -1)
     best = losses.min(axis=0)
     chosen = np.argmax(losses <= best + tolerance * np.abs(best), axis=0)
     return np.asarray(variants[chosen, np.arange(len(programs))])

@@ -122,14 +122,10 @@ class Session:
         ran_all = "ran all its iterations" if state.done >= self.settings.iterations else ""
         self.finished = self.pool.interruption if self.pool.stopped() else converged or ran_all
 
-    def recommended(self, goal: str) -> int:
-        oracle = self.state.oracle_validation
-        return recommend(self.state.front, goal, oracle.mean if oracle else None)
-
     def report(self, goal: str, dataset: Dataset, held_out: Dataset) -> Iteration:
         """The record of the iteration just concluded."""
         state, space = self.state, self.space
-        index = self.recommended(goal)
+        index = recommend(state.front, goal)
         best, previous = space.term(state.front[index].program), state.recommended or space.start
         seconds = time.monotonic() - self._started
         state.recommended = state.front[index].program

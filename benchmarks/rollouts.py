@@ -1,0 +1,81 @@
+"""Compiled rollouts against stepping Gymnasium, and a whole search on one thread and on two."""
+
+from __future__ import annotations
+
+import time
+from functools import partial
+
+import gymnasium as gym
+import numpy as np
+
+from benchmarks.scoring import least_seconds
+from synth_engine.dagger import extract
+from synth_engine.envs.compiled import program_returns
+from synth_engine.envs.task import make_task
+from synth_engine.export import EXPORTS
+from synth_engine.language.dsl import builtin_dsl
+from synth_engine.language.parsing import parse
+from synth_engine.language.terms import count_tokens
+from synth_engine.oracles.loading import EXPERT, load_oracle
+from synth_engine.settings import make_settings
+
+PROGRAMS = {
+    "Pendulum-v1": EXPERT,
+    "CartPole-v1": "(if (gt (add x3 (mul 0.3 x4)) 0) a1 a0)",
+    "MountainCar-v0": "(if (gt x2 0) a2 a0)",
+    "MountainCarContinuous-v0": "(mul 0.2 (sign x2))",
+    "Acrobot-v1": "(if (gt x5 0) a0 a2)",
+}
+COMPILED_EPISODES, STEPPED_EPISODES = 200_000, 100
+
+
+def step_gymnasium(env_id: str, program: str) -> None:
+    """Play the program's Python export, as its user would."""
+    namespace: dict = {}
+    source = EXPORTS["python"].render(parse(program), make_task(env_id).signature, None)
+    exec(source, namespace)  # noqa: S102
+    env, policy = gym.make(env_id), namespace["policy"]
+    for seed in range(STEPPED_EPISODES):
+        observation, done = env.reset(seed=seed)[0], False
+        while not done:
+            observation, _, terminated, truncated, _ = env.step(policy(observation))
+            done = terminated or truncated
+
+
+def rollouts() -> None:
+    print("| Environment | Tokens | Compiled episodes/s | Gymnasium episodes/s | Times Gymnasium |")
+    print("|---|--:|--:|--:|--:|")
+    for env_id, program in PROGRAMS.items():
+        task, term = make_task(env_id), parse(program)
+        assert task.simulator is not None
+        starts = task.simulator.sample_starts(np.random.default_rng(0), COMPILED_EPISODES)
+        fast = (
+            COMPILED_EPISODES / least_seconds(partial(program_returns, task, term, None, starts))[0]
+        )
+        plain = STEPPED_EPISODES / least_seconds(partial(step_gymnasium, env_id, program))[0]
+        print(
+            f"| {env_id} | {count_tokens(term)} | {fast:,.0f} | {plain:,.0f} | {fast / plain:,.0f} |"
+        )
+
+
+def threads() -> None:
+    task, dsl = make_task("Pendulum-v1"), builtin_dsl("control")
+    oracle = load_oracle("pendulum-td3", task)
+    print("\n| Goal | One thread (s) | Two threads (s) | Speed-up | Same programs |")
+    print("|---|--:|--:|--:|---|")
+    for goal in ("return", "fidelity"):
+        list(extract(task, oracle, dsl, make_settings(goal=goal, iterations=2, effort=0.1)))
+        seconds, fronts = [], []
+        for count in (1, 2):
+            start = time.perf_counter()
+            *_, last = extract(task, oracle, dsl, make_settings(goal=goal, threads=count))
+            seconds.append(time.perf_counter() - start)
+            fronts.append(last.front)
+        one, two = seconds
+        same = "yes" if fronts[0] == fronts[1] else "NO"
+        print(f"| {goal} | {one:.1f} | {two:.1f} | {one / two:.2f} | {same} |")
+
+
+if __name__ == "__main__":
+    rollouts()
+    threads()

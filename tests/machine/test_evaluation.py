@@ -1,0 +1,123 @@
+"""The compiled machine against the plain evaluator."""
+
+import numpy as np
+import pytest
+from hypothesis import given
+from hypothesis import strategies as st
+
+from synth_engine.language.dsl import Dsl, builtin_dsl, parse_dsl
+from synth_engine.language.evaluation import evaluate
+from synth_engine.language.parsing import parse
+from synth_engine.language.primitives import PRIMITIVES
+from synth_engine.language.printing import sexpr
+from synth_engine.language.signature import Input, Output, Signature
+from synth_engine.machine.grammar import grammar_for
+from synth_engine.search.dataset import Dataset
+from synth_engine.search.imitation import Imitation
+from synth_engine.search.pool import Pool
+from synth_engine.search.space import Space
+from synth_engine.settings import make_settings
+
+NUMBER = Output("number", ("y",))
+ROWS = np.random.default_rng(0).uniform(-3, 3, (150, 3)).astype(np.float32).astype(float)
+LIBRARY = Dsl("all", tuple(PRIMITIVES), free_constants=True)
+ARITHMETIC = [p for p in PRIMITIVES.values() if set(p.scheme.split(" -> ")) == {"Float"}]
+
+
+def imitation(output=NUMBER, dsl=LIBRARY):
+    signature = Signature(tuple(Input(name, k) for k, name in enumerate("pqr")), output)
+    return Imitation(Space(signature, dsl, make_settings(max_tokens=200)), Pool())
+
+
+def compiled_loss(program, dataset, dsl=LIBRARY):
+    search = imitation(dataset.output, dsl)
+    return search.losses(search.space.genes([program]), dataset)[0]
+
+
+def own_outputs(program, rows=ROWS, dsl=None):
+    return Dataset.of(NUMBER, rows, evaluate(parse(program), rows, dsl))
+
+
+@pytest.mark.parametrize("primitive", ARITHMETIC, ids=lambda primitive: primitive.name)
+def test_each_primitive_agrees_with_numpy(primitive):
+    program = f"({primitive.name} {' '.join(['x1', 'x2', 'x3'][: primitive.arity])})"
+    edges = np.array([[0, 0, 0], [1, 0, 0], [-1, 0, 1], [0, -1, 1], [-9, 1, 2]], float)
+    dataset = own_outputs(program, np.vstack([ROWS, edges]))
+    assert compiled_loss(program, dataset) < 1e-12 * (1 + np.mean(dataset.targets**2))
+
+
+@pytest.mark.parametrize("primitive", ARITHMETIC, ids=lambda primitive: primitive.name)
+def test_slopes_are_the_derivatives(primitive):
+    arguments = list(ROWS.T[: primitive.arity])
+    if primitive.margin:
+        assert primitive.slopes(np, None, *arguments) == (2.0,)
+        return
+    value = primitive.meaning(np, *arguments)
+    with np.errstate(divide="ignore"):
+        slopes = primitive.slopes(np, value, *arguments)
+    for place, slope in enumerate(slopes):
+        moved = [a + 1e-8 * (k == place) for k, a in enumerate(arguments)]
+        measured = (primitive.meaning(np, *moved) - value) / 1e-8
+        np.testing.assert_allclose(np.broadcast_to(slope, len(ROWS)), measured, 1e-4, 1e-4)
+
+
+def _branches(parts):
+    return st.one_of(
+        st.builds("({} {})".format, st.sampled_from(["neg", "abs", "tanh", "sin"]), parts),
+        st.builds("({} {} {})".format, st.sampled_from(["add", "sub", "min", "mul"]), parts, parts),
+        st.builds("(if (xor (gt x1 x2) (not (lt x3 0.5))) {} {})".format, parts, parts),
+    )
+
+
+programs = st.recursive(st.sampled_from(["x1", "x2", "x3", "0.5", "-2"]), _branches, max_leaves=8)
+
+
+@given(programs, programs, st.sampled_from(["squared", "absolute"]))
+def test_the_loss_of_two_clipped_outputs_is_the_plain_one(first, second, error):
+    output = Output("continuous", ("u", "v"), (-2.0, 0.0), (2.0, np.inf))
+    dataset = Dataset(output, ROWS, np.tanh(ROWS[:, :2]), np.abs(ROWS[:, 2]), error)
+    program = f"(tuple {first} {second})"
+    given_outputs = evaluate(parse(program), ROWS).clip([-1, 0], [1, np.inf])
+    gaps = np.abs(given_outputs - dataset.targets) ** (2 if error == "squared" else 1)
+    expected = np.average(gaps.mean(axis=1), weights=dataset.weights)
+    assert compiled_loss(program, dataset) == pytest.approx(expected, rel=1e-4)
+    assert dataset.loss(evaluate(parse(program), ROWS)) == pytest.approx(expected)
+
+
+def test_a_choice_costs_what_its_row_says():
+    costs = np.abs(ROWS)
+    dataset = Dataset(Output("discrete", ("l", "m", "n")), ROWS, costs, np.ones(len(ROWS)))
+    expected = np.where(ROWS[:, 0] > 0, costs[:, 2], costs[:, 0]).mean()
+    assert compiled_loss("(if (gt x1 0) a2 a0)", dataset) == pytest.approx(expected, rel=1e-5)
+
+
+def test_nan_counts_as_zero():
+    dataset = Dataset.of(NUMBER, ROWS, np.zeros(len(ROWS)))
+    assert compiled_loss("(sub (sqr (exp 80)) (sqr (exp 80)))", dataset) == 0
+
+
+DEFINED = parse_dsl("""
+    primitives: add mul sqr
+    twice = (lambda (f x) (f (f x)))
+    blend = (lambda (a b) (add (mul 0.25 a) (mul (sub a b) (sub a b))))
+    first = (lambda (a b) a)
+""")
+
+
+@pytest.mark.parametrize(
+    "program",
+    [
+        "(blend (twice sqr x1) (blend x2 3))",
+        "(twice (add x2) (first x3 x1))",
+        "(twice (lambda y (sin (blend y x1))) x2)",
+    ],
+)
+def test_definitions_run_as_they_read(program):
+    dataset = own_outputs(program, dsl=DEFINED)
+    assert compiled_loss(program, dataset, DEFINED) < 1e-11 * np.mean(dataset.targets**2)
+
+
+@given(programs)
+def test_genes_give_the_program_back(program):
+    grammar = grammar_for(imitation().space.signature, builtin_dsl("control"))
+    assert sexpr(grammar.decode(grammar.encode(parse(program)))) == program

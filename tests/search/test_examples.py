@@ -1,0 +1,122 @@
+import numpy as np
+import pytest
+from hypothesis import given
+from hypothesis import strategies as st
+
+from synth_engine.errors import PolicyscopeError
+from synth_engine.examples import fit
+from synth_engine.language.dsl import Dsl, builtin_dsl, parse_dsl
+from synth_engine.language.evaluation import evaluate
+from synth_engine.language.parsing import parse
+from synth_engine.language.primitives import PRIMITIVES
+from synth_engine.language.programs import read_program
+from synth_engine.language.signature import Input, Output, Signature
+from synth_engine.language.terms import Number, count_tokens, locations, names_in
+from synth_engine.records import Entry
+from synth_engine.search.front import recommend
+from synth_engine.settings import make_settings
+
+ROWS = np.random.default_rng(0).uniform(-2, 2, (400, 3))
+P, Q, R = ROWS.T
+INPUTS = tuple(Input(name, k) for k, name in enumerate("pqr"))
+NUMBER = Output("number", ("y",))
+CONTROL = builtin_dsl("control")
+
+
+def search(targets, dsl=CONTROL, output=NUMBER, rows=ROWS, checkpoint=None, **choices):
+    settings = make_settings(**{"iterations": 3, "effort": 0.3, "threads": 1} | choices)
+    return list(fit(Signature(INPUTS, output), rows, targets * 1.0, dsl, settings, checkpoint))
+
+
+def test_a_formula_is_recovered_with_its_round_constants():
+    last = search(2.5 * P * Q - 0.75)[-1]
+    term = parse(last.best.program)
+    assert last.finished == "fits exactly"
+    assert last.best.tokens == 7
+    np.testing.assert_allclose(evaluate(term, 9 * ROWS)[:, 0], 2.5 * 81 * P * Q - 0.75)
+
+
+@pytest.mark.parametrize("scale", [1e-9, 1e9])
+def test_units_do_not_matter(scale):
+    assert search(scale * (3 * P + Q))[-1].best.fidelity > 0.9999
+
+
+def test_a_slanted_boundary_between_categories_is_fitted():
+    targets = np.where(P + 0.37 * Q > 0.6, 2, R > 0)
+    last = search(targets, output=Output("category", ("low", "high", "far")))[-1]
+    assert last.best.fidelity > 0.97
+    assert last.best.tokens <= 20
+
+
+def test_noise_is_not_rewarded_with_tokens():
+    noise = np.random.default_rng(1).normal(0, 0.5, len(ROWS))
+    assert search(2 * P + noise)[-1].best.tokens <= 5
+
+
+def test_a_definition_counts_as_one_token():
+    dsl = parse_dsl("primitives: add mul\nbump = (lambda y (exp (neg (sqr y))))")
+    assert search(np.exp(-((P * Q) ** 2)), dsl)[-1].best.program in (
+        "(bump (mul x1 x2))",
+        "(bump (mul x2 x1))",
+    )
+
+
+def test_only_constants_change_when_asked():
+    start = "(add (mul 1 (sin (mul 1 x1))) 1)"
+    last = search(3 * np.sin(1.4 * P) - 2, start_program=start, constants_only=True)[-1]
+    assert last.best.program == "(add (mul 3 (sin (mul 1.4 x1))) -2)"
+
+
+@given(
+    st.sets(st.sampled_from(sorted(PRIMITIVES)), max_size=8),
+    st.booleans(),
+    st.sampled_from([NUMBER, Output("boolean", ("y",)), Output("category", ("no", "yes"))]),
+    st.integers(3, 20),
+)
+def test_fronts_are_well_typed_and_within_the_dsl(primitives, free, output, most):
+    dsl = Dsl("random", tuple(sorted(primitives | {"gt"})), (0.5, 2.0), free)
+    targets = P * Q if output == NUMBER else P > Q * R
+    (only,) = search(targets, dsl, output, iterations=1, effort=0.01, max_tokens=most)
+    allowed = {*dsl.primitives, "x1", "x2", "x3", "a0", "a1"}
+    for entry in only.front:
+        term = read_program(entry.program, Signature(INPUTS, output), dsl)
+        numbers = {part.value for _, part in locations(term) if isinstance(part, Number)}
+        assert count_tokens(term) == entry.tokens <= most
+        assert set(names_in(term)) <= allowed
+        assert free or numbers <= {0.5, 2.0}
+    for shorter, longer in zip(only.front, only.front[1:], strict=False):
+        assert shorter.tokens < longer.tokens
+        assert shorter.loss > longer.loss
+
+
+@pytest.mark.parametrize("bad", [np.nan, np.inf, 1e200])
+def test_values_that_cannot_be_computed_with_are_named(bad):
+    rows = ROWS.copy()
+    rows[7, 1] = bad
+    with pytest.raises(PolicyscopeError, match="Row 8 of q"):
+        search(P, rows=rows)
+
+
+@given(st.binary(min_size=1, max_size=40), st.integers(0, 400))
+def test_a_damaged_checkpoint_is_refused(junk, length):
+    whole = search(P, iterations=1, effort=0.001)[0].checkpoint
+    with pytest.raises(PolicyscopeError, match="checkpoint"):
+        search(P, checkpoint=whole[:length] + junk)
+
+
+def front(*scores):
+    return [Entry("x1", tokens, score, abs(score), 0) for tokens, score in enumerate(scores)]
+
+
+@pytest.mark.parametrize(
+    ("goal", "scores", "chosen"),
+    [
+        ("return", (-900, -150, -140.3, -140), 2),
+        ("return", (10, 495, 500), 2),
+        ("return", (10, 399.5, 400), 1),
+        ("fidelity", (-10, -1.5, -1.05, -1), 2),
+        ("fidelity", (-1, -0.85, -0.8), 2),
+    ],
+)
+def test_the_recommendation_follows_the_stated_rule(goal, scores, chosen):
+    assert recommend(front(*scores), goal) == chosen
