@@ -104,7 +104,8 @@ def main() -> None:
         rate, plain = found.scored / seconds, numpy_rate(program, task, dataset, dsl)
         print(
             f"| {oracle} | {name} | {count_tokens(program)} | {edit_size} | {edits} | {size:,} "
-            f"| {found.scored:,} | {seconds:.3f} | {rate:,.0f} | {plain:,.0f} | {rate / plain:.0f} |"
+            f"| {found.scored:,} | {seconds:.3f} | {rate:,.0f} "
+            f"| {plain:,.0f} | {rate / plain:.0f} |"
         )
 
 

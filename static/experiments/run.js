@@ -98,7 +98,7 @@ function show(news) {
   seen = news.done;
   if (report?.figures.length) {
     byId("results").hidden = false;
-    fill("figures", report.figures.map(({ label, ours, paper }) => [el("th", {}, label), cell(ours, "nowrap"), cell(paper || "—", "nowrap")]));
+    fill("figures", report.figures.map(({ label, ours, paper }) => [el("th", {}, label), cell(ours), cell(paper || "—")]));
     fill("trials", byId("by-scored") ? showRecoveries(report) : showImitations(report));
   }
   return news.active;

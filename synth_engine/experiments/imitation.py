@@ -4,6 +4,7 @@ from __future__ import annotations
 
 from collections.abc import Sequence
 from dataclasses import dataclass, replace
+from typing import Any
 
 from synth_engine.envs.episodes import play
 from synth_engine.envs.policy import Policy, ProgramPolicy
@@ -34,7 +35,7 @@ class Trial:
 def trials(reproduction: Reproduction) -> list[Trial]:
     """Every seed of every method."""
     paper_dsl = builtin_dsl("paper-pendulum")
-    shared = {"starts": "paper", "iterations": reproduction.iterations}
+    shared: dict[str, Any] = {"starts": "paper", "iterations": reproduction.iterations}
     plain = make_settings("paper", edit_size=reproduction.edit_size, loss="absolute", **shared)
     if reproduction.experiment == "expert":
         # Section 3.2 lists neither cos nor exp.

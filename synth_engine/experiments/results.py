@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from dataclasses import dataclass
 from statistics import fmean, median, pstdev
 from typing import NamedTuple
@@ -100,7 +100,11 @@ def error_by_iteration(recoveries: Sequence[Recovery]) -> dict[str, list[float]]
     curves = [recovery.relative_errors for recovery in recoveries]
     longest = max(map(len, curves), default=0)
     columns = [[curve[min(at, len(curve) - 1)] for curve in curves] for at in range(longest)]
-    measures = {"mean": fmean, "median": median, "deviation": pstdev}
+    measures: dict[str, Callable[[list[float]], float]] = {
+        "mean": fmean,
+        "median": median,
+        "deviation": pstdev,
+    }
     return {name: list(map(measure, columns)) for name, measure in measures.items()}
 
 
@@ -113,6 +117,7 @@ def _recovery_figures(recoveries: Sequence[Recovery]) -> list[Figure]:
     return [
         Figure("Fitted exactly", share(sum(r.fits for r in recoveries)), "“many”"),
         Figure("Also right on fresh inputs", share(sum(r.generalises for r in recoveries))),
+        Figure("Fitted by the first iteration", share(sum(not r.errors[0] for r in recoveries))),
         Figure("No progress after the first iteration", share(stuck), "“a few”"),
         Figure("Median last error, as a share of the first", f"{median(last):.3f}"),
         Figure("Mean last error, as a share of the first", f"{fmean(last):.3f}"),

@@ -11,7 +11,14 @@ from synth_engine.errors import LimitError
 from synth_engine.language.dsl import Dsl
 from synth_engine.language.enumeration import Candidate, Candidates, Filling, expand, named
 from synth_engine.language.inlining import inline
-from synth_engine.language.templates import Operator, fill_holes, hole, number_holes, templates
+from synth_engine.language.templates import (
+    Operator,
+    check_template_count,
+    fill_holes,
+    hole,
+    number_holes,
+    templates,
+)
 from synth_engine.language.types import Constructor, Context, Type, applications, is_function
 
 __all__ = ["Operator", "fill_holes", "hole", "operators"]
@@ -51,10 +58,7 @@ def _operators(
             smallest = sorted(usable, key=lambda o: o.tokens + len(o.arguments))
             usable = iter(smallest[:MOST_PER_DEFINITION])
         found.extend(operator for operator in usable if _inlines(operator, dsl))
-        if len(found) > limits.FUNCTION_TEMPLATES:
-            raise LimitError(
-                f"it has more than {limits.FUNCTION_TEMPLATES:,} ways to use a function"
-            )
+        check_template_count(len(found))
     return tuple(found)
 
 

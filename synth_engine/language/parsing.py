@@ -90,7 +90,7 @@ def parse_sexpr(
             case [_Form("let"), *_]:
                 raise ProgramError("Write a binding as (let name value body).", form.span)
             case forms:
-                term = apply(*[build(part, bound) for part in forms])  # type: ignore[arg-type]
+                term = apply(*[build(part, bound) for part in forms])
         return spans.mark(term, form.span)
 
     return check_size(build(_read_forms(text, within or (0, len(text))), frozenset()))

@@ -7,9 +7,13 @@ use a higher-order definition as one more first-order operator.
 from __future__ import annotations
 
 from collections.abc import Iterator, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
+from functools import lru_cache
+from itertools import islice
 
-from synth_engine.language.enumeration import Candidates, Filling, expand, fresh_name
+from synth_engine import limits
+from synth_engine.errors import LimitError
+from synth_engine.language.enumeration import Candidate, Candidates, Filling, expand, fresh_name
 from synth_engine.language.terms import (
     Apply,
     Lambda,
@@ -21,7 +25,7 @@ from synth_engine.language.terms import (
     names_in,
     with_children,
 )
-from synth_engine.language.types import GROUND_TYPES, Context, Type
+from synth_engine.language.types import GROUND_TYPES, Context, Scheme, Type, variables
 
 
 @dataclass(frozen=True)
@@ -68,6 +72,36 @@ def templates(
 
     Filling the holes in every way gives the same terms as `enumerate_terms` does.
     """
+    request = context.resolve(request)
+    if request in GROUND_TYPES:
+        known = tuple(_resolved(c, context) if c.local else c for c in candidates)
+        if all(set(variables(c.scheme.type)) <= set(c.scheme.generic) for c in known if c.local):
+            # With no type left open, the same templates fit wherever this hole turns up.
+            return ((term, used, context) for term, used in _settled(request, known, tokens))
+    return _search(request, candidates, context, tokens)
+
+
+def _resolved(candidate: Candidate, context: Context) -> Candidate:
+    scheme = candidate.scheme
+    return replace(candidate, scheme=Scheme(context.resolve(scheme.type), scheme.generic))
+
+
+@lru_cache(maxsize=256)
+def _settled(request: Type, candidates: Candidates, tokens: int) -> tuple[tuple[Term, int], ...]:
+    found = islice(_search(request, candidates, Context(), tokens), limits.FUNCTION_TEMPLATES + 1)
+    listed = tuple((term, used) for term, used, _ in found)
+    check_template_count(len(listed))
+    return listed
+
+
+def check_template_count(count: int) -> None:
+    if count > limits.FUNCTION_TEMPLATES:
+        raise LimitError(f"it has more than {limits.FUNCTION_TEMPLATES:,} ways to use a function")
+
+
+def _search(
+    request: Type, candidates: Candidates, context: Context, tokens: int
+) -> Iterator[Filling]:
     for ground in GROUND_TYPES:
         unified = context.unify(request, ground)
         if unified is not None and tokens >= 1:

@@ -149,11 +149,7 @@ class _Step:
         often_used = len(self.sites) >= SITES_WORTH_THINNING or self.settings.edits > 1
         bank = Bank(vocabulary, rows, pool, thin_up_to=edit_size if often_used else edit_size - 1)
         shared = len(dsl_candidates(self.dsl, self.signature))
-        changes = []
-        for site in self.sites:
-            if pool.stopped():
-                raise Interrupted
-            changes.append(changes_at(site, shared, bank, edit_size))
+        changes = [changes_at(site, shared, bank, edit_size, pool) for site in self.sites]
         scorer = Scorer(self.program, self.dsl, vocabulary, bank.entries(), rows, self.max_tokens)
         return scorer, changes
 

@@ -11,13 +11,17 @@ from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, replace
 from itertools import islice, product
 
-from synth_engine import limits
-from synth_engine.errors import LimitError
 from synth_engine.language.sites import Site, edit, independent_groups
-from synth_engine.language.templates import fill_holes, number_holes, templates
+from synth_engine.language.templates import (
+    check_template_count,
+    fill_holes,
+    number_holes,
+    templates,
+)
 from synth_engine.language.terms import Number, Term, count_tokens
 from synth_engine.language.types import GROUND_TYPES, show_type
-from synth_engine.search.exact_bank import Bank, Operands
+from synth_engine.search.exact_bank import Bank, Interrupted, Operands
+from synth_engine.search.pool import Pool
 
 # Large plans are cut into pieces of this many candidates, so that threads can share them.
 PIECE = 1 << 19
@@ -66,7 +70,7 @@ class Plan:
         return chosen[::-1]
 
 
-def changes_at(site: Site, shared: int, bank: Bank, edit_size: int) -> list[Change]:
+def changes_at(site: Site, shared: int, bank: Bank, edit_size: int, pool: Pool) -> list[Change]:
     """`shared` is how many of the site's candidates, from the first, every site has."""
     own = [(c, site.context.resolve(c.scheme.type)) for c in site.candidates[shared:]]
     data = {c.term: show_type(type_) for c, type_ in own if type_ in GROUND_TYPES}
@@ -83,10 +87,9 @@ def changes_at(site: Site, shared: int, bank: Bank, edit_size: int) -> list[Chan
         shelves = [bank.shelf(type_, types) for type_ in hole_types]
         for ranges in _ranges(shelves, edit_size - tokens):
             changes.append(Change(site, template, tuple(Hole(r, operands) for r in ranges)))
-        if len(changes) > limits.FUNCTION_TEMPLATES:
-            raise LimitError(
-                f"it has more than {limits.FUNCTION_TEMPLATES:,} ways to use a function"
-            )
+        check_template_count(len(changes))
+        if pool.stopped():
+            raise Interrupted
     return changes
 
 

@@ -17,6 +17,9 @@ from synth_engine.search.exact_kernels import apply_to_columns, column_loss
 # What float32 can tell apart, as a share of the targets' size.
 RESOLUTION = 1e-6
 
+# Columns, by a term's identity and by what they are computed from.
+Memo = dict[int | tuple[object, ...], Array]
+
 
 class Rows:
     """Flat float32 columns, padded to whole tiles with rows of no weight."""
@@ -30,36 +33,42 @@ class Rows:
             self.outputs.append(tiles._replace(table=tiles.table[:, -2:].copy()))
         self.leaves = [tiles.table[:, index].flatten() for index in range(len(leaves))]
         self.count = len(tiles.table) * LANES
-        self._values = dict(zip(leaves, self.leaves, strict=True))
+        self._values: Memo = {
+            (leaf,): column for leaf, column in zip(leaves, self.leaves, strict=True)
+        }
         zero = np.zeros(self.count, np.float32)
         scale = sum(self.loss(index, zero) for index in range(len(self.outputs)))
         # Any loss below this counts as a perfect fit.
         self.floor = max(scale * RESOLUTION ** (1 if tiles.absolute else 2), 1e-30)
 
     def remember(self, term: Term) -> None:
-        self.values(term, self._values)
+        memo: Memo = {}
+        self.values(term, memo)
+        self._values |= {key: column for key, column in memo.items() if isinstance(key, tuple)}
 
-    def values(self, term: Term, memo: dict[Term, Array]) -> Array:
-        """A first-order term's value on every row, a hole counting as zero."""
-        found = self._values.get(term)
-        if found is None:
-            found = memo.get(term)
-        if found is None:
-            found = memo[term] = self._compute(term, memo)
-        return found
+    def values(self, term: Term, memo: Memo) -> Array:
+        """A first-order term's value on every row, a hole counting as zero.
 
-    def _compute(self, term: Term, memo: dict[Term, Array]) -> Array:
+        The term must outlive the memo. Inlined terms share parts, so hashing one whole is slow.
+        """
+        if id(term) not in memo:
+            head = Number(0.0) if head_name(term).startswith("?") else term
+            arguments = [self.values(part, memo) for part in children(head)]
+            key = (head_name(head), *map(id, arguments)) if arguments else (head,)
+            if key not in memo:
+                known = self._values.get(key)
+                memo[key] = self._compute(head, arguments) if known is None else known
+            memo[id(term)] = memo[key]
+        return memo[id(term)]
+
+    def _compute(self, term: Term, arguments: Sequence[Array]) -> Array:
         if isinstance(term, Number):
             with np.errstate(over="ignore"):
                 return np.full(self.count, term.value, np.float32)
-        name = head_name(term)
-        if name[0] == "?":
-            return np.zeros(self.count, np.float32)
-        arguments = [self.values(part, memo) for part in children(term)]
         block = np.empty((1 + len(arguments), self.count), np.float32)
         for index, argument in enumerate(arguments):
             block[1 + index] = argument
-        apply_to_columns(OPCODES[name], block.reshape(len(block), -1, LANES))
+        apply_to_columns(OPCODES[head_name(term)], block.reshape(len(block), -1, LANES))
         return block[0].copy()
 
     def loss(self, output: int, values: Array, skipped: Array | None = None) -> float:

@@ -21,7 +21,7 @@ from synth_engine.search import exact_kernels as kernels
 from synth_engine.search.exact_bank import TILES_PER_CALL, decode
 from synth_engine.search.exact_code import Listing, Vocabulary
 from synth_engine.search.exact_plans import Plan
-from synth_engine.search.exact_rows import Rows
+from synth_engine.search.exact_rows import Memo, Rows
 from synth_engine.search.pool import Pool
 
 # Jobs that are open at once hold a copy of their rows each.
@@ -140,7 +140,7 @@ class _Job:
         reached = np.zeros(scorer.rows.count, np.bool_)
         for index in open_outputs:
             reached |= paths.reaching(outputs[index])
-        count = np.count_nonzero(reached)
+        count = int(np.count_nonzero(reached))
         # Rows that no hole reaches fill up the last tile, and are then scored with the rest.
         kept = np.argsort(~reached, kind="stable")[: max(1, -(-count // LANES)) * LANES]
         reached[kept] = True
@@ -204,7 +204,7 @@ class _Paths:
 
     def __init__(self, rows: Rows) -> None:
         self._rows = rows
-        self._memo: dict[Term, Array] = {}
+        self._memo: Memo = {}
         self._open: dict[int, bool] = {}
         self.columns = list(rows.leaves)
         self._column_of = {id(column): index for index, column in enumerate(self.columns)}

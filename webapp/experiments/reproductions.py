@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 import uuid
-from typing import TYPE_CHECKING
+from typing import TYPE_CHECKING, Any
 
 from pydantic import TypeAdapter, ValidationError
 
@@ -22,8 +22,9 @@ _RESULTS = TypeAdapter(Results)
 
 
 def launch_reproduction(owner: User, reproduction: Reproduction, here: bool = False) -> Run:
+    about: dict[str, Any] = {}
     if reproduction.experiment == "examples":
-        steps, about = -(-reproduction.programs // PROGRAMS_PER_STEP), {}
+        steps = -(-reproduction.programs // PROGRAMS_PER_STEP)
     else:
         from synth_engine.experiments.imitation import ENV_ID, ORACLES, trials
 
