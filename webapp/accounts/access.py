@@ -101,7 +101,7 @@ def shareable(view: View) -> View:
 def _held_links(request: HttpRequest) -> QuerySet[Any]:
     # Looked up by name because the sharing app imports this module.
     links = apps.get_model("sharing", "ShareLink").objects
-    return links.filter(token__in=request.session.get(HELD_LINKS, []))
+    return links.filter(token__in=request.session.get(HELD_LINKS, []), owner__is_active=True)
 
 
 def _rows(source: type[M] | QuerySet[M]) -> QuerySet[M]:

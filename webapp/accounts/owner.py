@@ -22,13 +22,15 @@ def owner_account() -> User:
     return User.objects.get_or_create(username=OWNER_NAME, defaults=defaults)[0]
 
 
-def account_named(name: str | None) -> User:
+def account_named(name: str | None, *, even_deactivated: bool = False) -> User:
     """The account that a command was given, or else the owner's."""
     if name is None:
         return owner_account()
     user = User.objects.filter(username__iexact=name).first()
     if not user:
         raise PolicyscopeError(f"There is no account called {name!r}.")
+    if not (user.is_active or even_deactivated):
+        raise PolicyscopeError(f"The account {user.username!r} is deactivated.")
     return user
 
 

@@ -26,7 +26,7 @@ LINKS_PER_PAGE = 50
 @never_cache
 @require_safe
 def open_link(request: HttpRequest, token: str) -> HttpResponse:
-    link = get_object_or_404(ShareLink, token=token)
+    link = get_object_or_404(ShareLink, token=token, owner__is_active=True)
     access.hold_link(request, link.token)
     return HttpResponseRedirect(link.page)
 
