@@ -1,7 +1,9 @@
 // The share dialog. The server draws it for the page's address at the moment of the click.
 
-import { byId, toast } from "../js/dom.js";
+import { byId, el, toast } from "../js/dom.js";
 import { withQuery } from "../js/http.js";
+
+const FILE_KEPT_MILLISECONDS = 60000;
 
 const button = byId("share-button");
 const dialog = byId("share-dialog");
@@ -25,7 +27,23 @@ dialog.addEventListener("submit", (event) => {
   draw({ method: "POST", body: new FormData(event.target, event.submitter) });
 });
 
-// The server draws every iteration before the download begins.
+// Fetched here, because a plain link shows nothing while the server draws every iteration.
+async function saveOfflineFile(trigger) {
+  const [waiting, failure] = [byId("offline-wait"), byId("offline-failure")];
+  [trigger.disabled, waiting.hidden, failure.hidden] = [true, false, true];
+  try {
+    const response = await fetch(trigger.dataset.url);
+    if (!response.ok || response.redirected) throw new Error(response.statusText);
+    const [, download] = response.headers.get("Content-Disposition").match(/filename="(.+)"/);
+    const href = URL.createObjectURL(await response.blob());
+    el("a", { href, download }).click();
+    setTimeout(() => URL.revokeObjectURL(href), FILE_KEPT_MILLISECONDS);
+  } catch {
+    failure.hidden = false;
+  }
+  [trigger.disabled, waiting.hidden] = [false, true];
+}
+
 dialog.addEventListener("click", ({ target }) => {
-  if (target.matches("#offline-file")) byId("offline-wait").hidden = false;
+  if (target.matches("#offline-file")) saveOfflineFile(target);
 });

@@ -88,6 +88,27 @@ def test_a_runs_offline_file_opens_at_the_selection_and_is_interactive(offline, 
     assert not any(secret in page.content() for secret in ("Private thoughts", "csrf"))
 
 
+def test_the_dialog_shows_progress_until_the_file_is_saved_or_fails(owner_page, live_server, owner):
+    owner_page.goto(live_server.url + finished_run(owner, "Swing up").get_absolute_url())
+    owner_page.get_by_role("button", name="Share").click()
+    button = owner_page.get_by_role("button", name="Download the HTML file")
+    waiting, failure = owner_page.locator("#offline-wait"), owner_page.locator("#offline-failure")
+    held = []
+    owner_page.route("**/offline.html*", lambda route: held.append(route), times=1)
+    button.click()
+    expect(waiting).to_be_visible()
+    expect(button).to_be_disabled()
+    held[0].fulfill(body="Not a file")
+    expect(failure).to_be_visible()
+
+    with owner_page.expect_download() as download:
+        button.click()
+    assert download.value.suggested_filename == "swing-up.html"
+    assert "Swing up" in download.value.path().read_text()
+    expect(waiting).to_be_hidden()
+    expect(failure).to_be_hidden()
+
+
 def test_a_comparisons_offline_file(offline, signed_in, owner):
     sides = [finished_run(owner, name).pk for name in ("First", "Second")]
     query = signed_in.get("/compare/", {"side": sides}).url.split("?")[1]
