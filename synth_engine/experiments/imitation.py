@@ -36,7 +36,7 @@ def trials(reproduction: Reproduction) -> list[Trial]:
     """Every seed of every method."""
     paper_dsl = builtin_dsl("paper-pendulum")
     shared: dict[str, Any] = {"starts": "paper", "iterations": reproduction.iterations}
-    plain = make_settings("paper", edit_size=reproduction.edit_size, loss="absolute", **shared)
+    plain = make_settings("paper", edit_size=reproduction.edit_size, **shared)
     if reproduction.experiment == "expert":
         # Section 3.2 lists neither cos nor exp.
         listed = tuple(name for name in paper_dsl.primitives if name not in ("cos", "exp"))
