@@ -33,7 +33,7 @@ def step_gymnasium(env_id: str, program: str) -> None:
     """Play the program's Python export, as its user would."""
     namespace: dict = {}
     source = EXPORTS["python"].render(parse(program), make_task(env_id).signature, None)
-    exec(source, namespace)  # noqa: S102
+    exec(source, namespace)
     env, policy = gym.make(env_id), namespace["policy"]
     for seed in range(STEPPED_EPISODES):
         observation, done = env.reset(seed=seed)[0], False
@@ -54,7 +54,8 @@ def rollouts() -> None:
         )
         plain = STEPPED_EPISODES / least_seconds(partial(step_gymnasium, env_id, program))[0]
         print(
-            f"| {env_id} | {count_tokens(term)} | {fast:,.0f} | {plain:,.0f} | {fast / plain:,.0f} |"
+            f"| {env_id} | {count_tokens(term)} | {fast:,.0f} | {plain:,.0f} "
+            f"| {fast / plain:,.0f} |"
         )
 
 

@@ -26,7 +26,7 @@ from synth_engine.language.sites import edit, edit_sites
 from synth_engine.language.terms import Term, count_tokens
 from synth_engine.oracles.loading import load_oracle
 from synth_engine.search.dataset import Dataset
-from synth_engine.search.exact import exact_step
+from synth_engine.search.exact.step import exact_step
 from synth_engine.search.pool import Pool
 from synth_engine.settings import make_settings
 

@@ -1,4 +1,4 @@
-"""Rollouts on the compiled simulators: a program drives `LANES` episodes in lockstep, in float32."""
+"""Compiled rollouts: a program drives `LANES` episodes in lockstep, in float32."""
 
 from __future__ import annotations
 
@@ -79,7 +79,7 @@ def _observe(xp: Tracer, which: Any, world: Memory, values: Memory) -> None:
 def _advance(xp: Tracer, which: Any, world: Memory, values: Memory, output: Any) -> None:
     def emit(simulator: Simulator) -> None:
         given = values[output]
-        given = xp.clip(xp.where(given == given, given, 0.0), world[_LOWEST], world[_HIGHEST])  # noqa: PLR0124
+        given = xp.clip(xp.where(given == given, given, 0.0), world[_LOWEST], world[_HIGHEST])
         action = given * world[_HALF_RANGE] + world[_MIDDLE]
         state = _state(simulator, world)
         parameters = {

@@ -16,7 +16,7 @@ from synth_engine.language.evaluation import evaluate
 from synth_engine.language.printing import sexpr
 from synth_engine.language.terms import Term
 from synth_engine.search.dataset import Dataset
-from synth_engine.search.exact import exact_step
+from synth_engine.search.exact.step import exact_step
 from synth_engine.search.pool import Pool
 from synth_engine.settings import Settings, make_settings
 

@@ -20,6 +20,8 @@ if TYPE_CHECKING:
     from synth_engine.extraction.run import Extraction
 
 LINES = 4
+# Of a fresh line's work.
+IMITATION_SHARE = 0.3
 # Each line draws its own limit on size, down to this share of the run's, so short programs get
 # as much attention as long ones.
 LOWEST_CEILING = 0.35
@@ -33,21 +35,21 @@ class _Line(NamedTuple):
 
 
 def improve(run: Extraction, champions: Ladder, dataset: Dataset, rng: np.random.Generator) -> None:
-    """Climb on several threads: from fresh imitations, which bring new shapes, and from champions."""
+    """Climb side by side: from fresh imitations, which bring new shapes, and from champions."""
     space, known = run.space, champions.genes[champions.held()]
-    count = 2 * max(1, round(4 / 2 * math.sqrt(run.settings.effort)))
-    work = 1.0 * run.work / count
+    count = 2 * max(1, round(LINES / 2 * math.sqrt(run.settings.effort)))
+    work = run.work / count
 
     def climb(line: _Line) -> tuple[Array, Array, int, int]:
         arena, imitation = run.arena.fork(), Imitation(space, Pool(1, run.pool.stopped))
         start, left = known, work
         if line.is_fresh:
-            left = work * (1 - 0.3)
+            left = work * (1 - IMITATION_SHARE)
             start = imitation.search(
                 known[:0], line.dataset, work - left, line.rng, fresh=1, most=line.most
             )
         contest = Contest(arena, line.dataset, line.most, line.rng)
-        if len(known) and 1:
+        if len(known):
             arena.shorten(champions.genes[champions.front()[-1]], contest.ladder.heats)
         front = contest.climb(start, left)
         judge = run.arena.fork()
@@ -56,9 +58,9 @@ def improve(run: Extraction, champions: Ladder, dataset: Dataset, rng: np.random
 
     lines = []
     for index, own in enumerate(rng.spawn(count)):
-        ceiling = space.max_tokens * LOWEST_CEILING ** (own.random() ** 1.0)
+        ceiling = space.max_tokens * LOWEST_CEILING ** own.random()
         most = max(round(ceiling), min(space.max_tokens, 12))
-        is_fresh = index % 2 > 0 or not len(known)
+        is_fresh = index % 2 == 1 or not len(known)
         lines.append(
             _Line(run.label(own) if is_fresh and index > 1 else dataset, most, is_fresh, own)
         )

@@ -25,7 +25,9 @@ if TYPE_CHECKING:
 TOKEN_PRICE, HANDICAP = 0.012, 0.03
 # A program this near the oracle's return is fair: the search turns from growing to shrinking.
 FAIR = 0.1
-# Until then the limit on size starts here, and grows each iteration.
+# From then on, the limit on size is up to this many times the favourite's.
+HEADROOM = 1.35
+# Before that, the limit on size starts here, and grows each iteration.
 TOKENS_PER_OUTPUT, TOKENS_PER_CHOICE, GROWTH = 10, 7, 1.2
 EXPLORING_ITERATIONS = 3
 # The rounds of DAgger in one exploration, and what each takes of an iteration's work.
@@ -142,7 +144,9 @@ class _Plan:
     def _ceiling(self) -> int:
         space = self.space
         if self.is_fair:
-            most = 1.05 * max(int(space.grammar.count_tokens(self.favourite(0))), 5 * space.outputs)
+            most = self.rng.uniform(1.0, HEADROOM) * max(
+                int(space.grammar.count_tokens(self.favourite(0))), 5 * space.outputs
+            )
         else:
             first = max(
                 TOKENS_PER_OUTPUT * space.outputs, TOKENS_PER_CHOICE * space.grammar.choices

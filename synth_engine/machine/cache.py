@@ -27,8 +27,7 @@ def _folder(package: Path) -> Path:
     calls. So the folder's name depends on those files too.
     """
     sources = [path for pattern in _SHARED_SOURCES for path in _ENGINE.glob(pattern)]
-    if package == _SEARCH_KERNELS:
-        sources += package.glob("*.py")
+    sources += package.glob("*.py")
     stamps = sorted(f"{path} {path.stat().st_mtime_ns}" for path in sources)
     root = os.environ.get("NUMBA_CACHE_DIR") or platformdirs.user_cache_dir("policyscope")
     return Path(root) / hashlib.sha256("".join(stamps).encode()).hexdigest()[:16]
@@ -42,7 +41,8 @@ def is_warm() -> bool:
 def _compile(function: Callable[..., Any], **options: Any) -> Any:
     import numba
 
-    return numba.njit(nogil=True, error_model="numpy", no_cfunc_wrapper=True, **options)(function)
+    options["no_cfunc_wrapper"] = True
+    return numba.njit(nogil=True, error_model="numpy", **options)(function)
 
 
 def _cached(function: Callable[..., Any], **options: Any) -> Any:

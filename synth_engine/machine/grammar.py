@@ -169,7 +169,8 @@ class Grammar:
                 stack.append(Number(float(str(np.float32(value))) + 0.0))
             else:
                 operator = self.operators[symbol]
-                stack.append(fill_holes(operator.template, [stack.pop() for _ in operator.arguments]))
+                arguments = [stack.pop() for _ in operator.arguments]
+                stack.append(fill_holes(operator.template, arguments))
         return stack[0] if len(stack) == 1 else call(TUPLE, *reversed(stack))
 
     def count_tokens(self, genes: Array) -> Array:

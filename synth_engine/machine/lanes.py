@@ -79,7 +79,7 @@ class Vector:
     __sub__, __rsub__ = _arithmetic("fsub"), _arithmetic("fsub", swapped=True)
     __truediv__, __rtruediv__ = _arithmetic("fdiv"), _arithmetic("fdiv", swapped=True)
     __lt__, __le__, __gt__, __ge__ = map(_comparison, ("<", "<=", ">", ">="))
-    __eq__ = _comparison("==")  # type: ignore[assignment]
+    __eq__ = _comparison("==")
 
     def __neg__(self) -> Vector:
         return Vector(self.xp, self.xp.builder.fneg(self.value))

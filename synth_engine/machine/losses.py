@@ -9,13 +9,11 @@ from __future__ import annotations
 
 from typing import Any, NamedTuple
 
-from numba import types
-
 from synth_engine.arrays import Array
 from synth_engine.machine.cache import subroutine
 from synth_engine.machine.genes import Machine
 from synth_engine.machine.instructions import run
-from synth_engine.machine.lanes import Tracer, Vector, load, store, traced
+from synth_engine.machine.lanes import REGISTER, Tracer, Vector, load, store, total, traced
 
 
 class Tiles(NamedTuple):
@@ -31,16 +29,16 @@ class Tiles(NamedTuple):
 
 
 def residual(xp: Tracer, output: Vector, target: Vector, low: Vector, high: Vector) -> Vector:
-    is_number = output == output  # noqa: PLR0124
+    is_number = output == output
     return xp.clip(xp.where(is_number, output, 0.0), low, high) - target
 
 
-@traced(types.float32)
-def _weighted_error(
+@traced(REGISTER)
+def weighted_error(
     xp: Tracer, output: Vector, target: Vector, weight: Vector, low: Any, high: Any, absolute: Any
-) -> Any:
+) -> Vector:
     error = xp.abs(residual(xp, output, target, low, high))
-    return xp.total(weight * error * xp.where(absolute > 0.0, 1.0, error))
+    return weight * error * xp.where(absolute > 0.0, 1.0, error)
 
 
 @subroutine
@@ -49,7 +47,7 @@ def tile_loss(tiles: Tiles, tile: int, values: Array, register: int) -> float:
     end = (tile + 1) * tiles.table.shape[1]
     target, weight = load(tiles.table, end - 2), load(tiles.table, end - 1)
     output = load(values, register)
-    return _weighted_error(output, target, weight, tiles.low, tiles.high, tiles.absolute)
+    return total(weighted_error(output, target, weight, tiles.low, tiles.high, tiles.absolute))
 
 
 @subroutine

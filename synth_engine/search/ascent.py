@@ -50,7 +50,7 @@ def ascend(
             gains.append(earned - earned.mean())
         design, gain = np.concatenate(probes), np.concatenate(gains)
         # A failure must count for more than a small loss, but not drown out everything else.
-        gain = np.sign(gain) * np.abs(gain) ** 0.7
+        gain = np.sign(gain) * np.abs(gain) ** 0.85
         slope = np.linalg.solve(design.T @ design + 4 * np.eye(len(places)), design.T @ gain)
         step = STEP_SIZE * slope / (gain.std() + 1e-12)
         genes = _scaled(genes, places, step[None] @ axes)[0]

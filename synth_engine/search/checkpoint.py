@@ -21,8 +21,8 @@ from synth_engine.records import Entry, Estimate
 class Checkpoint(BaseModel):
     model_config = ConfigDict(arbitrary_types_allowed=True)
 
-    version: int = Field(1, ge=1, le=1)
-    done: int = Field(0, ge=0)
+    version: int = Field(default=1, ge=1, le=1)
+    done: int = Field(default=0, ge=0)
     # Seconds spent, and iterations without gain, since the run was started or continued.
     seconds: float = 0.0
     stalled: int = 0

@@ -21,7 +21,7 @@ def rounded(programs: Array, digits: int) -> Array:
 def roundest(
     programs: Array, digits: Sequence[int], losses_of: Callable[[Array], Array], tolerance: float
 ) -> Array:
-    """Each program with the fewest of those digits that keep its loss within a share of the best."""
+    """Each program with the fewest of those digits that keep its loss near the best."""
     # Significant digits alone would never make a tiny constant zero.
     whole = rounded(programs, digits[0])
     whole["value"] = np.round(whole["value"])

@@ -84,7 +84,7 @@ class Session:
         return [space.text(genes) for genes in self.imitation.tidy(best, dataset)]
 
     def _walk(self, dataset: Dataset) -> list[str]:
-        from synth_engine.search.exact import exact_step
+        from synth_engine.search.exact.step import exact_step
 
         space, settings, visited = self.space, self.settings, []
         program = next(map(space.term, self.state.imitations), None)

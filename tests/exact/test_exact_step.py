@@ -16,7 +16,7 @@ from synth_engine.language.terms import call, count_tokens, replace
 from synth_engine.language.types import FLOAT, Context
 from synth_engine.records import Edit
 from synth_engine.search.dataset import Dataset
-from synth_engine.search.exact import NO_IMPROVEMENT, exact_step
+from synth_engine.search.exact.step import NO_IMPROVEMENT, exact_step
 from synth_engine.search.pool import Pool
 from synth_engine.settings import make_settings
 

@@ -17,7 +17,7 @@ from synth_engine.language.printing import sexpr
 from synth_engine.language.programs import read_program
 from synth_engine.language.terms import count_tokens, names_in
 from synth_engine.search.dataset import Dataset
-from synth_engine.search.exact import exact_step
+from synth_engine.search.exact.step import exact_step
 from synth_engine.search.pool import Pool
 from synth_engine.settings import make_settings
 from webapp.experiments.reproductions import launch_reproduction

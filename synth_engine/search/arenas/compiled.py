@@ -33,8 +33,8 @@ class CompiledArena(Arena):
         whole, earned = self._world, self.race(program[None], heats)
         for eighths in (3, 4, 6):
             self._world = whole._replace(horizon=whole.horizon * eighths // 8)
-            # Cutting must not spare a failure the costs that it would go on paying.
             gaps = np.abs(self.race(program[None], heats) - earned)
+            # No gap means that episodes end by themselves; a cut would only excuse slow programs.
             if gaps.any() and gaps.mean() < _SETTLED * earned.std():
                 return
         self._world = whole

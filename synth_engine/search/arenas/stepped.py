@@ -14,7 +14,7 @@ _LOCKSTEP = 8
 
 
 class SteppedArena(Arena):
-    episodes_per_heat, validation_heats, cheap = 2, 16, False
+    episodes_per_heat, validation_heats, cheap = 2, 20, False
 
     def visit(self, policy: Policy, heats: Array, count: int | None = None) -> tuple[Array, Array]:
         """After a stop, only the leading episodes."""

@@ -20,6 +20,14 @@ from synth_engine.search.kernels.tuning import Tuner, choose_constants, guess_co
 
 _EDIT_WORK, _TILE_WORK = 60, 6
 _CHILDREN_PER_PARENT = 8
+# Chances: that an edit is followed by another, and that a parent is off the front.
+_ANOTHER_EDIT, _STEPPING_STONES = 0.3, 0.3
+# A child's constants are first fitted roughly. They are polished if it then beats the best of its
+# size, and with `_SECOND_CHANCE` if its loss is within `_NEAR_MISS` times that.
+_ROUGH_TILES, _ROUGH_STEPS, _POLISH_STEPS = 4, 2, 4
+_NEAR_MISS, _SECOND_CHANCE = 1.1, 0.3
+# A program is not kept if its loss is this many times a shorter one's.
+_WORST_KEPT = 1.2
 
 
 class Island(NamedTuple):
@@ -38,16 +46,12 @@ class Bench(NamedTuple):
     tuner: Tuner
     # Edits go back and forth between two rows of genes.
     drafts: Array
-    knobs: Array
 
     @classmethod
     def of(cls, grammar: Grammar, menu: Menu, width: int) -> Bench:
         """For programs whose genes, with their `END`, fit that width."""
         machine = grammar.machine(width)
-        knobs = np.array([4, 0.3, 0.3, 1.2, 0.3, 0.8, 2, 1.1, 0.3, 4], float)
-        return cls(
-            grammar.tables, menu, machine, Tuner.beside(machine), np.zeros((2, width), GENE), knobs
-        )
+        return cls(grammar.tables, menu, machine, Tuner.beside(machine), np.zeros((2, width), GENE))
 
 
 @subroutine
@@ -65,9 +69,9 @@ def _keep(genes: Array, row: Array) -> None:
 
 
 @subroutine
-def _pick_parent(losses: Array, any_share: float) -> int:
+def _pick_parent(losses: Array) -> int:
     """Mostly a program on the front; sometimes any, as a stepping stone."""
-    on_front, best, seen, picked = np.random.random() >= any_share, math.inf, 0, 0
+    on_front, best, seen, picked = np.random.random() >= _STEPPING_STONES, math.inf, 0, 0
     for size in range(len(losses)):
         if losses[size] < best:
             if on_front:
@@ -84,7 +88,7 @@ def _neighbour(bench: Bench, parent: Array, donors: Array) -> int:
     symbols, drafts, row = bench.tables.symbols, bench.drafts, 0
     donor = donors[below(len(donors))] if len(donors) and below(2) else parent
     fits = edit(symbols, bench.menu, parent, donor, drafts[row])
-    while fits and np.random.random() < bench.knobs[2]:
+    while fits and np.random.random() < _ANOTHER_EDIT:
         fits, row = edit(symbols, bench.menu, drafts[row], donor, drafts[1 - row]), 1 - row
     return row if fits else -1
 
@@ -105,7 +109,7 @@ def _prepare(
         guess_constants(bench.tables, bench.menu.multiply, child, machine, length)
         if count and np.random.random() < tuned:
             work += tune(
-                tiles, start, stop, child, machine, length, bench.tuner, count, int(bench.knobs[6])
+                tiles, start, stop, child, machine, length, bench.tuner, count, _ROUGH_STEPS
             )
     return length, work
 
@@ -128,14 +132,13 @@ def evolve(
 ) -> int:
     """Improve an island, borrowing subexpressions from the donors. Gives the programs scored."""
     np.random.seed(seed)
-    knobs = bench.knobs
     every, losses = len(tiles.table), island.losses
-    window = min(int(knobs[0]), every)
-    slack = knobs[7] if bench.menu.free else 1.0
+    window = min(_ROUGH_TILES, every)
+    slack = _NEAR_MISS if bench.menu.free else 1.0
     work = drawn = scored = parent = 0
     while work < budget:
         if drawn % _CHILDREN_PER_PARENT == 0:
-            parent = _pick_parent(losses, knobs[1])
+            parent = _pick_parent(losses)
         drawn, work = drawn + 1, work + _EDIT_WORK
         row = _neighbour(bench, island.genes[parent], donors)
         child = bench.drafts[row]
@@ -144,12 +147,18 @@ def evolve(
             continue
         bar = losses[size]
         for smaller in range(size):
-            bar = min(bar, losses[smaller] * knobs[3])
+            bar = min(bar, losses[smaller] * _WORST_KEPT)
         first = below(every - window + 1)
-        length, spent = _prepare(bench, tiles, first, first + window, child, knobs[4], knobs[5])
+        length, spent = _prepare(
+            bench, tiles, first, first + window, child, new_only=0.3, tuned=0.8
+        )
         loss, read = loss_between(tiles, 0, every, bench.machine, length, bar * slack)
-        if bench.menu.free and loss < bar * slack and (loss < bar or np.random.random() < knobs[8]):
-            spent += _polish(bench, tiles, child, length, int(knobs[9]))
+        if (
+            bench.menu.free
+            and loss < bar * slack
+            and (loss < bar or np.random.random() < _SECOND_CHANCE)
+        ):
+            spent += _polish(bench, tiles, child, length, _POLISH_STEPS)
             loss, again = loss_between(tiles, 0, every, bench.machine, length, bar)
             read += again
         if loss < bar:
@@ -175,7 +184,7 @@ def propose(
                 continue
             # The parent's constants were tuned on return, so imitation seldom gets to move them.
             length, spent = _prepare(
-                bench, tiles, first, first + window, bench.drafts[row], 0.7, 0.5
+                bench, tiles, first, first + window, bench.drafts[row], new_only=0.7, tuned=0.5
             )
             loss, read = loss_between(tiles, first, first + window, bench.machine, length, best)
             work += _EDIT_WORK + spent + read * (length + _TILE_WORK)

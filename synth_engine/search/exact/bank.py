@@ -19,10 +19,10 @@ from synth_engine.language.operators import Operator, fill_holes
 from synth_engine.language.primitives import PRIMITIVES
 from synth_engine.language.terms import Term, head_name
 from synth_engine.machine.lanes import LANES
-from synth_engine.search import exact_kernels as kernels
-from synth_engine.search.exact_code import Vocabulary
-from synth_engine.search.exact_kernels import PADDING, REUSED, REUSES, SIZE, SYMBOLS, Workspace
-from synth_engine.search.exact_rows import Rows
+from synth_engine.search.exact import kernels as kernels
+from synth_engine.search.exact.code import Vocabulary
+from synth_engine.search.exact.kernels import PADDING, REUSED, REUSES, SIZE, SYMBOLS, Workspace
+from synth_engine.search.exact.rows import Rows
 from synth_engine.search.pool import Pool
 
 # Tiles evaluated between two looks at whether to stop: a tenth of a second or so.

@@ -20,7 +20,7 @@ from synth_engine.language.templates import (
 )
 from synth_engine.language.terms import Number, Term, count_tokens
 from synth_engine.language.types import GROUND_TYPES, show_type
-from synth_engine.search.exact_bank import Bank, Interrupted, Operands
+from synth_engine.search.exact.bank import Bank, Interrupted, Operands
 from synth_engine.search.pool import Pool
 
 # Large plans are cut into pieces of this many candidates, so that threads can share them.

@@ -27,12 +27,12 @@ from synth_engine.language.sites import Site, edit_sites, starting_point
 from synth_engine.language.terms import Term, count_tokens, input_name
 from synth_engine.records import Edit
 from synth_engine.search.dataset import Dataset
-from synth_engine.search.exact_bank import Bank, Interrupted
-from synth_engine.search.exact_code import Vocabulary
-from synth_engine.search.exact_kernels import TOKEN_PENALTY
-from synth_engine.search.exact_plans import Change, changes_at, plans
-from synth_engine.search.exact_rows import Rows
-from synth_engine.search.exact_scoring import Scorer
+from synth_engine.search.exact.bank import Bank, Interrupted
+from synth_engine.search.exact.code import Vocabulary
+from synth_engine.search.exact.kernels import TOKEN_PENALTY
+from synth_engine.search.exact.plans import Change, changes_at, plans
+from synth_engine.search.exact.rows import Rows
+from synth_engine.search.exact.scoring import Scorer
 from synth_engine.search.pool import Pool
 from synth_engine.settings import Settings
 

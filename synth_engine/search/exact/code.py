@@ -16,7 +16,7 @@ from synth_engine.language.terms import Name, Number, Term, children, head_name
 from synth_engine.language.types import show_type
 from synth_engine.machine.instructions import OPCODES
 from synth_engine.machine.lanes import LANES, registers
-from synth_engine.search.exact_kernels import COLUMN, Symbols, Workspace
+from synth_engine.search.exact.kernels import COLUMN, Symbols, Workspace
 
 
 class Listing:

@@ -17,11 +17,11 @@ from synth_engine.language.evaluation import components
 from synth_engine.language.inlining import inline
 from synth_engine.language.terms import Term, call, children, count_tokens, head_name
 from synth_engine.machine.lanes import LANES
-from synth_engine.search import exact_kernels as kernels
-from synth_engine.search.exact_bank import TILES_PER_CALL, decode
-from synth_engine.search.exact_code import Listing, Vocabulary
-from synth_engine.search.exact_plans import Plan
-from synth_engine.search.exact_rows import Memo, Rows
+from synth_engine.search.exact import kernels as kernels
+from synth_engine.search.exact.bank import TILES_PER_CALL, decode
+from synth_engine.search.exact.code import Listing, Vocabulary
+from synth_engine.search.exact.plans import Plan
+from synth_engine.search.exact.rows import Memo, Rows
 from synth_engine.search.pool import Pool
 
 # Jobs that are open at once hold a copy of their rows each.

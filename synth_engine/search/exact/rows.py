@@ -12,7 +12,7 @@ from synth_engine.machine.instructions import OPCODES
 from synth_engine.machine.lanes import LANES
 from synth_engine.machine.losses import Tiles
 from synth_engine.search.dataset import Dataset
-from synth_engine.search.exact_kernels import apply_to_columns, column_loss
+from synth_engine.search.exact.kernels import apply_to_columns, column_loss
 
 # What float32 can tell apart, as a share of the targets' size.
 RESOLUTION = 1e-6

@@ -19,17 +19,14 @@ from synth_engine.machine.cache import lean_kernel, subroutine
 from synth_engine.machine.instructions import execute
 from synth_engine.machine.lanes import (
     LANES,
-    REGISTER,
-    Tracer,
     Vector,
     load,
     multiply_add,
     spread,
     store,
     total,
-    traced,
 )
-from synth_engine.machine.losses import Tiles, residual, tile_loss
+from synth_engine.machine.losses import Tiles, tile_loss
 
 COLUMN = 1 << 24
 SIZE, REUSES, SYMBOLS = range(3)
@@ -206,20 +203,13 @@ def _assemble(
     return length
 
 
-@traced(REGISTER)
-def _weighted(xp: Tracer, *arguments: Vector) -> Vector:
-    output, label, weight, low, high, absolute = arguments
-    error = xp.abs(residual(xp, output, label, low, high))
-    return weight * error * xp.where(absolute > 0.0, 1.0, error)
-
-
 @subroutine
 def _error(target: Target, space: Workspace, held: Array, output: int, tile: int) -> Vector:
     value = load(space.memory, _address(held[0, ~target.outputs[output]], space, tile))
     at = 2 * (output * space.tiles + tile)
     label, weight = load(target.labels, at), load(target.labels, at + 1)
     low, high = target.ranges[output, 0], target.ranges[output, 1]
-    return _weighted(value, label, weight, low, high, target.absolute)
+    return weighted_error(value, label, weight, low, high, target.absolute)
 
 
 @subroutine

@@ -1,0 +1,1 @@
+"""The exact search: every edit of a neighbourhood, scored on the compiled machine."""
