@@ -6,6 +6,7 @@ also pick among what it finds. Later on, every other iteration goes to tuning co
 
 from __future__ import annotations
 
+import math
 from typing import TYPE_CHECKING
 
 import numpy as np
@@ -46,17 +47,18 @@ ROWS = 512
 
 def improve(run: Extraction, champions: Ladder, dataset: Dataset, rng: np.random.Generator) -> None:
     plan, done = _Plan(run, champions, rng), run.state.done
-    # More actions make for more to get right.
-    repeats = max(1, round(run.settings.effort * run.breadth))
     if not len(champions.held()):
         champions.challenge(run.space.smallest())
     if run.pool.stopped():
         return
-    explorations = repeats
+    # More actions make for more to get right, above all before there is a fair program.
+    repeats = run.settings.effort * run.breadth ** (0.4 if plan.is_fair else 1.0)
     if done > EXPLORING_ITERATIONS and done % 2 and run.space.dsl.free_constants:
-        explorations = 0 if plan.is_fair else repeats // 2
-        plan.tune(plan.favourite(), dataset, ASCENT_STEPS * (repeats - explorations))
-    for _ in range(explorations):
+        repeats /= 1 if plan.is_fair else 2
+        plan.tune(plan.favourite(), dataset, math.ceil(ASCENT_STEPS * repeats))
+        if plan.is_fair:
+            return
+    for _ in range(max(1, round(repeats))):
         plan.explore()
 
 

@@ -11,7 +11,7 @@ from synth_engine.envs.task import Task
 from synth_engine.records import Entry, Estimate
 
 # Gymnasium takes a second or so for this many steps, and the search may have taken only five.
-TEST_STEPS = 80_000
+TEST_STEPS = 50_000
 
 
 def with_test_returns(

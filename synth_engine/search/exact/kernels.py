@@ -26,7 +26,7 @@ from synth_engine.machine.lanes import (
     store,
     total,
 )
-from synth_engine.machine.losses import Tiles, tile_loss
+from synth_engine.machine.losses import Tiles, tile_loss, weighted_error
 
 COLUMN = 1 << 24
 SIZE, REUSES, SYMBOLS = range(3)
