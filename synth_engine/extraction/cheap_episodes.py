@@ -38,7 +38,7 @@ def improve(run: Extraction, champions: Ladder, dataset: Dataset, rng: np.random
     """Climb side by side: from fresh imitations, which bring new shapes, and from champions."""
     space, known = run.space, champions.genes[champions.held()]
     count = 2 * max(1, round(LINES / 2 * math.sqrt(run.settings.effort)))
-    work = run.work / count
+    work, floors = run.work / count, champions.floors()
 
     def climb(line: _Line) -> tuple[Array, Array, int, int]:
         arena, imitation = run.arena.fork(), Imitation(space, Pool(1, run.pool.stopped))
@@ -53,7 +53,7 @@ def improve(run: Extraction, champions: Ladder, dataset: Dataset, rng: np.random
             arena.shorten(champions.genes[champions.front()[-1]], contest.ladder.heats)
         front = contest.climb(start, left)
         judge = run.arena.fork()
-        earned = judge.race(front, champions.heats)
+        earned = judge.race(front, champions.heats, floors[space.grammar.count_tokens(front)])
         return front, earned, arena.episodes + judge.episodes, arena.programs + imitation.scored
 
     lines = []

@@ -43,9 +43,10 @@ class Contest:
             ladder.challenge(self._children())
             self._tune(1, spread=0.15)
         front = space.simplified(ladder.genes[ladder.front()])
-        if not space.dsl.free_constants:
-            return front
-        return space.simplified(roundest(front, (1, 2, 3), self._losses, ROUNDING_TOLERANCE))
+        if space.dsl.free_constants:
+            front = space.simplified(roundest(front, (1, 2, 3), self._losses, ROUNDING_TOLERANCE))
+        # Simplifying may have had to inline a definition.
+        return np.asarray(front[space.grammar.count_tokens(front) < len(ladder.means)])
 
     def _losses(self, programs: Array) -> Array:
         return -self.arena.means(programs, self.ladder.heats)

@@ -33,7 +33,7 @@ class Ladder:
         """
         sizes = self.arena.space.grammar.count_tokens(programs)
         fits = (sizes < len(self.means)) & (programs["symbol"][:, 0] > 0)
-        floors = self._floors(handicap)[sizes[fits]] if racing else None
+        floors = self.floors(handicap)[sizes[fits]] if racing else None
         self.place(programs[fits], self.arena.race(programs[fits], self.heats, floors))
 
     def place(self, programs: Array, returns: Array) -> None:
@@ -44,7 +44,7 @@ class Ladder:
                 self.genes[size], self.returns[size] = programs[row], returns[row]
                 self.means[size] = means[row]
 
-    def _floors(self, handicap: float) -> Array:
+    def floors(self, handicap: float = np.inf) -> Array:
         """For each size, the summed returns that a challenger needs after each heat."""
         front = self.front()
         if not len(front):

@@ -73,17 +73,21 @@ def describe(run: Run) -> dict[str, Any]:
 
 def as_table(result: dict[str, Any]) -> str:
     def earned(row: dict[str, Any]) -> str:
-        estimate = row["test"] or row["validation"]
-        return f"{estimate['mean']:.1f} ± {estimate['error']:.1f}" if estimate else ""
+        cells = (
+            f"{estimate['mean']:.1f} ± {estimate['error']:.1f}" if estimate else "-"
+            for estimate in (row["validation"], row["test"])
+        )
+        return " ".join(f"{cell:>15}" for cell in cells)
 
-    lines = [f"  tokens {'return':>15} fidelity  program"]
+    lines = [f"  tokens {'validation':>15} {'test':>15} fidelity  program"]
     for index, entry in enumerate(result["front"]):
         mark = "*" if index == result["recommended"] else " "
-        figures = f"{entry['tokens']:6} {earned(entry):>15} {entry['fidelity']:8.2f}"
+        figures = f"{entry['tokens']:6} {earned(entry)} {entry['fidelity']:8.2f}"
         lines.append(f"{mark} {figures}  {entry['formula']}")
     lines += [
-        f"  oracle {earned(result['oracle']):>15}",
+        f"  oracle {earned(result['oracle'])}",
         "",
+        "Returns are mean ± standard error. Programs were chosen on the validation episodes.",
         f"Recommended (*): {result['front'][result['recommended']]['program']}",
         f"Run {result['id']} {result['status']}: {result['message']}",
         f"With `policyscope serve` running, it is at {result['path']}",
