@@ -63,12 +63,14 @@ class Abilities:
 @lru_cache(maxsize=64)
 def abilities(task: Task) -> Abilities:
     env = task.factory()
-    env.reset(seed=0)
+    observation, _ = env.reset(seed=0)
+    # Gymnasium's toy-text environments keep their state's number, and nothing else, in `s`.
+    kept = getattr(env.unwrapped, "s", None)
+    is_toy_text = isinstance(kept, int | np.integer) and np.array_equal(int(kept), observation)
     return Abilities(
         renders="rgb_array" in env.metadata.get("render_modes", ()),
         rate=env.metadata.get("render_fps") or USUAL_RATE,
-        # Gymnasium's toy-text environments keep their whole state in `s`.
-        starts_anywhere=bool(task.simulator) or hasattr(env.unwrapped, "s"),
+        starts_anywhere=bool(task.simulator) or is_toy_text,
     )
 
 
