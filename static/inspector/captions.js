@@ -45,7 +45,7 @@ export function showCode({ description }) {
   if (byId("code").textContent !== code) byId("code").textContent = code;
 }
 
-export function showLinks({ program, saved, entry, iteration, description, isStep }) {
+export function showLinks({ program, saved, entry, picked, iteration, description }) {
   const number = iteration.index + 1;
   const tokens = iteration.front.includes(entry) && entry.tokens;
   for (const link of document.querySelectorAll("[data-export]")) {
@@ -57,10 +57,11 @@ export function showLinks({ program, saved, entry, iteration, description, isSte
   }
   document.querySelector("[data-needs-server]").hidden = offline;
   if (!page.urls) return;
-  const which = saved
-    ? `e${saved.id}`
-    : `i${number}${isStep ? "step" : tokens ? `t${tokens}` : ""}`;
+  // An edit goes beside the stored program that was selected under it.
+  const stored = !picked ? "" : picked === iteration.current ? "step" : `t${picked.tokens}`;
+  const size = stored || (!saved && tokens ? `t${tokens}` : "");
+  const sides = [`i${number}${size}`, ...(saved ? [`e${saved.id}`] : []), "oracle"];
   byId("compare").href = withQuery(page.urls.compare, {
-    side: [`${page.run}:${which}`, `${page.run}:oracle`],
+    side: sides.map((side) => `${page.run}:${side}`),
   });
 }

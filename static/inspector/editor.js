@@ -122,9 +122,11 @@ export class Editor {
       el(
         "code",
         {},
+        start > CONTEXT_CHARACTERS && "…",
         piece(start - CONTEXT_CHARACTERS, start),
         culprit,
         piece(end, end + CONTEXT_CHARACTERS),
+        end + CONTEXT_CHARACTERS < letters.length && "…",
       ),
     );
   }

@@ -1,9 +1,8 @@
 // One program as a formula and a tree, with its changed, selected and live parts marked in both.
 
-import { el } from "../js/dom.js";
+import { el, keepFitted } from "../js/dom.js";
 import { drawTree, isWithin } from "./tree.js";
 
-const SMALLEST_FORMULA_SCALE = 0.62;
 const TREE_HEIGHT = 270;
 
 export const describeEdit = ({ before, after }) =>
@@ -12,7 +11,7 @@ export const describeEdit = ({ before, after }) =>
 export class ProgramView {
   constructor(formula, tree, onSelect) {
     Object.assign(this, { formula, tree, program: null });
-    new ResizeObserver(() => requestAnimationFrame(() => this.fit())).observe(formula);
+    this.fit = keepFitted(formula);
     if (!onSelect) return;
     for (const element of [formula, tree]) {
       element.classList.add("selectable");
@@ -43,14 +42,6 @@ export class ProgramView {
       return [el("span", { class: "help" }, `${role} =`), line];
     });
     whole.replaceWith(el("div", { class: "actions-apart" }, lines));
-  }
-
-  fit() {
-    const content = this.formula.firstElementChild;
-    if (!content) return;
-    content.style.fontSize = "";
-    const scale = (this.formula.clientWidth - 16) / content.getBoundingClientRect().width;
-    if (scale < 1) content.style.fontSize = `${Math.max(scale, SMALLEST_FORMULA_SCALE)}em`;
   }
 
   /** Give the subexpressions at `paths` a class. */

@@ -106,7 +106,7 @@ const refresh = latestOnly(async (isWanted) => {
   const isStep = isStored && Boolean(picked) && picked === iteration.current;
   const isRecommended = isStored && !isStep && program === points[index].program;
   const edits = isStep ? picked.edits : isRecommended ? iteration.edits : null;
-  shown = { program, iteration, description, entry, saved, edits, isStep, isRecommended };
+  shown = { program, iteration, description, entry, picked, saved, edits, isStep, isRecommended };
   view.show(description);
   view.markEdits((index && edits) || []);
   if (selection.part != null && !/^(\d+(\.\d+)*)?$/.test(selection.part)) selection.part = null;
@@ -256,6 +256,11 @@ byId("stop")?.addEventListener("submit", async (event) => {
 });
 byId("follow-steps").addEventListener("change", ({ target }) => {
   select({ step: target.checked ? 1 : null, tokens: null, edit: null, part: null });
+});
+byId("compare")?.addEventListener("click", (event) => {
+  if (!selection.draft || shown.entry) return;
+  event.preventDefault();
+  toast("Save the edit first, to compare it.");
 });
 byId("part-close").addEventListener("click", () => selectPart(null));
 byId("back").addEventListener("click", () =>

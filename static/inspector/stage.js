@@ -33,6 +33,13 @@ function describe(action) {
   });
 }
 
+const describeState = (axes, state) =>
+  axes
+    .slice(0, MOST_GAUGES)
+    .map(({ name, whole }, index) =>
+      el("p", { class: "gauge" }, el("span", {}, name), fixed(state[index], whole ? 0 : 2)),
+    );
+
 export class Stage {
   constructor(parent, { label, ink }, scene, space) {
     Object.assign(this, { ink, scene, space });
@@ -44,12 +51,15 @@ export class Stage {
     this.action = el("div");
     this.earned = el("p", { class: "earned" });
     const hasPicture = scene || page.task.renders;
+    // With nothing to draw, the state is given in figures.
+    this.readings = hasPicture ? null : el("div");
     parent.append(
       el(
         "figure",
         { class: "stage", style: `--swatch: var(--${ink})` },
         el("figcaption", {}, el("i", { class: "swatch" }), label),
         el("div", { class: hasPicture ? "screen" : "screen blank" }, this.picture, this.note),
+        this.readings,
         this.action,
         this.earned,
       ),
@@ -67,6 +77,7 @@ export class Stage {
     const at = Math.min(step, last);
     const action = episode.actions[Math.min(at, last - 1)];
     this.action.replaceChildren(...describe(action));
+    this.readings?.replaceChildren(...describeState(this.space.axes, episode.states[at]));
     this.earned.textContent = `so far ${amount(episode.earned[at])} · return ${amount(episode.earned[last])}`;
     if (this.scene) {
       const pen = this.picture.getContext("2d");

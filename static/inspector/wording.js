@@ -14,6 +14,7 @@ export const signed = (value) => (value > 0 ? "+" : "") + amount(value);
 export function describeGap({ mean, low, high }, reference) {
   if (low === 0 && high === 0) return `the same as ${reference} in every episode`;
   const interval = `95% interval ${signed(low)} to ${signed(high)}`;
+  if (amount(Math.abs(mean)) === amount(0)) return `about the same as ${reference} (${interval})`;
   return `${amount(Math.abs(mean))} ${mean < 0 ? "less" : "more"} than ${reference} (${interval})`;
 }
 

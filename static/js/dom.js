@@ -2,6 +2,7 @@
 
 const SVG = "http://www.w3.org/2000/svg";
 const TOAST_MILLISECONDS = 4000;
+const SMALLEST_FORMULA_SCALE = 0.62;
 
 const ICONS = {
   play: "M4 2.5v11l9.5-5.5z",
@@ -38,6 +39,19 @@ export function replaceRows(body, rows) {
   const focused = [...body.querySelectorAll("button")].indexOf(document.activeElement);
   body.replaceChildren(...rows);
   body.querySelectorAll("button")[focused]?.focus({ preventScroll: true });
+}
+
+/** Shrink a formula to its frame's width. Call the result whenever the formula changes. */
+export function keepFitted(frame) {
+  function fit() {
+    const content = frame.firstElementChild;
+    if (!content) return;
+    content.style.fontSize = "";
+    const scale = (frame.clientWidth - 16) / content.getBoundingClientRect().width;
+    if (scale < 1) content.style.fontSize = `${Math.max(scale, SMALLEST_FORMULA_SCALE)}em`;
+  }
+  new ResizeObserver(() => requestAnimationFrame(fit)).observe(frame);
+  return fit;
 }
 
 export function toast(text) {

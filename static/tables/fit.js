@@ -1,11 +1,12 @@
 // A fit's page: one iteration and one program of its front are chosen, and every panel follows.
 
-import { byId, el, fixed, fromUrl, keepInUrl, readJson, significant, toast } from "../js/dom.js";
+import { byId, el, fixed, fromUrl, keepFitted, keepInUrl, readJson, significant, toast } from "../js/dom.js";
 import { getJson, poll } from "../js/http.js";
 import { Stepper } from "../js/stepper.js";
 import { drawFront, drawHistory, drawPredictions } from "./plots.js";
 
 const fit = readJson("fit-data");
+const fitFormula = keepFitted(byId("typeset"));
 // Null follows the recommended program.
 let tokens = parseInt(fromUrl("tokens"), 10) || null;
 let view = "formula";
@@ -55,6 +56,7 @@ function showProgram() {
   // The server has escaped every name in it.
   byId("typeset").innerHTML = program.mathml;
   byId("typeset").hidden = view !== "formula";
+  fitFormula();
   byId("code").textContent = program.code[view] ?? shown.program;
 }
 

@@ -7,7 +7,7 @@ import { colour, seriesColour, translucent } from "../js/theme.js";
 function errorScale(errors) {
   const positive = errors.filter((error) => error > 0);
   const [least, most] = [Math.min(...positive), Math.max(...positive)];
-  if (!(most > 100 * least)) return { place: (error) => error, axis: { type: "linear", rangemode: "tozero" } };
+  if (!(most > 100 * least)) return { place: (error) => error, axis: { type: "linear", rangemode: "tozero", exponentformat: "e" } };
   const foot = positive.length < errors.length ? least / 10 : least;
   const axis = { type: "log", exponentformat: "power", dtick: Math.ceil(Math.log10(most / foot) / 6) };
   return { place: (error) => Math.max(error, foot), axis };

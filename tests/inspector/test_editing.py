@@ -38,6 +38,23 @@ def test_an_edit_is_checked_measured_kept_and_saved(visit, run):
     expect(page.locator("#origin")).to_have_text("recommended")
 
 
+def test_a_saved_edit_is_compared_with_the_program_that_it_came_from(visit, run):
+    page = visit(run.get_absolute_url() + "?iteration=1")
+    compare = page.get_by_role("main").get_by_role("link", name="Compare")
+    page.get_by_role("button", name="Edit", exact=True).click()
+    page.get_by_label("Program text").fill("theta_dot * 0.125")
+    expect(page.locator("#formula")).to_contain_text("0.125")
+    compare.click()
+    expect(page.locator("#toasts")).to_contain_text("Save the edit first")
+
+    page.get_by_role("button", name="Save", exact=True).click()
+    page.get_by_label("Name of the edit").fill("Mended")
+    page.keyboard.press("Enter")
+    expect(page.locator("#origin")).to_have_text("Mended")
+    compare.click()
+    expect(page.locator(".side h2")).to_contain_text(["Iteration 1", "Mended", "Oracle"])
+
+
 def test_the_search_goes_on_from_an_edit(visit, run):
     page = visit(run.get_absolute_url())
     page.get_by_role("button", name="Edit", exact=True).click()
