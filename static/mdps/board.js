@@ -75,12 +75,14 @@ export class Board {
     const room = Math.min(size.width, size.height);
     const letters = Math.floor((size.width * across) / 8);
     const [low, high] = this.range;
+    // Values that lie close together need another digit to differ.
+    const digits = high - low < 0.1 * Math.abs(high) ? 4 : 3;
     const found = this.table(panel, (cell, column, row) => {
       if (column % across !== across >> 1 || row % down !== down >> 1) return null;
       const isTerminal = this.terminal.has(cell);
       const lines = [`<b>${isTerminal ? TERMINAL : this.glyph(frame.policy[cell], letters)}</b>`];
       const small = (text) => `<span style="font-size:11px">${plain(shorten(text, letters + 2))}</span>`;
-      if (!this.grid && room >= ROOM.value) lines.push(small(significant(frame.values[cell])));
+      if (!this.grid && room >= ROOM.value) lines.push(small(significant(frame.values[cell], digits)));
       if (!this.rows.name && room >= ROOM.name) lines.unshift(small(this.names[cell]));
       const isDark = !byAction && frame.values[cell] < low + 0.55 * (high - low);
       const ink = byAction && isTerminal ? "#888888" : isDark ? "#ffffff" : "#111111";

@@ -19,8 +19,7 @@ function reloadOnNews(note) {
     const progress = await getJson(note.dataset.url);
     const isActive = ["queued", "running"].includes(progress.status);
     if (!isActive || progress.done !== Number(note.dataset.done)) return location.reload() ?? false;
-    const isSolving = progress.status === "running" && !progress.stopping;
-    note.textContent = isSolving ? "Solving." : progress.text;
+    note.textContent = progress.text;
     Object.assign(byId("status"), { textContent: progress.status, className: `badge ${progress.status}` });
   }, { every: 500 });
 }

@@ -93,6 +93,12 @@ def test_the_command_names_the_cause_of_a_refusal(solve, arguments, reason):
         solve(*arguments)
 
 
+def test_a_running_solve_does_not_speak_of_iterations(signed_in, owner):
+    run = launch_solve(owner, Source("five-tiles"))
+    Run.objects.update(status="running")
+    assert "Solving." in signed_in.get(run.get_absolute_url()).text
+
+
 def test_an_uploaded_mdp_is_solved_and_becomes_an_oracle(signed_in):
     upload(signed_in, MACHINE)
     take_turns()

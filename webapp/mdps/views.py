@@ -13,7 +13,7 @@ from webapp.accounts import access
 from webapp.mdps import downloads, solves
 from webapp.mdps.forms import FORMS
 from webapp.oracles import library
-from webapp.runs.models import Run
+from webapp.runs.models import Run, Status
 from webapp.runs.progress import progress
 
 
@@ -45,7 +45,7 @@ def run_page(request: HttpRequest, pk: int) -> HttpResponse:
         "run": run,
         "editable": access.is_owner(request, run),
         "is_offline": getattr(request, "offline", False),
-        "progress": progress(run),
+        "progress": _progress(run),
         "outcomes": outcomes,
         "first": outcomes[0] if outcomes else None,
     }
@@ -55,7 +55,14 @@ def run_page(request: HttpRequest, pk: int) -> HttpResponse:
 @access.shareable
 @require_safe
 def status(request: HttpRequest, pk: int) -> JsonResponse:
-    return JsonResponse(progress(access.readable(request, _solves(), pk)))
+    return JsonResponse(_progress(access.readable(request, _solves(), pk)))
+
+
+def _progress(run: Run) -> dict[str, Any]:
+    told = progress(run)
+    if run.status == Status.RUNNING and not told["stopping"]:
+        told["text"] = "Solving. The first solve on a machine also compiles its kernels."
+    return told
 
 
 @require_safe
