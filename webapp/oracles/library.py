@@ -151,7 +151,9 @@ def _task(files: importing.Files, env_id: str | None, env_kwargs: Kwargs) -> Tas
         if not fitting:
             raise PolicyscopeError(
                 f"No environment here has the observations and actions of "
-                f"{importing.model_name(files)}. Name its environment to see how they differ."
+                f"{importing.model_name(files)}. Name its environment to see how they differ. "
+                "For an environment of your own, restart the server with the module that "
+                "registers it in POLICYSCOPE_ENV_MODULES."
             )
         env_id = fitting[0].env_id
     return make_task(env_id, env_kwargs)
