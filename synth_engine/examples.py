@@ -41,10 +41,12 @@ def fit(
 
     training, held = split_rows(len(inputs), session.random(1))
     held_out = rows(held)
+    # With no rows held out, tokens are charged as the Bayesian information criterion has it.
+    token_cost = np.log(len(held)) / len(held) if len(held) == len(inputs) else 0.0
     for rng in session.iterations():
         dataset = rows(rng.choice(training, min(len(training), MOST_ROWS), replace=False))
         previous = session.state.imitations
-        front = session.front_by_loss(session.imitate(dataset, rng), held_out)
+        front = session.front_by_loss(session.imitate(dataset, rng), held_out, token_cost)
         converged = ""
         if front[-1].loss <= held_out.negligible_loss():
             # Go on for one iteration after an exact fit, in case a shorter one is near.

@@ -39,7 +39,7 @@ PROGRAM_SHARES = (0.5, 0.9)
 RESTART_CHANCE = 0.25
 # The best rounds' programs play this many more heats, and the winner is validated.
 FINALISTS, FINAL_HEATS = 3, 2
-ASCENT_STEPS = 5
+ASCENT_STEPS = 4
 # So few episodes cannot tell a third digit from noise.
 DIGITS = 2
 ROWS = 512
@@ -53,7 +53,7 @@ def improve(run: Extraction, champions: Ladder, dataset: Dataset, rng: np.random
         return
     # More actions make for more to get right, above all before there is a fair program.
     repeats = run.settings.effort * run.breadth ** (0.4 if plan.is_fair else 1.0)
-    if done > EXPLORING_ITERATIONS and done % 2 and run.space.dsl.free_constants:
+    if done >= EXPLORING_ITERATIONS and done % 2 and run.space.dsl.free_constants:
         repeats /= 1 if plan.is_fair else 2
         plan.tune(plan.favourite(), dataset, math.ceil(ASCENT_STEPS * repeats))
         if plan.is_fair:
@@ -109,7 +109,8 @@ class _Plan:
         afresh = state.done and rng.random() < RESTART_CHANCE
         front = space.genes(() if afresh else (*state.imitations, *state.champions))
         earned: dict[str, float] = {}
-        for _ in range(ROUNDS):
+        # With few actions and a fair program in hand, there is less left to find.
+        for _ in range(round(ROUNDS * (min(run.breadth / 2, 1) if self.is_fair else 1))):
             if run.pool.stopped():
                 return
             dataset = run.labeller.for_return(run.states, rng, PROGRAM_SHARES)

@@ -140,7 +140,7 @@ class Extraction(Session):
         entries = entries or [
             self.entry(space.start or space.text(space.smallest()[0]), self.held_out)
         ]
-        return front_of(entries, lambda entry: RETURN_MARGIN * abs(entry.score))
+        return front_of(entries, lambda entry, _: RETURN_MARGIN * abs(entry.score))
 
     def _validated(self, entries: tuple[Entry, ...]) -> tuple[Entry, ...]:
         """With validation returns, where episodes are cheap. They play no part in the search."""

@@ -18,12 +18,12 @@ from synth_engine.search.imitation import Imitation
 
 # Four probes, two of them mirror images of the others, share each seed.
 SEEDS_PER_STEP = 8
-STEP_SIZE = 1.6
+STEP_SIZE, MOMENTUM = 1.4, 0.4
 # What a probe changes: this share of the choices, or the outputs by this much on average.
 PROBE_CHANGE = 0.11
 _SAMPLES, _REFINEMENTS = 96, 5
 # Bounds on a probe's standard deviation, in the logarithm of a constant.
-_NARROWEST, _WIDEST = 0.01, 0.35
+_NARROWEST, _WIDEST = 0.01, 0.5
 
 
 def ascend(
@@ -39,6 +39,7 @@ def ascend(
     if not len(places):
         return genes
     axes = _probe_axes(genes, places, imitation, inputs, rng)
+    step = np.zeros(len(places))
     for _ in range(rounds):
         probes, gains = [], []
         for seeds in arena.draw(rng, SEEDS_PER_STEP):
@@ -50,9 +51,9 @@ def ascend(
             gains.append(earned - earned.mean())
         design, gain = np.concatenate(probes), np.concatenate(gains)
         # A failure must count for more than a small loss, but not drown out everything else.
-        gain = np.sign(gain) * np.abs(gain) ** 0.85
+        gain = np.sign(gain) * np.abs(gain) ** 0.65
         slope = np.linalg.solve(design.T @ design + 4 * np.eye(len(places)), design.T @ gain)
-        step = STEP_SIZE * slope / (gain.std() + 1e-12)
+        step = MOMENTUM * step + STEP_SIZE * slope / (gain.std() + 1e-12)
         genes = _scaled(genes, places, step[None] @ axes)[0]
     return genes
 

@@ -14,11 +14,12 @@ RULES = {
 }
 
 
-def front_of(entries: Iterable[Entry], margin: Callable[[Entry], float]) -> tuple[Entry, ...]:
-    """By rising size, each entry that beats the one before by more than that one's margin."""
+def front_of(entries: Iterable[Entry], margin: Callable[[Entry, int], float]) -> tuple[Entry, ...]:
+    """By rising size, each entry that beats the last by over `margin(last, tokens added)`."""
     front: list[Entry] = []
     for entry in sorted(entries, key=lambda entry: (entry.tokens, -entry.score)):
-        if not front or entry.score > front[-1].score + margin(front[-1]):
+        last = front[-1] if front else None
+        if not last or entry.score > last.score + margin(last, entry.tokens - last.tokens):
             front.append(entry)
     return tuple(front)
 

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import math
 import time
 from collections.abc import Iterable, Iterator
 from dataclasses import replace
@@ -108,12 +109,19 @@ class Session:
         loss = held_out.loss(outputs)
         return Entry(program, count_tokens(term), -loss, loss, held_out.fidelity(outputs))
 
-    def front_by_loss(self, programs: Iterable[str], held_out: Dataset) -> tuple[Entry, ...]:
+    def front_by_loss(
+        self, programs: Iterable[str], held_out: Dataset, token_cost: float = 0.0
+    ) -> tuple[Entry, ...]:
+        """Each added token must lower the logarithm of the loss by `token_cost`."""
         start = [self.space.start] if self.space.start and not self.state.done else []
         texts = dict.fromkeys([*(entry.program for entry in self.state.front), *start, *programs])
         entries = [self.entry(text, held_out) for text in texts]
         noise = held_out.negligible_loss()
-        return front_of(entries, lambda entry: max(LOSS_MARGIN * entry.loss, noise))
+
+        def margin(entry: Entry, added: int) -> float:
+            return max(max(LOSS_MARGIN, -math.expm1(-token_cost * added)) * entry.loss, noise)
+
+        return front_of(entries, margin)
 
     def conclude(self, front: tuple[Entry, ...], converged: str = "") -> None:
         """Keep the front, and decide whether this iteration is the last."""

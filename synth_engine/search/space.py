@@ -14,7 +14,16 @@ from synth_engine.language.printing import sexpr
 from synth_engine.language.programs import read_program
 from synth_engine.language.signature import Signature
 from synth_engine.language.simplify import simplify
-from synth_engine.language.terms import Term, count_tokens
+from synth_engine.language.terms import (
+    Apply,
+    Name,
+    Number,
+    Term,
+    call,
+    children,
+    count_tokens,
+    with_children,
+)
 from synth_engine.machine.genes import END, GENE, TYPES
 from synth_engine.machine.grammar import grammar_for, stack_genes, trim
 from synth_engine.search.kernels.editing import LEAVES, Menu
@@ -82,7 +91,11 @@ class Space:
         return sexpr(self.grammar.decode(genes))
 
     def simplified(self, programs: Array) -> Array:
-        terms = (simplify(self.grammar.decode(genes), self.dsl) for genes in programs)
+        terms: Iterable[Term] = (
+            simplify(self.grammar.decode(genes), self.dsl) for genes in programs
+        )
+        if self.dsl.free_constants and {"add", "sub"} <= set(self.dsl.primitives):
+            terms = map(_with_positive_offsets, terms)
         return self.stacked(map(self.grammar.encode, terms))
 
     def smallest(self) -> Array:
@@ -104,3 +117,14 @@ class Space:
         if len(genes) > self.max_tokens:
             raise PolicyscopeError(f"The shortest program for this has {len(genes)} tokens.")
         return np.array(genes, GENE)
+
+
+def _with_positive_offsets(term: Term) -> Term:
+    """`a − 2` reads better than `a + −2`, and is the same to the last bit."""
+    term = with_children(term, tuple(map(_with_positive_offsets, children(term))))
+    match term:
+        case Apply(Name("add"), (a, Number(k)) | (Number(k), a)) if k < 0:
+            return call("sub", a, Number(-k))
+        case Apply(Name("sub"), (a, Number(k))) if k < 0:
+            return call("add", a, Number(-k))
+    return term

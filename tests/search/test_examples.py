@@ -48,9 +48,10 @@ def test_a_slanted_boundary_between_categories_is_fitted():
     assert last.best.tokens <= 20
 
 
-def test_noise_is_not_rewarded_with_tokens():
-    noise = np.random.default_rng(1).normal(0, 0.5, len(ROWS))
-    assert search(2 * P + noise)[-1].best.tokens <= 5
+@pytest.mark.parametrize("count", [100, 400])
+def test_noise_is_not_rewarded_with_tokens(count):
+    noise = np.random.default_rng(1).normal(0, 0.5, count)
+    assert search(2 * P[:count] + noise, rows=ROWS[:count])[-1].best.tokens <= 5
 
 
 def test_a_definition_counts_as_one_token():
@@ -64,7 +65,7 @@ def test_a_definition_counts_as_one_token():
 def test_only_constants_change_when_asked():
     start = "(add (mul 1 (sin (mul 1 x1))) 1)"
     last = search(3 * np.sin(1.4 * P) - 2, start_program=start, constants_only=True)[-1]
-    assert last.best.program == "(add (mul 3 (sin (mul 1.4 x1))) -2)"
+    assert last.best.program == "(sub (mul 3 (sin (mul 1.4 x1))) 2)"
 
 
 @given(
