@@ -99,8 +99,6 @@ def test_a_wrong_variable_is_named_with_no_traceback(tmp_path, variable, value, 
 def test_the_source_imports_only_what_the_requirements_list():
     lines = (ROOT / "requirements.txt").read_text().splitlines()
     listed = {canonicalize_name(Requirement(line).name) for line in lines if line[:1].isalpha()}
-    # These come with Celery and Numba.
-    listed |= {"kombu", "llvmlite"}
     imported = set()
     for path in [*ROOT.glob("synth_engine/**/*.py"), *ROOT.glob("webapp/**/*.py")]:
         for node in ast.walk(ast.parse(path.read_text())):
