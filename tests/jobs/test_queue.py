@@ -42,6 +42,11 @@ def test_a_run_stores_each_iteration_and_only_the_latest_checkpoint(owner):
     assert run.versions.keys() >= {"policyscope", "numpy", "gymnasium"}
 
 
+def test_names_are_cut_to_fit_their_columns(owner):
+    run = fresh(launch(owner, "extract", "n" * 300, dsl_name="d" * 300))
+    assert (run.name, run.dsl_name) == ("n" * 200, "d" * 200)
+
+
 def test_only_one_of_two_claims_wins(owner):
     run = launch_count(owner)
     first, second = fresh(run), fresh(run)

@@ -44,6 +44,8 @@ def launch(
     """
     fields.setdefault("planned_iterations", fields.get("settings", {}).get("iterations", 1))
     run = Run(owner=owner, kind=kind, name=name[:NAME_LENGTH], versions=versions(), **fields)
+    # A DSL file may give a name of any length.
+    run.dsl_name = run.dsl_name[:NAME_LENGTH]
     with transaction.atomic():
         if not here:
             check_room(owner.pk)
