@@ -4,9 +4,10 @@ from __future__ import annotations
 
 from typing import Any, Literal
 
-from pydantic import BaseModel, ConfigDict, Field, ValidationError
+from pydantic import BaseModel, ConfigDict, Field
 
 from synth_engine import limits
+from synth_engine.choices import choose
 from synth_engine.errors import PolicyscopeError
 
 
@@ -89,11 +90,4 @@ def make_settings(preset: str = "default", **choices: Any) -> Settings:
     """A preset with the given choices on top. A choice of None leaves the preset's value."""
     if preset not in PRESETS:
         raise PolicyscopeError(f"There is no preset {preset!r}. Choose from {', '.join(PRESETS)}.")
-    given = {name: value for name, value in choices.items() if value is not None}
-    try:
-        return Settings(**PRESETS[preset] | given)
-    except ValidationError as error:
-        fault = error.errors()[0]
-        raise PolicyscopeError(
-            f"The setting {fault['loc'][0]} cannot be {fault['input']!r}. {fault['msg']}."
-        ) from None
+    return choose(Settings, choices, **PRESETS[preset])

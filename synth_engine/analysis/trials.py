@@ -14,7 +14,7 @@ import numpy as np
 from synth_engine.arrays import Array
 from synth_engine.envs.episodes import TEST_SEEDS, play, reset
 from synth_engine.envs.policy import Policy
-from synth_engine.envs.simulators import Simulator
+from synth_engine.envs.simulating import simulate_steps
 from synth_engine.envs.task import Task
 
 GYMNASIUM_STEPS = 20_000
@@ -39,8 +39,9 @@ def trial_seeds(task: Task) -> range:
 
 
 def trial(task: Task, policy: Policy, starts: str = "gymnasium") -> Trial:
-    if simulator := task.simulator:
-        returns, episode_of, observations = _simulate(task, simulator, policy, starts)
+    if task.simulator:
+        states = tuple(_start_states(task, starts).T)
+        returns, episode_of, observations = simulate_steps(task, policy, states)
     else:
         played = play(task, policy, trial_seeds(task), starts, record=True)
         returns, observations = played.returns, played.observations
@@ -48,31 +49,6 @@ def trial(task: Task, policy: Policy, starts: str = "gymnasium") -> Trial:
     sample = np.random.default_rng(0).permutation(len(observations))[:SAMPLED_STATES]
     paths = tuple(observations[episode_of == index] for index in range(len(returns))[:KEPT_PATHS])
     return Trial(returns, observations[sample], paths)
-
-
-def _simulate(
-    task: Task, simulator: Simulator, policy: Policy, starts: str
-) -> tuple[Array, Array, Array]:
-    """The returns, then for every step taken its episode and its observation."""
-    parameters = {**simulator.parameters, **task.kwargs}
-    state = tuple(_start_states(task, starts).T)
-    running = np.arange(len(TEST_SEEDS))
-    returns = np.zeros(len(running))
-    episode_of, seen = [], []
-    for _ in range(task.horizon):
-        # Gymnasium rounds what the policy sees to float32, but not the state itself.
-        observations = np.array(simulator.observe(np, state), dtype=np.float32).T
-        actions = np.asarray(policy(observations), dtype=np.float64).reshape(-1)
-        state, rewards, ended = simulator.step(np, state, actions, parameters)
-        returns[running] += rewards
-        episode_of.append(running)
-        seen.append(observations)
-        if ended.any():
-            going = ended == 0
-            running, state = running[going], tuple(variable[going] for variable in state)
-            if not running.size:
-                break
-    return returns, np.concatenate(episode_of), np.concatenate(seen)
 
 
 @lru_cache(maxsize=32)

@@ -72,8 +72,7 @@ def play_many(
     """Each policy on the same seeds. After a stop, only the leading policies that finished."""
     check_starts(task, starts)
     numbers = [int(seed) for seed in seeds]
-    if not 1 <= len(numbers) <= limits.EPISODES:
-        raise LimitError(f"The number of episodes must be from 1 to {limits.EPISODES:,}.")
+    _check_count(len(numbers))
     blocks = [numbers[first : first + BLOCK] for first in range(0, len(numbers), BLOCK)]
     jobs = [(task, policy, block, starts, record) for policy in policies for block in blocks]
     if threads > 1 and len(jobs) > 1:
@@ -88,11 +87,22 @@ def play_many(
     return [_join(parts[first : first + len(blocks)]) for first in whole]
 
 
+def reporting_seeds(episodes: int) -> range:
+    """The test seeds, cut short or carried on to this many."""
+    _check_count(episodes)
+    return range(TEST_SEEDS.start, TEST_SEEDS.start + episodes)
+
+
 def check_starts(task: Task, starts: str) -> None:
     if starts not in ("gymnasium", "paper"):
         raise PolicyscopeError(f"There are no starts {starts!r}. Choose gymnasium or paper.")
     if starts == "paper" and task.env_id != "Pendulum-v1":
         raise PolicyscopeError(f"The paper's starts are for Pendulum-v1, not {task.env_id}.")
+
+
+def _check_count(episodes: int) -> None:
+    if not 1 <= episodes <= limits.EPISODES:
+        raise LimitError(f"The number of episodes must be from 1 to {limits.EPISODES:,}.")
 
 
 def _play_block(

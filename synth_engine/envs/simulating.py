@@ -16,12 +16,20 @@ if TYPE_CHECKING:
 
 def simulate(task: Task, policy: Policy, states: State) -> tuple[Array, Array]:
     """The return from each start state, and every observation that was acted on."""
+    returns, _, observations = simulate_steps(task, policy, states)
+    return returns, observations
+
+
+def simulate_steps(task: Task, policy: Policy, states: State) -> tuple[Array, Array, Array]:
+    """The returns, then for every step taken its episode and its observation."""
     simulator = task.simulator
     assert simulator is not None
     parameters = {**simulator.parameters, **task.kwargs}
     returns = np.zeros(len(states[0]))
-    running, seen = np.arange(len(returns)), []
+    running, episode_of, seen = np.arange(len(returns)), [], []
     for _ in range(task.horizon):
+        episode_of.append(running)
+        # Gymnasium rounds what the policy sees to float32, but not the state itself.
         seen.append(np.array(simulator.observe(np, states), np.float32).T)
         actions = np.ravel(policy(seen[-1])).astype(np.float64)
         states, rewards, terminated = simulator.step(np, states, actions, parameters)
@@ -31,4 +39,4 @@ def simulate(task: Task, policy: Policy, states: State) -> tuple[Array, Array]:
             running, states = running[going], tuple(variable[going] for variable in states)
             if not len(running):
                 break
-    return returns, np.concatenate(seen)
+    return returns, np.concatenate(episode_of), np.concatenate(seen)

@@ -4,9 +4,9 @@ from __future__ import annotations
 
 from typing import Any, Literal
 
-from pydantic import BaseModel, ConfigDict, Field, ValidationError
+from pydantic import BaseModel, ConfigDict, Field
 
-from synth_engine.errors import PolicyscopeError
+from synth_engine.choices import choose
 
 TITLES = {
     "examples": "Programming by example",
@@ -34,10 +34,4 @@ class Reproduction(BaseModel):
 
 def make_reproduction(**choices: Any) -> Reproduction:
     """A choice of None leaves the default."""
-    try:
-        return Reproduction(**{name: value for name, value in choices.items() if value is not None})
-    except ValidationError as error:
-        fault = error.errors()[0]
-        raise PolicyscopeError(
-            f"The setting {fault['loc'][0]} cannot be {fault['input']!r}. {fault['msg']}."
-        ) from None
+    return choose(Reproduction, choices)

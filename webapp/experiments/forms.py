@@ -2,6 +2,7 @@ from typing import Any
 
 from django import forms
 
+from synth_engine.choices import field_schemas
 from synth_engine.experiments.settings import Reproduction
 
 FIELDS = {
@@ -16,9 +17,9 @@ class ReproductionForm(forms.Form):
 
     def __init__(self, experiment: str, data: Any = None) -> None:
         super().__init__(data, prefix=experiment)
-        schemas = Reproduction.model_json_schema()["properties"]
+        schemas = field_schemas(Reproduction)
         for name in FIELDS[experiment]:
-            schema = schemas[name] | schemas[name].get("anyOf", [{}])[0]
+            schema = schemas[name]
             self.fields[name] = forms.IntegerField(
                 required=False,
                 initial=schema["default"],

@@ -1,12 +1,15 @@
 from argparse import ArgumentParser
 from typing import Any
 
+from synth_engine.choices import field_schemas
 from synth_engine.experiments.settings import TITLES, Reproduction, make_reproduction
 from webapp.accounts.owner import account_named
 from webapp.commands import ProductCommand
-from webapp.runs.options import add_json_argument
+from webapp.runs.options import add_json_argument, add_setting, add_user_argument
 
-OPTIONS = [name for name in Reproduction.model_fields if name != "experiment"]
+OPTIONS = {
+    name: schema for name, schema in field_schemas(Reproduction).items() if name != "experiment"
+}
 
 
 class Command(ProductCommand):
@@ -20,12 +23,9 @@ class Command(ProductCommand):
             default="all",
             help="By default, all.",
         )
-        for name in OPTIONS:
-            text = str(Reproduction.model_fields[name].description).replace(
-                "If empty", "By default"
-            )
-            parser.add_argument("--" + name.replace("_", "-"), type=int, metavar="N", help=text)
-        parser.add_argument("--user", metavar="NAME", help="Whose runs. By default, the owner's.")
+        for name, schema in OPTIONS.items():
+            add_setting(parser, name, schema)
+        add_user_argument(parser)
         add_json_argument(parser)
 
     def handle(self, *args: Any, **options: Any) -> None:

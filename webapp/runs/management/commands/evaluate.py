@@ -1,8 +1,6 @@
 from argparse import ArgumentParser
 from typing import Any
 
-from synth_engine import limits
-from synth_engine.errors import LimitError
 from webapp.accounts.owner import owner_account
 from webapp.commands import ProductCommand
 from webapp.runs.options import add_environment_arguments, add_json_argument
@@ -26,7 +24,7 @@ class Command(ProductCommand):
         import numpy as np
         from tqdm import tqdm
 
-        from synth_engine.envs.episodes import TEST_SEEDS, play
+        from synth_engine.envs.episodes import play, reporting_seeds
         from synth_engine.envs.policy import ProgramPolicy
         from synth_engine.envs.task import make_task
         from synth_engine.language.formula import formula
@@ -36,13 +34,11 @@ class Command(ProductCommand):
         from synth_engine.records import Estimate
         from webapp.dsls.library import resolve_dsl
 
-        if not 1 <= episodes <= limits.EPISODES:
-            raise LimitError(f"The number of episodes must be from 1 to {limits.EPISODES:,}.")
+        seeds = reporting_seeds(episodes)
         task = make_task(options["env"], options["env_kwargs"])
         dsl = resolve_dsl(owner_account(), options["dsl"], allow_files=True)
         term = read_program(options["program"], task.signature, dsl)
         policy = ProgramPolicy(task, term, dsl)
-        seeds = range(TEST_SEEDS.start, TEST_SEEDS.start + episodes)
         returns: list[float] = []
         with tqdm(total=episodes, unit=" episodes", leave=False, delay=1) as bar:
             while batch := seeds[len(returns) : len(returns) + EPISODES_PER_UPDATE]:

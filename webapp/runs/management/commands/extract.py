@@ -9,6 +9,7 @@ from webapp.runs.options import (
     add_environment_arguments,
     add_json_argument,
     add_settings_arguments,
+    add_user_argument,
     settings_from,
 )
 
@@ -28,7 +29,7 @@ class Command(ProductCommand):
         add("--output-reading", metavar="READING", help="What an ONNX file's output means.")
         add("--dsl", default="control", metavar="NAME|FILE", help="By default, control.")
         add("--name", default="", help="What the dashboard calls the run.")
-        add("--user", metavar="NAME", help="Whose run it is. By default, the owner's.")
+        add_user_argument(parser)
         add_json_argument(parser)
         add_settings_arguments(parser)
 
