@@ -11,9 +11,22 @@ from synth_engine import limits
 from synth_engine.errors import LimitError, PolicyscopeError
 
 
+class _Archive(zipfile.ZipFile):
+    def read(self, name: str | zipfile.ZipInfo, pwd: bytes | None = None) -> bytes:
+        # Asked for everything, zipfile inflates a member before cutting it to its stated size.
+        info = self.getinfo(name) if isinstance(name, str) else name
+        with self.open(info, pwd=pwd) as member:
+            return member.read(info.file_size)
+
+
 def open_zip(data: bytes, name: str) -> zipfile.ZipFile:
-    archive = zipfile.ZipFile(io.BytesIO(data))
-    if sum(member.file_size for member in archive.infolist()) > limits.UNPACKED_BYTES:
+    archive = _Archive(io.BytesIO(data))
+    # By name, since each mention of a repeated name reads the same member again.
+    members = list(map(archive.getinfo, archive.namelist()))
+    # zipfile cannot bound what the other methods unpack to.
+    if {member.compress_type for member in members} - {zipfile.ZIP_STORED, zipfile.ZIP_DEFLATED}:
+        raise PolicyscopeError(f"{name} is not compressed with Deflate. Zip it again with that.")
+    if sum(member.file_size for member in members) > limits.UNPACKED_BYTES:
         raise LimitError(
             f"{name} unpacks to more than {limits.UNPACKED_BYTES // limits.MEGABYTE:,} MB."
         )

@@ -94,6 +94,16 @@ def test_a_bad_file_is_refused_by_its_cause_and_leaves_nothing(run, owner, path,
     assert Run.objects.count() == 1
 
 
+def test_a_checkpoint_that_unpacks_past_the_limit_is_refused(run, owner, monkeypatch):
+    monkeypatch.setattr(limits, "UNPACKED_BYTES", limits.MEGABYTE)
+    packed = io.BytesIO()
+    with zipfile.ZipFile(packed, "w", zipfile.ZIP_DEFLATED) as archive:
+        archive.writestr("fields.npy", bytes(2 * limits.MEGABYTE))
+    Checkpoint(run=run, data=packed.getvalue()).save()
+    with pytest.raises(LimitError, match="checkpoint in run unpacks to more than"):
+        import_run(owner, export_run(run), "run")
+
+
 def test_a_file_that_unpacks_past_the_limit_is_refused(run, owner, monkeypatch):
     monkeypatch.setattr(limits, "UNPACKED_BYTES", 1000)
     with pytest.raises(LimitError, match="unpacks to more than"):

@@ -119,8 +119,8 @@ def import_run(owner: User, data: bytes, file_name: str) -> Run:
         fields = contents.run.model_dump(by_alias=True, exclude_unset=True)
         run = Run.objects.create(owner=owner, iteration_count=len(contents.iterations), **fields)
         for index, name in enumerate(contents.files):
-            run.write_file(name, archive.read(f"files/{index}"))
-        if checkpoint := archive.read("checkpoint"):
+            run.write_file(name, _member(archive, f"files/{index}", file_name))
+        if checkpoint := _member(archive, "checkpoint", file_name):
             Checkpoint.objects.create(run=run, data=checkpoint)
         if run.kind in _SEARCHES:
             _check_search(run, contents)
@@ -132,6 +132,14 @@ def import_run(owner: User, data: bytes, file_name: str) -> Run:
             SavedEdit(run=run, **edit.model_dump()) for edit in contents.edits
         )
     return run
+
+
+def _member(archive: zipfile.ZipFile, name: str, file_name: str) -> bytes:
+    """One that is an archive itself is held to the same bounds, since a worker will open it."""
+    data = archive.read(name)
+    if data.startswith(b"PK\x03\x04"):
+        open_zip(data, f"{name} in {file_name}")
+    return data
 
 
 def _read_contents(text: bytes, file_name: str) -> Contents:
@@ -152,7 +160,8 @@ def _check_search(run: Run, contents: Contents) -> None:
     programs = {edit.program for edit in contents.edits}
     for step in contents.iterations:
         record = _RECORD.validate_json(json.dumps(step), strict=True)
-        programs |= {record.best.program, *(entry.program for entry in record.front)}
+        entries = (record.best, record.current, *record.front)
+        programs |= {entry.program for entry in entries if entry}
     for program in programs:
         read_program(program, signature, dsl)
     if run.kind == "extract":
