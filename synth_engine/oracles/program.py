@@ -4,9 +4,11 @@ from __future__ import annotations
 
 from typing import Any, Self
 
+from synth_engine import limits
 from synth_engine.arrays import Array
 from synth_engine.envs.policy import ProgramPolicy
 from synth_engine.envs.task import Task
+from synth_engine.errors import LimitError
 from synth_engine.language.dsl import Dsl
 from synth_engine.language.inlining import inline
 from synth_engine.language.printing import sexpr
@@ -22,6 +24,12 @@ class ProgramOracle(StorableOracle):
         self.task = task
         # Inlined, so that the oracle stands without the DSL whose definitions it was written in.
         self.term = inline(read_program(text, task.signature, dsl), dsl)
+        if (tokens := count_tokens(self.term)) > limits.PROGRAM_TOKENS:
+            # It could be stored, but never read again.
+            raise LimitError(
+                f"Written out without its definitions, this program has {tokens:,} tokens. "
+                f"An oracle has at most {limits.PROGRAM_TOKENS:,}."
+            )
         self._policy = ProgramPolicy(task, self.term)
 
     def act(self, observations: Array) -> Array:

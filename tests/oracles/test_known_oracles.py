@@ -8,6 +8,7 @@ from synth_engine.envs.compiled import program_returns
 from synth_engine.envs.episodes import TEST_SEEDS, play
 from synth_engine.envs.task import make_task
 from synth_engine.errors import PolicyscopeError
+from synth_engine.language.dsl import parse_dsl
 from synth_engine.oracles.function import CallableOracle
 from synth_engine.oracles.importing import import_oracle, suggest_tasks
 from synth_engine.oracles.loading import load_oracle, read_files
@@ -103,6 +104,12 @@ def test_a_program_is_an_oracle_in_real_names():
     task = make_task("MountainCar-v0")
     oracle = restore(store(ProgramOracle(task, "if velocity > 0 then right else left")), task)
     assert oracle.act(np.array([[0, 0.01], [0, -0.01]])).tolist() == [2, 0]
+
+
+def test_a_program_too_long_to_be_read_back_is_no_oracle():
+    dsl = parse_dsl("double = (lambda y (add y y))")
+    with pytest.raises(PolicyscopeError, match="has 1,023 tokens"):
+        ProgramOracle(PENDULUM, "(double " * 9 + "x1" + ")" * 9, dsl)
 
 
 def test_a_callable_gets_observations_as_the_environment_gives_them():
