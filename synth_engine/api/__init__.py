@@ -7,13 +7,12 @@ from dataclasses import replace
 from pathlib import Path
 from typing import Any
 
-from synth_engine import limits
 from synth_engine.api.arguments import as_dsl, as_oracle, as_sheet
 from synth_engine.api.results import Evaluation, Program, Result, Solved
-from synth_engine.envs.episodes import TEST_SEEDS, play
+from synth_engine.envs.episodes import TEST_SEEDS, play, reporting_seeds
 from synth_engine.envs.policy import ProgramPolicy
 from synth_engine.envs.task import Task, make_task
-from synth_engine.errors import LimitError, PolicyscopeError
+from synth_engine.errors import PolicyscopeError
 from synth_engine.language.dsl import Dsl
 from synth_engine.language.programs import read_program
 from synth_engine.language.signature import Signature
@@ -75,12 +74,11 @@ def evaluate(
     starts: str = "gymnasium",
 ) -> Evaluation:
     """Play a program in Gymnasium, on seeds that no search trains or selects on."""
-    if not 1 <= episodes <= limits.EPISODES:
-        raise LimitError(f"The number of episodes must be from 1 to {limits.EPISODES:,}.")
+    seeds = reporting_seeds(episodes)
     if isinstance(program, Program):
         dsl, program = program.dsl, program.text
     read = read_policy(env, program, env_kwargs=env_kwargs, dsl=dsl)
-    task, seeds = make_task(env, env_kwargs), range(TEST_SEEDS.start, TEST_SEEDS.start + episodes)
+    task = make_task(env, env_kwargs)
     returns = play(task, ProgramPolicy(task, read.term, read.dsl), seeds, starts).returns
     estimate = Estimate.of(returns)
     return Evaluation(estimate.mean, estimate.error, estimate.episodes, returns)

@@ -13,7 +13,7 @@ import numpy as np
 from synth_engine.arrays import Array
 from synth_engine.envs.task import Task
 from synth_engine.errors import PolicyscopeError
-from synth_engine.export import EXPORTS
+from synth_engine.export import find_export
 from synth_engine.language import evaluation
 from synth_engine.language.dsl import Dsl
 from synth_engine.language.formula import formula
@@ -49,9 +49,7 @@ class Program:
 
     def export(self, to: str = "python") -> str:
         """Stand-alone source: "python", "c", "latex", "dot" or "svg"."""
-        if to not in EXPORTS:
-            raise PolicyscopeError(f"There is no export {to!r}. Choose from {', '.join(EXPORTS)}.")
-        return EXPORTS[to].render(self.term, self.signature, self.dsl)
+        return find_export(to).render(self.term, self.signature, self.dsl)
 
     def __call__(self, values: Any) -> Any:
         if self.task:

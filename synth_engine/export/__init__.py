@@ -6,6 +6,7 @@ from collections.abc import Callable
 from dataclasses import dataclass
 from typing import TYPE_CHECKING
 
+from synth_engine.errors import PolicyscopeError
 from synth_engine.export.c import c_source
 from synth_engine.export.dot import dot
 from synth_engine.export.latex import latex
@@ -33,3 +34,9 @@ EXPORTS = {
     "dot": Export("DOT", "dot", "text/vnd.graphviz", lambda t, s, _: dot(t, s)),
     "svg": Export("SVG", "svg", "image/svg+xml", lambda t, s, _: svg(t, s)),
 }
+
+
+def find_export(name: str) -> Export:
+    if name not in EXPORTS:
+        raise PolicyscopeError(f"There is no export {name!r}. Choose from {', '.join(EXPORTS)}.")
+    return EXPORTS[name]

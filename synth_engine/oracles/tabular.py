@@ -12,8 +12,8 @@ import numpy as np
 from synth_engine.arrays import Array
 from synth_engine.envs.task import Task
 from synth_engine.errors import PolicyscopeError
-from synth_engine.mdp.grid import Grid, can_grid
-from synth_engine.mdp.problems import Gridded, tabular_problem, task_problem
+from synth_engine.mdp.grid import Grid
+from synth_engine.mdp.problems import Gridded, task_problem
 from synth_engine.mdp.settings import SolveSettings
 from synth_engine.oracles.stored import StorableOracle
 from synth_engine.records import StopCheck, never_stop
@@ -144,10 +144,6 @@ def _best_values(oracle: SolvedOracle, observations: bytes, shape: tuple[int, ..
     """Kept, because a page asks for the regret of one program after another in the same states."""
     best: Array = oracle.q_values(np.frombuffer(observations).reshape(shape)).max(axis=1)
     return best
-
-
-def can_solve(task: Task) -> bool:
-    return can_grid(task) or tabular_problem(task) is not None
 
 
 def optimal_oracle(

@@ -4,9 +4,10 @@ from __future__ import annotations
 
 from typing import TYPE_CHECKING, Any, Literal
 
-from pydantic import BaseModel, ConfigDict, Field, ValidationError
+from pydantic import BaseModel, ConfigDict, Field
 
 from synth_engine import limits
+from synth_engine.choices import choose
 from synth_engine.errors import LimitError, PolicyscopeError
 
 if TYPE_CHECKING:
@@ -51,15 +52,9 @@ class TrainingSettings(BaseModel):
 
 def make_training_settings(task: Task, **choices: Any) -> TrainingSettings:
     """Defaults that suit the task, with the choices on top. A choice of None leaves the default."""
-    given = {name: value for name, value in choices.items() if value is not None}
-    algorithm = str(given.pop("algorithm", "ppo" if task.discrete else "td3")).lower()
-    try:
-        settings = TrainingSettings(**_DEFAULTS.get(algorithm, {}) | given, algorithm=algorithm)  # type: ignore[arg-type]
-    except ValidationError as error:
-        fault = error.errors()[0]
-        raise PolicyscopeError(
-            f"The setting {fault['loc'][0]} cannot be {fault['input']!r}. {fault['msg']}."
-        ) from None
+    named, suited = choices.get("algorithm"), "ppo" if task.discrete else "td3"
+    algorithm = choices["algorithm"] = suited if named is None else str(named).lower()
+    settings = choose(TrainingSettings, choices, **_DEFAULTS.get(algorithm, {}))
     check_trainable(task, settings)
     return settings
 

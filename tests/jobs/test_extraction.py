@@ -1,8 +1,8 @@
 """Real extractions through the queue, compared with the engine alone."""
 
 import pytest
-from synth_engine.dagger import extract
 
+from synth_engine.dagger import extract
 from synth_engine.language.dsl import builtin_dsl, dsl_text
 from synth_engine.settings import make_settings
 from tests.processes import wait_for

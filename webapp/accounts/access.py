@@ -30,6 +30,7 @@ MOST_HELD_LINKS = 200
 class OfflineRequest(HttpRequest):
     """Asks for a page as a link holder would get it, for its owner to send on as a file."""
 
+    # For templates.
     offline = True
 
     def __init__(self, request: HttpRequest, path: str) -> None:
@@ -43,6 +44,10 @@ def user_of(request: HttpRequest) -> User:
     if not isinstance(request.user, User):
         raise PermissionDenied
     return request.user
+
+
+def is_offline(request: HttpRequest) -> bool:
+    return isinstance(request, OfflineRequest)
 
 
 def is_owner(request: HttpRequest, thing: Any) -> bool:

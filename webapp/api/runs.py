@@ -6,7 +6,7 @@ from ninja import File, Router, Status, UploadedFile
 from ninja.pagination import paginate
 
 from synth_engine.errors import PolicyscopeError
-from synth_engine.export import EXPORTS
+from synth_engine.export import find_export
 from synth_engine.settings import make_settings
 from webapp.accounts import access
 from webapp.api.schemas import Front, Launch, RunOut, RunProgress
@@ -104,10 +104,9 @@ def program_source(
 ) -> HttpResponse:
     """The recommended program, or the best within `tokens`, as python, c, latex, dot or svg."""
     run = access.owned(request, Run, id)
-    if export not in EXPORTS:
-        raise PolicyscopeError(f"There is no export {export!r}. Choose from {', '.join(EXPORTS)}.")
+    media_type = find_export(export).media_type
     text = export_program(run, choose_entry(run, iteration, tokens).program, export)
-    return HttpResponse(text, content_type=f"{EXPORTS[export].media_type}; charset=utf-8")
+    return HttpResponse(text, content_type=f"{media_type}; charset=utf-8")
 
 
 @router.get("/{int:id}/file")

@@ -3,26 +3,21 @@
 from __future__ import annotations
 
 from collections.abc import Mapping
-from functools import cache
 from typing import Any
 
 from django import forms
 
 from synth_engine import limits
+from synth_engine.choices import field_schemas
 from synth_engine.settings import PRESETS, Settings, make_settings
 
 LABELS = {"max_tokens": "Most tokens", "seconds": "Time limit in seconds"}
-
-
-@cache
-def _schemas() -> dict[str, dict[str, Any]]:
-    schemas = Settings.model_json_schema()["properties"]
-    return {name: schema | schema.get("anyOf", [{}])[0] for name, schema in schemas.items()}
+_SCHEMAS = field_schemas(Settings)
 
 
 def settings_fields() -> dict[str, forms.Field]:
     """One optional field for each setting. Left empty, it takes the preset's value."""
-    return {name: _field(name, schema) for name, schema in _schemas().items()}
+    return {name: _field(name, schema) for name, schema in _SCHEMAS.items()}
 
 
 def preset_values() -> dict[str, dict[str, Any]]:

@@ -41,7 +41,7 @@ def run_page(request: HttpRequest, pk: int) -> HttpResponse:
         "run": run,
         "name": run.settings.get("experiment"),
         "can_edit": access.is_owner(request, run),
-        "news": _news(request, run) | {"offline": getattr(request, "offline", False)},
+        "news": _news(request, run) | {"offline": access.is_offline(request)},
     }
     return render(request, "experiments/run.html", context)
 

@@ -26,7 +26,7 @@ def run_page(request: HttpRequest, pk: int, template: str = "inspector/run.html"
     except PolicyscopeError as error:
         context = {"run": run, "can_edit": can_edit, "problem": error}
         return render(request, "inspector/unavailable.html", context)
-    if _is_for_a_file(request):
+    if access.is_offline(request):
         context["answers"] = offline.answers(run)
     return render(request, template, context)
 
@@ -58,7 +58,7 @@ def compare(request: HttpRequest) -> HttpResponse:
         query = dict(request.GET.lists()) | {"side": lasting}
         return redirect(f"{request.path}?{urlencode(query, doseq=True, safe=':')}")
     context = pages.compare_context(sides, _owns_all(request, sides)) | {"problems": problems}
-    if _is_for_a_file(request) and len(sides) > 1:
+    if access.is_offline(request) and len(sides) > 1:
         context["answers"] = offline.comparison_answers(sides)
     return render(request, "inspector/compare.html", context)
 
@@ -81,11 +81,6 @@ def _sides(request: HttpRequest, addresses: list[str]) -> list[comparing.Contend
 
 def _owns_all(request: HttpRequest, sides: list[comparing.Contender]) -> bool:
     return all(access.is_owner(request, side.run) for side in sides)
-
-
-def _is_for_a_file(request: HttpRequest) -> bool:
-    """Set by the sharing app, on a request of its own, when an owner saves a page."""
-    return getattr(request, "offline", False)
 
 
 def _json(body: Json) -> JsonResponse:

@@ -44,7 +44,7 @@ def run_page(request: HttpRequest, pk: int) -> HttpResponse:
     context: dict[str, Any] = {
         "run": run,
         "editable": access.is_owner(request, run),
-        "is_offline": getattr(request, "offline", False),
+        "is_offline": access.is_offline(request),
         "progress": _progress(run),
         "outcomes": outcomes,
         "first": outcomes[0] if outcomes else None,

@@ -7,7 +7,12 @@ from collections.abc import Mapping
 from typing import TYPE_CHECKING, Any
 
 from synth_engine.training.settings import TrainingSettings, make_training_settings
-from webapp.runs.options import KINDS, add_environment_arguments, add_json_argument
+from webapp.runs.options import (
+    KINDS,
+    add_environment_arguments,
+    add_json_argument,
+    add_user_argument,
+)
 
 if TYPE_CHECKING:
     from synth_engine.envs.task import Task
@@ -16,7 +21,7 @@ if TYPE_CHECKING:
 def add_training_arguments(parser: ArgumentParser, *, without: tuple[str, ...] = ()) -> None:
     add_environment_arguments(parser)
     parser.add_argument("--name", default="", help="What the dashboard calls the run.")
-    parser.add_argument("--user", metavar="NAME", help="Whose run it is. By default, the owner's.")
+    add_user_argument(parser)
     add_json_argument(parser)
     group = parser.add_argument_group("training settings")
     for name, schema in TrainingSettings.model_json_schema()["properties"].items():

@@ -25,7 +25,7 @@ def training_page(request: HttpRequest, pk: int) -> HttpResponse:
     context = {
         "run": run,
         "can_edit": access.is_owner(request, run),
-        "news": _news(run, 0) | {"offline": getattr(request, "offline", False)},
+        "news": _news(run, 0) | {"offline": access.is_offline(request)},
         "settings": {name.replace("_", " "): value for name, value in run.settings.items()},
     }
     return render(request, "oracles/training.html", context)

@@ -12,7 +12,6 @@ if TYPE_CHECKING:
 
 def extraction_steps(run: Run, checkpoint: bytes | None, should_stop: StopCheck) -> Iterator[Step]:
     from synth_engine.dagger import extract
-
     from synth_engine.settings import make_settings
     from webapp.runs.extraction import dsl_of, oracle_of, task_of
     from webapp.runs.searches import search_step

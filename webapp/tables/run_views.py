@@ -32,7 +32,7 @@ def run_page(request: HttpRequest, pk: int) -> HttpResponse:
     run = access.readable(request, _FITS, pk)
     output, news = table_signature(run).output, _news(run, since=0)
     # A page that is saved as a file cannot ask for the programs of earlier iterations.
-    is_offline = getattr(request, "offline", False)
+    is_offline = access.is_offline(request)
     shown = news["iterations"] if is_offline else news["iterations"][-1:]
     data = news | {
         "target": run.details["target"],

@@ -9,7 +9,7 @@ from synth_engine.errors import LimitError, PolicyscopeError
 from synth_engine.settings import PRESETS, make_settings
 from webapp.accounts.owner import account_named
 from webapp.commands import ProductCommand
-from webapp.runs.options import add_json_argument, json_object
+from webapp.runs.options import add_json_argument, add_user_argument, json_object
 
 if TYPE_CHECKING:
     from synth_engine.settings import Settings
@@ -41,7 +41,7 @@ class Command(ProductCommand):
         add("--resolution", type=int, metavar="N", help="A grid's cells along each variable.")
         add("--decimal", choices=("point", "comma"), help="A file's decimal mark.")
         add("--name", default="", help="What the dashboard calls the run.")
-        add("--user", metavar="NAME", help="Whose run it is. By default, the owner's.")
+        add_user_argument(parser)
         add_json_argument(parser)
         add = parser.add_argument_group("five-tiles").add_argument
         for name, (kind, text) in TILE_OPTIONS.items():

@@ -4,6 +4,7 @@ from typing import Any
 
 from webapp.accounts.owner import account_named
 from webapp.commands import ProductCommand
+from webapp.runs.options import add_user_argument
 
 
 class Command(ProductCommand):
@@ -11,7 +12,7 @@ class Command(ProductCommand):
 
     def add_arguments(self, parser: ArgumentParser) -> None:
         parser.add_argument("file", type=Path)
-        parser.add_argument("--user", metavar="NAME", help="Whose it is. By default, the owner's.")
+        add_user_argument(parser)
 
     def handle(self, *, file: Path, user: str | None, **options: Any) -> None:
         from synth_engine.tables.table import read_file

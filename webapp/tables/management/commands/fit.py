@@ -6,7 +6,12 @@ from typing import Any
 from synth_engine.settings import Settings
 from webapp.accounts.owner import account_named
 from webapp.commands import ProductCommand
-from webapp.runs.options import add_json_argument, add_settings_arguments, settings_from
+from webapp.runs.options import (
+    add_json_argument,
+    add_settings_arguments,
+    add_user_argument,
+    settings_from,
+)
 from webapp.tables.fitting import SETTINGS, launch_fit
 
 
@@ -22,7 +27,7 @@ class Command(ProductCommand):
         add("--decimal", choices=["point", "comma"], help="Where the numbers do not show it.")
         add("--dsl", default="control", metavar="NAME|FILE", help="By default, control.")
         add("--name", default="", help="What the dashboard calls the run.")
-        add("--user", metavar="NAME", help="Whose run it is. By default, the owner's.")
+        add_user_argument(parser)
         add_json_argument(parser)
         add_settings_arguments(parser, *SETTINGS)
 
