@@ -112,7 +112,8 @@ class Extraction(Session):
     def search(self, dataset: Dataset, rng: np.random.Generator) -> tuple[Entry, ...]:
         """Local search from the previous programs, giving the new front."""
         if self.settings.goal == "fidelity":
-            return self._validated(self.front_by_loss(self.imitate(dataset, rng), self.held_out))
+            front = self.front_by_loss(self.imitate(dataset, rng), self.held_out)
+            return tuple(map(self._validated, front))
         space, state = self.space, self.state
         champions = Ladder(self.arena, self.validation, patience=1.0, most=space.max_tokens)
         if state.champions:
@@ -142,16 +143,14 @@ class Extraction(Session):
         ]
         return front_of(entries, lambda entry, _: RETURN_MARGIN * abs(entry.score))
 
-    def _validated(self, entries: tuple[Entry, ...]) -> tuple[Entry, ...]:
-        """With validation returns, where episodes are cheap. They play no part in the search."""
-        if not self.arena.cheap:
-            return entries
-        programs = self.space.genes(entry.program for entry in entries)
-        earned = self.arena.race(programs, self.validation).astype(np.float64)
-        return tuple(
-            replace(entry, validation=Estimate.of(own.ravel()))
-            for entry, own in zip(entries, earned, strict=True)
-        )
+    def _validated(self, entry: Entry) -> Entry:
+        """With its validation return, where episodes are cheap. The search never reads it."""
+        # A program whose definitions inline to more than a row of genes goes without.
+        genes = self.space.genes([entry.program])
+        if entry.validation or not self.arena.cheap or not len(genes):
+            return entry
+        earned = self.arena.race(genes, self.validation).astype(np.float64)
+        return replace(entry, validation=Estimate.of(earned.ravel()))
 
     def finish_iteration(self, front: tuple[Entry, ...], dataset: Dataset) -> Iteration:
         self.conclude(front, "stopped improving" if self._has_stalled(front) else "")
@@ -164,7 +163,7 @@ class Extraction(Session):
             scored=record.scored + self.arena.programs,
             episodes=self.arena.episodes,
             new_states=tuple(map(tuple, shown.tolist())),
-            current=self._validated((record.current,))[0] if record.current else None,
+            current=self._validated(record.current) if record.current else None,
         )
         self.arena.programs = self.arena.episodes = 0
         return record
