@@ -20,6 +20,8 @@ if TYPE_CHECKING:
     from synth_engine.extraction.run import Extraction
 
 LINES = 4
+# The rest of an iteration's work is left for rounding and validating the lines' fronts.
+CLIMBING_SHARE = 0.83
 # Of a fresh line's work.
 IMITATION_SHARE = 0.3
 # Each line draws its own limit on size, down to this share of the run's, so short programs get
@@ -38,7 +40,7 @@ def improve(run: Extraction, champions: Ladder, dataset: Dataset, rng: np.random
     """Climb side by side: from fresh imitations, which bring new shapes, and from champions."""
     space, known = run.space, champions.genes[champions.held()]
     count = 2 * max(1, round(LINES / 2 * math.sqrt(run.settings.effort)))
-    work, floors = run.work / count, champions.floors()
+    work, floors = CLIMBING_SHARE * run.work / count, champions.floors()
 
     def climb(line: _Line) -> tuple[Array, Array, int, int]:
         arena, imitation = run.arena.fork(), Imitation(space, Pool(1, run.pool.stopped))

@@ -10,8 +10,8 @@ from synth_engine.envs.policy import Policy
 from synth_engine.envs.task import Task
 from synth_engine.records import Entry, Estimate
 
-# Gymnasium takes a second or so for this many steps, and the search may have taken only five.
-TEST_STEPS = 50_000
+# Gymnasium takes about half a second for this many steps, and the search may have taken only five.
+TEST_STEPS = 40_000
 
 
 def with_test_returns(
