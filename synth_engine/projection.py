@@ -14,14 +14,14 @@ from collections.abc import Iterator
 from dataclasses import dataclass, field, replace
 
 from synth_engine.dagger import extract
-from synth_engine.envs.policy import Policy, ProgramPolicy
+from synth_engine.envs.policy import ProgramPolicy
 from synth_engine.envs.task import Task
 from synth_engine.language.diff import edits_between
 from synth_engine.language.dsl import Dsl
 from synth_engine.language.programs import read_program
 from synth_engine.oracles.base import Oracle
 from synth_engine.oracles.stored import store
-from synth_engine.records import Iteration, StopCheck, never_stop
+from synth_engine.records import Edit, Iteration, StopCheck, never_stop
 from synth_engine.settings import Settings
 from synth_engine.training.checkpoints import read_checkpoint, write_checkpoint
 from synth_engine.training.learner import Learner
@@ -71,14 +71,12 @@ def imitation_projection(
             return
         program = record.best.program
 
-        term = read_program(program, task.signature, dsl)
-        if record.best.validation is None and not should_stop():
-            record = _with_returns(record, task, network, ProgramPolicy(task, term, dsl), training)
-        before = read_program(previous, task.signature, dsl) if previous else None
+        if not should_stop():
+            record = _with_returns(record, task, dsl, network, training)
         record = replace(
             record,
             index=j,
-            edits=edits_between(before, term),
+            edits=_edits(previous, program, task, dsl),
             seconds=time.perf_counter() - started,
             finished="All updates are done." if j + 1 == training.iterations else "",
             checkpoint=write_checkpoint({"done": j + 1, "program": program}, learner.state()),
@@ -109,10 +107,18 @@ def project(
 
 
 def _with_returns(
-    record: Iteration, task: Task, network: Oracle, program: Policy, training: TrainingSettings
+    record: Iteration, task: Task, dsl: Dsl, network: Oracle, training: TrainingSettings
 ) -> Iteration:
     """A search for fidelity saves its episodes where they are dear, but both curves need them."""
+    if record.best.validation:
+        return record
+    program = ProgramPolicy(task, read_program(record.best.program, task.signature, dsl), dsl)
     front = list(record.front)
     front[record.recommended] = replace(record.best, validation=validate(task, program, training))
     earned = validate(task, network.act, training)
     return replace(record, front=tuple(front), oracle_validation=earned)
+
+
+def _edits(previous: str | None, program: str, task: Task, dsl: Dsl) -> tuple[Edit, ...]:
+    before = read_program(previous, task.signature, dsl) if previous else None
+    return edits_between(before, read_program(program, task.signature, dsl))
