@@ -4,6 +4,9 @@ MEGABYTE = 1024 * 1024
 
 UPLOAD_BYTES = 512 * MEGABYTE
 UNPACKED_BYTES = 1024 * MEGABYTE
+# What all running ONNX graphs may allocate together, and the largest fixed batch.
+ONNX_BYTES = 2048 * MEGABYTE
+ONNX_BATCH = 65_536
 
 TABLE_ROWS = 5_000_000
 TABLE_COLUMNS = 256

@@ -4,9 +4,9 @@ from __future__ import annotations
 
 from typing import Any, Literal
 
-from pydantic import BaseModel, ConfigDict, Field, ValidationError
+from pydantic import BaseModel, ConfigDict, Field
 
-from synth_engine.errors import PolicyscopeError
+from synth_engine.choices import choose
 
 Method = Literal["modified", "policy", "linear", "value"]
 
@@ -31,10 +31,4 @@ class SolveSettings(BaseModel):
 
 def solve_settings(**choices: Any) -> SolveSettings:
     """A choice of None leaves the default."""
-    try:
-        return SolveSettings(**{name: v for name, v in choices.items() if v is not None})
-    except ValidationError as error:
-        fault = error.errors()[0]
-        raise PolicyscopeError(
-            f"The setting {fault['loc'][0]} cannot be {fault['input']!r}. {fault['msg']}."
-        ) from None
+    return choose(SolveSettings, choices)

@@ -3,13 +3,14 @@
 from __future__ import annotations
 
 from contextlib import suppress
+from functools import cache
 
 import numpy as np
 import onnxruntime
 
 from synth_engine import limits
 from synth_engine.arrays import Array
-from synth_engine.errors import PolicyscopeError
+from synth_engine.errors import LimitError, PolicyscopeError
 
 _INPUT_TYPES = {
     "tensor(float)": np.float32,
@@ -47,6 +48,10 @@ class Session:
         if not isinstance(self.inputs, int) or self.inputs > limits.MDP_STATES:
             raise PolicyscopeError(f"{name} does not state a usable number of observations.")
         self._batch = batch if isinstance(batch, int) and batch > 0 else None
+        if self._batch and self._batch > limits.ONNX_BATCH:
+            raise LimitError(
+                f"{name} has a batch of {batch:,}; the limit is {limits.ONNX_BATCH:,}."
+            )
         if self._batch is None and not self._takes_batches():
             self._batch = 1
 
@@ -79,8 +84,21 @@ class Session:
         return False
 
 
+@cache
+def _register_bounded_allocator() -> None:
+    kind, place = onnxruntime.OrtAllocatorType.ORT_ARENA_ALLOCATOR, onnxruntime.OrtMemType.DEFAULT
+    onnxruntime.create_and_register_allocator(
+        onnxruntime.OrtMemoryInfo("Cpu", kind, 0, place),
+        onnxruntime.OrtArenaCfg({"max_mem": limits.ONNX_BYTES}),
+    )
+
+
 def open_session(model: bytes, name: str) -> Session:
+    _register_bounded_allocator()
     options = onnxruntime.SessionOptions()
+    options.add_session_config_entry("session.use_env_allocators", "1")
+    # Folding constants would allocate outside the bound.
+    options.graph_optimization_level = onnxruntime.GraphOptimizationLevel.ORT_DISABLE_ALL
     options.intra_op_num_threads = options.inter_op_num_threads = 1
     options.log_severity_level = _SILENT
     runtime = onnxruntime.InferenceSession(model, options, providers=["CPUExecutionProvider"])

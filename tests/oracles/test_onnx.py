@@ -118,6 +118,19 @@ def test_it_can_be_sent_to_a_worker_process():
     assert pickle.loads(pickle.dumps(load(constant_graph([1.5])))).act(SEEN) == pytest.approx(1.5)
 
 
+def test_a_graph_that_needs_too_much_memory_is_refused():
+    model = onnx.parser.parse_model("""
+        <ir_version: 8, opset_import: ["" : 13]>
+        greedy (float[1, 3] observation) => (float[1, 1] action) {
+            shape = Constant <value = int64[2] {300000000, 3}> ()
+            copies = Expand(observation, shape)
+            action = ReduceMax(copies)
+        }
+    """)
+    with pytest.raises(PolicyscopeError, match="memory"):
+        import_oracle({"greedy.onnx": model.SerializeToString()}, PENDULUM)
+
+
 def test_a_recurrent_graph_is_refused():
     with pytest.raises(PolicyscopeError, match="recurrent"):
         load(exported(torch.nn.GRU(3, 1), SEEN[:, None]))
