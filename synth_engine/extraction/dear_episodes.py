@@ -52,7 +52,7 @@ def improve(run: Extraction, champions: Ladder, dataset: Dataset, rng: np.random
     if run.pool.stopped():
         return
     # More actions make for more to get right, above all before there is a fair program.
-    repeats = run.settings.effort * run.breadth ** (0.4 if plan.is_fair else 1.0)
+    repeats = run.settings.effort * run.action_scale ** (0.4 if plan.is_fair else 1.0)
     if done >= EXPLORING_ITERATIONS and done % 2 and run.space.dsl.free_constants:
         repeats /= 1 if plan.is_fair else 2
         plan.tune(plan.favourite(), dataset, math.ceil(ASCENT_STEPS * repeats))
@@ -84,7 +84,8 @@ class _Plan:
 
     @property
     def price(self) -> float:
-        return TOKEN_PRICE * self.scale / self.run.breadth
+        """Of a token. A larger problem needs a longer program, so there each token costs less."""
+        return TOKEN_PRICE * self.scale / (self.run.action_scale * self.run.input_scale**2)
 
     @property
     def is_fair(self) -> bool:
@@ -110,11 +111,11 @@ class _Plan:
         front = space.genes(() if afresh else (*state.imitations, *state.champions))
         earned: dict[str, float] = {}
         # With few actions and a fair program in hand, there is less left to find.
-        for _ in range(round(ROUNDS * (min(run.breadth / 2, 1) if self.is_fair else 1))):
+        for _ in range(round(ROUNDS * (min(run.action_scale / 2, 1) if self.is_fair else 1))):
             if run.pool.stopped():
                 return
             dataset = run.labeller.for_return(run.states, rng, PROGRAM_SHARES)
-            work = ROUND_WORK * run.work_per_repeat
+            work = ROUND_WORK * run.work_per_repeat * run.input_scale
             front = run.imitation.search(
                 front, dataset, work, rng, fresh=int(not len(front)), most=most
             )

@@ -49,11 +49,10 @@ class Session:
         self.space = Space(signature, dsl, settings)
         self.imitation = Imitation(self.space, self.pool)
         # Budgets grow with the problem: beyond two actions, and beyond eight inputs.
-        self.breadth = min(max(1.0, len(signature.output.names) / 2), MOST_SCALING)
-        self.work_per_repeat = WORK_PER_ITERATION * min(
-            max(1.0, len(signature.inputs) / 8), MOST_SCALING
-        )
-        self.work = self.work_per_repeat * self.breadth * settings.effort
+        self.action_scale = min(max(1.0, len(signature.output.names) / 2), MOST_SCALING)
+        self.input_scale = min(max(1.0, len(signature.inputs) / 8), MOST_SCALING)
+        self.work_per_repeat = WORK_PER_ITERATION * self.input_scale
+        self.work = self.work_per_repeat * self.action_scale * settings.effort
         if not self.state.done and self.space.start:
             self.state.imitations = (self.space.start,)
         self.finished = self.stop_reason = ""
