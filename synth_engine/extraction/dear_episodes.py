@@ -84,8 +84,8 @@ class _Plan:
 
     @property
     def price(self) -> float:
-        """Of a token. A larger problem needs a longer program, so there each token costs less."""
-        return TOKEN_PRICE * self.scale / (self.run.action_scale * self.run.input_scale**2)
+        """Of a token. More actions need a longer program, so there each token costs less."""
+        return TOKEN_PRICE * self.scale / self.run.action_scale
 
     @property
     def is_fair(self) -> bool:
@@ -115,7 +115,7 @@ class _Plan:
             if run.pool.stopped():
                 return
             dataset = run.labeller.for_return(run.states, rng, PROGRAM_SHARES)
-            work = ROUND_WORK * run.work_per_repeat * run.input_scale
+            work = ROUND_WORK * run.work_per_repeat
             front = run.imitation.search(
                 front, dataset, work, rng, fresh=int(not len(front)), most=most
             )
