@@ -2,7 +2,6 @@
 
 from __future__ import annotations
 
-import time
 from functools import partial
 
 import gymnasium as gym
@@ -62,19 +61,22 @@ def rollouts() -> None:
 def threads() -> None:
     task, dsl = make_task("Pendulum-v1"), builtin_dsl("control")
     oracle = load_oracle("pendulum-td3", task)
-    print("\n| Goal | One thread (s) | Two threads (s) | Speed-up | Same programs |")
-    print("|---|--:|--:|--:|---|")
+    print("\n| Goal | Timed | One thread (s) | Two threads (s) | Speed-up | Same programs |")
+    print("|---|---|--:|--:|--:|---|")
     for goal in ("return", "fidelity"):
         list(extract(task, oracle, dsl, make_settings(goal=goal, iterations=2, effort=0.1)))
-        seconds, fronts = [], []
-        for count in (1, 2):
-            start = time.perf_counter()
-            *_, last = extract(task, oracle, dsl, make_settings(goal=goal, threads=count))
-            seconds.append(time.perf_counter() - start)
-            fronts.append(last.front)
-        one, two = seconds
-        same = "yes" if fronts[0] == fronts[1] else "NO"
-        print(f"| {goal} | {one:.1f} | {two:.1f} | {one / two:.2f} | {same} |")
+        runs = [
+            list(extract(task, oracle, dsl, make_settings(goal=goal, threads=count)))
+            for count in (1, 2)
+        ]
+        same = "yes" if runs[0][-1].front == runs[1][-1].front else "NO"
+        # The last iteration also plays the test episodes, in Gymnasium on one thread.
+        for timed, part in (
+            ("the whole run", slice(None)),
+            ("all but the last iteration", slice(-1)),
+        ):
+            one, two = (sum(iteration.seconds for iteration in run[part]) for run in runs)
+            print(f"| {goal} | {timed} | {one:.1f} | {two:.1f} | {one / two:.2f} | {same} |")
 
 
 if __name__ == "__main__":

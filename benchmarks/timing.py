@@ -54,7 +54,10 @@ def timed(action: Callable[[], object], processes: Callable[[], list[psutil.Proc
     finally:
         done.set()
         sampler.join()
-    return f"{seconds:.{2 if seconds >= 0.1 else 3}f} s, {max(peaks) / 2**20:.0f} MB"
+    # A process may end before its memory is first sampled.
+    megabytes = round(max(peaks) / 2**20)
+    memory = f", {megabytes} MB" if megabytes else ""
+    return f"{seconds:.{2 if seconds >= 0.1 else 3}f} s{memory}"
 
 
 def family(pid: int) -> list[psutil.Process]:

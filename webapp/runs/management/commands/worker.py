@@ -1,3 +1,4 @@
+import os
 from argparse import SUPPRESS, ArgumentParser
 from typing import Any
 
@@ -23,6 +24,9 @@ class Command(ProductCommand):
             return
         if supervised:
             exit_with_parent()
+        # A search fills every core, and pages on the same machine should not wait behind it.
+        if hasattr(os, "nice"):
+            os.nice(10)
 
         from webapp.runs.worker import WorkerProcess
 
