@@ -97,9 +97,10 @@ def open_session(model: bytes, name: str) -> Session:
     _register_bounded_allocator()
     options = onnxruntime.SessionOptions()
     options.add_session_config_entry("session.use_env_allocators", "1")
-    # Folding constants would allocate outside the bound.
-    options.graph_optimization_level = onnxruntime.GraphOptimizationLevel.ORT_DISABLE_ALL
     options.intra_op_num_threads = options.inter_op_num_threads = 1
     options.log_severity_level = _SILENT
-    runtime = onnxruntime.InferenceSession(model, options, providers=["CPUExecutionProvider"])
+    # Folding constants would allocate outside the bound. Other optimisers remove dropout.
+    runtime = onnxruntime.InferenceSession(
+        model, options, providers=["CPUExecutionProvider"], disabled_optimizers=["ConstantFolding"]
+    )
     return Session(runtime, name)
