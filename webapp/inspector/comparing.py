@@ -110,7 +110,8 @@ def summary(sides: Sequence[Contender]) -> Json:
 
 def settings_of(run: Run) -> dict[str, str]:
     """How the run was set up, as a page lists it."""
-    named = {"oracle": run.oracle_name, "DSL": run.dsl_name, **run.settings}
+    # Sorted, since PostgreSQL does not keep the order of keys.
+    named = {"oracle": run.oracle_name, "DSL": run.dsl_name} | dict(sorted(run.settings.items()))
     named |= {f"environment's {name}": value for name, value in run.env_kwargs.items()}
     return {
         name.replace("_", " "): _shortened(str(value))
