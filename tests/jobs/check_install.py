@@ -41,7 +41,7 @@ def test_an_installed_copy_does_the_main_job_with_styled_pages(installed):
     options = ["--env", "Pendulum-v1", "--oracle", "pendulum-td3", "--preset", "quick"]
     result = installed.json("extract", *options)
     # A random policy earns about -1200.
-    assert result["front"][-1]["test"]["mean"] > -400
+    assert result["front"][result["recommended"]]["test"]["mean"] > -400
 
     served, visitor = installed.serve(), requests.Session()
     visitor.get(served.sign_in_url)
