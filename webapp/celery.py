@@ -2,12 +2,14 @@
 
 import sqlite3
 from contextlib import closing
+from functools import cache
 
 from celery import Celery
 from django.conf import settings
 
 TAKE_TURNS = "policyscope.take_turns"
-IS_EMBEDDED = settings.BROKER_URL.startswith("sqla")
+EMBEDDED_SCHEME = "sqla+sqlite:///"
+IS_EMBEDDED = settings.BROKER_URL.startswith(EMBEDDED_SCHEME)
 
 app = Celery("policyscope", broker=settings.BROKER_URL, fixups=[])
 app.conf.update(
@@ -33,13 +35,21 @@ elif settings.REDIS_URL:
     app.conf.broker_transport_options |= {"socket_connect_timeout": 2, "socket_timeout": 5}
 
 
-def open_broker() -> None:
-    """Create the embedded broker's tables, which Kombu cannot do from two processes at once."""
-    if IS_EMBEDDED:
+@cache
+def open_broker(url: str = settings.BROKER_URL) -> None:
+    """Create the embedded broker's queue, which Kombu cannot do from two processes at once."""
+    if url.startswith(EMBEDDED_SCHEME):
         from filelock import FileLock
 
-        with FileLock(settings.DATA_FOLDER / "broker.lock"), app.connection() as connection:
+        lock = FileLock(url.removeprefix(EMBEDDED_SCHEME) + ".lock")
+        with lock, app.connection(url) as connection:
             app.amqp.queues[app.conf.task_default_queue](connection.default_channel).declare()
+
+
+def send_wake_up(url: str = settings.BROKER_URL) -> None:
+    open_broker(url)
+    with app.connection(url) as connection:
+        app.send_task(TAKE_TURNS, connection=connection)
 
 
 def prune_broker() -> None:

@@ -6,7 +6,7 @@ from django.db import connection
 from tests.jobs import counting
 from tests.processes import Installation, wait_for
 from tests.services import Redis
-from webapp.celery import TAKE_TURNS, app
+from webapp.celery import send_wake_up
 from webapp.runs import launching
 from webapp.runs.registry import KINDS
 
@@ -36,8 +36,7 @@ class Stack(Installation):
         self.broker_url = redis.url if redis else f"sqla+sqlite:///{home}/broker.sqlite3"
 
     def send_message(self):
-        with app.connection(self.broker_url) as broker:
-            app.send_task(TAKE_TURNS, connection=broker)
+        send_wake_up(self.broker_url)
 
 
 @pytest.fixture

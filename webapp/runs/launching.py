@@ -116,10 +116,10 @@ def check_room(owner_id: int) -> None:
 
 
 def wake_worker() -> None:
-    from webapp.celery import TAKE_TURNS, app
+    from webapp.celery import send_wake_up
 
     try:
-        app.send_task(TAKE_TURNS)
+        send_wake_up()
     except Exception as error:
         logger.warning("The broker took no message, so the sweeper will send one: %s", error)
 

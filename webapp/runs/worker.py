@@ -20,7 +20,7 @@ from django.db import connection as own_connection
 from django.db.backends.base.base import BaseDatabaseWrapper
 from django.db.backends.signals import connection_created
 
-from webapp.celery import TAKE_TURNS, app, open_broker, prune_broker
+from webapp.celery import TAKE_TURNS, app, open_broker, prune_broker, send_wake_up
 from webapp.runs import presence, queue
 from webapp.runs.sweeper import start_sweeping
 from webapp.runs.turns import take_turns
@@ -87,7 +87,7 @@ class WorkerProcess:
     def resend(self) -> None:
         """A run that waits while this worker is idle has lost its message."""
         if not self.busy and queue.waiting().exists():
-            app.send_task(TAKE_TURNS)
+            send_wake_up()
 
 
 def keep_logging(**_: Any) -> None:
