@@ -13,6 +13,7 @@ from synth_engine.envs.episodes import TEST_SEEDS, play, reporting_seeds
 from synth_engine.envs.policy import ProgramPolicy
 from synth_engine.envs.task import Task, make_task
 from synth_engine.errors import PolicyscopeError
+from synth_engine.files import read_file
 from synth_engine.language.dsl import Dsl
 from synth_engine.language.programs import read_program
 from synth_engine.language.signature import Signature
@@ -21,7 +22,6 @@ from synth_engine.oracles.loading import load_oracle
 from synth_engine.records import Estimate, Iteration
 from synth_engine.settings import make_settings
 from synth_engine.tables import make_table, read_table
-from synth_engine.tables.table import read_file
 
 Kwargs = Mapping[str, Any] | None
 Watcher = Callable[[Iteration], object] | None

@@ -12,12 +12,12 @@ import numpy as np
 from synth_engine.arrays import Array
 from synth_engine.envs.task import Task
 from synth_engine.errors import PolicyscopeError
+from synth_engine.files import read_file
 from synth_engine.language.dsl import BUILTIN_DSLS, Dsl, builtin_dsl, parse_dsl
 from synth_engine.oracles.base import Oracle
 from synth_engine.oracles.function import CallableOracle
 from synth_engine.tables import Sheet
 from synth_engine.tables.sheet import Column
-from synth_engine.tables.table import read_file
 from synth_engine.text import decode
 
 

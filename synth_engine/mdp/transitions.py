@@ -8,9 +8,9 @@ from dataclasses import dataclass, fields, replace
 
 import numpy as np
 
-from synth_engine import limits
 from synth_engine.arrays import Array
 from synth_engine.errors import PolicyscopeError
+from synth_engine.files import read_arrays, reading
 from synth_engine.mdp.model import Mdp, check_size
 
 FORMAT = 1
@@ -133,17 +133,11 @@ class Transitions:
 
     @classmethod
     def from_bytes(cls, data: bytes) -> Transitions:
-        try:
-            with np.load(io.BytesIO(data), allow_pickle=False) as archive:
-                if sum(part.file_size for part in archive.zip.infolist()) > limits.UNPACKED_BYTES:
-                    raise ValueError("it unpacks to more than the limit")
-                arrays = dict(archive)
+        with reading("The stored MDP", "a table of transitions"):
+            arrays = read_arrays(data, "The stored MDP")
             if arrays.pop("format") != FORMAT:
                 raise ValueError("a later release wrote it")
             return cls(**arrays)
-        except Exception as error:
-            # A damaged archive raises errors of half a dozen kinds.
-            raise PolicyscopeError(f"The stored MDP cannot be read: {error}.") from None
 
     def _pair_name(self, state: int, action: int) -> str:
         return f"action '{self.action_names[action]}' in state '{self.state_names[state]}'"

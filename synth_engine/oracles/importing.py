@@ -8,8 +8,8 @@ from pathlib import PurePath
 
 from synth_engine.envs.task import Task, make_task
 from synth_engine.errors import PolicyscopeError
+from synth_engine.files import check_size, open_zip, reading
 from synth_engine.oracles import sb3, stored
-from synth_engine.oracles.archives import check_size, open_zip, reading
 from synth_engine.oracles.network import MlpOracle
 from synth_engine.oracles.normalizer import Normalizer, read_vecnormalize
 from synth_engine.oracles.stored import StorableOracle
@@ -72,6 +72,9 @@ def model_name(files: Files) -> str:
 def _sort(files: Files) -> _Upload:
     for name, data in files.items():
         check_size(name, len(data))
+        # torch writes an empty file of weights beside a small ONNX graph.
+        if not data and not name.endswith(".data"):
+            raise PolicyscopeError(f"{name} is empty.")
     suffixes = {name: PurePath(name).suffix.lower() for name in files}
     statistics = [name for name in files if suffixes[name] in _STATISTICS]
     rest = [name for name in files if name not in statistics]

@@ -7,7 +7,7 @@ from pathlib import Path
 
 from synth_engine.envs.task import Task
 from synth_engine.errors import PolicyscopeError
-from synth_engine.oracles.archives import check_size
+from synth_engine.files import read_file
 from synth_engine.oracles.importing import import_oracle
 from synth_engine.oracles.stored import StorableOracle, restore
 
@@ -70,18 +70,10 @@ def read_files(model: str | Path, normalize: str | Path | None = None) -> dict[s
             f"There is no oracle {str(model)!r}: it is neither a file nor one of "
             f"{', '.join(BUILTIN_ORACLES)}."
         )
-    files = {path.name: _read(path)}
+    files = {path.name: read_file(path)}
     if (weights := Path(f"{path}.data")).is_file():
-        files[weights.name] = _read(weights)
+        files[weights.name] = read_file(weights)
     if normalize:
         statistics = Path(normalize).expanduser()
-        files[statistics.name.removesuffix(".pkl") + ".pkl"] = _read(statistics)
+        files[statistics.name.removesuffix(".pkl") + ".pkl"] = read_file(statistics)
     return files
-
-
-def _read(path: Path) -> bytes:
-    try:
-        check_size(path.name, path.stat().st_size)
-        return path.read_bytes()
-    except OSError as error:
-        raise PolicyscopeError(f"{path} cannot be read: {error.strerror}.") from None

@@ -9,7 +9,7 @@ import numpy as np
 
 from synth_engine.arrays import Array
 from synth_engine.errors import PolicyscopeError
-from synth_engine.oracles.archives import reading
+from synth_engine.files import reading
 from synth_engine.oracles.inert import read_array, read_pickle
 
 

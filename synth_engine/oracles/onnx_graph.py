@@ -13,7 +13,7 @@ from onnx.external_data_helper import ExternalDataInfo, uses_external_data
 
 from synth_engine import limits
 from synth_engine.errors import LimitError, PolicyscopeError
-from synth_engine.oracles.archives import reading
+from synth_engine.files import reading
 from synth_engine.oracles.onnx_session import Session, open_session
 
 _RANDOM = {"RandomNormal", "RandomNormalLike", "RandomUniform", "RandomUniformLike"}

@@ -15,7 +15,7 @@ import numpy as np
 
 from synth_engine.arrays import Array
 from synth_engine.errors import PolicyscopeError
-from synth_engine.oracles.archives import open_zip, reading
+from synth_engine.files import open_zip, reading
 from synth_engine.oracles.inert import read_array, read_pickle
 from synth_engine.oracles.mlp import ACTIVATIONS, Layer, Mlp
 from synth_engine.oracles.shape import Bounds, Shape

@@ -14,7 +14,7 @@ import numpy as np
 from synth_engine.arrays import Array
 from synth_engine.envs.task import Task
 from synth_engine.errors import PolicyscopeError
-from synth_engine.oracles.archives import open_zip, reading
+from synth_engine.files import open_zip, read_arrays, reading
 from synth_engine.oracles.base import Oracle
 
 VERSION = 1
@@ -62,15 +62,9 @@ def store(oracle: StorableOracle) -> bytes:
 def restore(data: bytes, task: Task, name: str = "The oracle") -> StorableOracle:
     with reading(name, "a stored oracle"):
         header = read_header(data, name)
-        archive = open_zip(data, name)
-        arrays = {
-            member.removesuffix(".npy"): np.load(archive.open(member), allow_pickle=False)
-            for member in archive.namelist()
-            if member != HEADER
-        }
         module, class_name = _KINDS[header["kind"]]
         kind: type[StorableOracle] = getattr(importlib.import_module(module), class_name)
-        return kind.unpack(task, header, arrays)
+        return kind.unpack(task, header, read_arrays(data, name))
 
 
 def read_header(data: bytes, name: str = "The oracle") -> dict[str, Any]:

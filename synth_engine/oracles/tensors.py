@@ -12,7 +12,7 @@ from typing import Any
 import numpy as np
 
 from synth_engine.arrays import Array
-from synth_engine.oracles.archives import open_zip
+from synth_engine.files import open_zip
 from synth_engine.oracles.inert import Inert, read_pickle
 
 _STORAGE_TYPES = {

@@ -7,14 +7,12 @@ like any program that a user types.
 from __future__ import annotations
 
 import io
-import zipfile
 
 import numpy as np
 from pydantic import BaseModel, ConfigDict, Field
 
-from synth_engine import limits
 from synth_engine.arrays import Array
-from synth_engine.errors import LimitError, PolicyscopeError
+from synth_engine.files import read_arrays, reading
 from synth_engine.records import Entry, Estimate
 
 
@@ -48,15 +46,8 @@ class Checkpoint(BaseModel):
     def unpack(cls, data: bytes | None) -> Checkpoint:
         if not data:
             return cls()
-        try:
-            with np.load(io.BytesIO(data), allow_pickle=False) as archive:
-                if sum(item.file_size for item in archive.zip.infolist()) > limits.UNPACKED_BYTES:
-                    raise LimitError("This run's checkpoint is too large to open.")
-                arrays = dict(archive)
+        with reading("This run's checkpoint", "from this release"):
+            arrays = read_arrays(data, "This run's checkpoint")
             checkpoint = cls.model_validate_json(arrays.pop("fields").tobytes())
-        except (ValueError, KeyError, TypeError, EOFError, OSError, zipfile.BadZipFile) as error:
-            raise PolicyscopeError(
-                "This run's checkpoint is damaged or from a later release, so it cannot go on."
-            ) from error
         checkpoint.arrays = arrays
         return checkpoint

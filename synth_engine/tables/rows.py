@@ -12,6 +12,7 @@ from itertools import islice
 
 from synth_engine import limits
 from synth_engine.errors import LimitError, PolicyscopeError
+from synth_engine.files import check_size
 from synth_engine.tables.numbers import is_number
 from synth_engine.text import decode
 
@@ -94,11 +95,6 @@ class Rows:
             for _, cells in islice(self._records(separator), SAMPLE_ROWS):
                 widths[len(cells)] += _filled(cells) > 1
         return max(widths.values(), default=0)
-
-
-def check_size(name: str, size: int) -> None:
-    if size > limits.UPLOAD_BYTES:
-        raise LimitError(f"{name} is larger than {limits.UPLOAD_BYTES // limits.MEGABYTE} MB.")
 
 
 def _as_utf8(data: bytes, name: str) -> bytes:

@@ -12,9 +12,9 @@ import numpy as np
 from synth_engine import limits
 from synth_engine.arrays import Array
 from synth_engine.errors import LimitError, PolicyscopeError
+from synth_engine.files import read_file
 from synth_engine.language.printing import number_text
 from synth_engine.language.signature import Input, Output, Signature
-from synth_engine.tables.rows import check_size
 from synth_engine.tables.sheet import Column, Sheet, distinct_names, read_sheet
 
 TARGET_KINDS = ("number", "boolean", "category")
@@ -47,16 +47,6 @@ def read_table(
 ) -> Table:
     sheet = read_sheet(read_file(path), Path(path).name, decimal=decimal)
     return make_table(sheet, target, kind=kind, ignore=ignore)
-
-
-def read_file(path: str | Path) -> bytes:
-    try:
-        with open(path, "rb") as file:
-            check_size(Path(path).name, size := Path(path).stat().st_size)
-            # A pipe has no size, so enough of it is read to show that it is past the limit.
-            return file.read(size or limits.UPLOAD_BYTES + 1)
-    except OSError as error:
-        raise PolicyscopeError(f"Cannot read {path}: {error.strerror}.") from None
 
 
 def make_table(

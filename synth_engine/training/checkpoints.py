@@ -10,7 +10,7 @@ import numpy as np
 
 from synth_engine.arrays import Array
 from synth_engine.errors import PolicyscopeError
-from synth_engine.oracles.archives import open_zip, reading
+from synth_engine.files import read_arrays, reading
 
 VERSION = 1
 
@@ -24,8 +24,7 @@ def write_checkpoint(header: dict[str, Any], arrays: dict[str, Array]) -> bytes:
 
 def read_checkpoint(data: bytes) -> tuple[dict[str, Any], dict[str, Array]]:
     with reading("The checkpoint", "one of training"):
-        open_zip(data, "The checkpoint")
-        arrays = dict(np.load(io.BytesIO(data), allow_pickle=False))
+        arrays = read_arrays(data, "The checkpoint")
         header = json.loads(arrays.pop("header").item())
         if header["version"] > VERSION:
             raise PolicyscopeError("The checkpoint is from a newer Policyscope. Upgrade to go on.")

@@ -3,11 +3,15 @@ import struct
 import tracemalloc
 import zipfile
 
+import numpy as np
 import pytest
 
 from synth_engine import limits
 from synth_engine.errors import LimitError, PolicyscopeError
-from synth_engine.oracles.archives import open_zip
+from synth_engine.files import open_zip
+from synth_engine.mdp.transitions import Transitions
+from synth_engine.search.checkpoint import Checkpoint
+from synth_engine.training.checkpoints import read_checkpoint
 
 
 def zipped(members, method=zipfile.ZIP_DEFLATED):
@@ -43,3 +47,25 @@ def test_a_repeated_name_counts_each_time(monkeypatch):
     monkeypatch.setattr(limits, "UNPACKED_BYTES", 1000)
     with pytest.raises(LimitError):
         open_zip(zipped([("data", b""), ("data", bytes(600))]), "agent.zip")
+
+
+def array_header(**claims):
+    header = io.BytesIO()
+    np.lib.format.write_array_header_1_0(header, {"fortran_order": False} | claims)
+    return header.getvalue()
+
+
+@pytest.mark.parametrize("read", [Checkpoint.unpack, Transitions.from_bytes, read_checkpoint])
+@pytest.mark.parametrize(
+    ("member", "cause"),
+    [
+        (bytes(2000), "unpacks to more than"),
+        (array_header(descr="<f8", shape=(2**50,)), "damaged"),
+        (array_header(descr="|O", shape=(1,)), "allow_pickle=False"),
+    ],
+    ids=["too large", "overstated shape", "pickled"],
+)
+def test_stored_arrays_are_bounded_and_never_unpickled(monkeypatch, read, member, cause):
+    monkeypatch.setattr(limits, "UNPACKED_BYTES", 1000)
+    with pytest.raises(PolicyscopeError, match=cause):
+        read(zipped([("fields.npy", member)]))

@@ -12,6 +12,7 @@ from pydantic import TypeAdapter
 
 from synth_engine.arrays import Array
 from synth_engine.errors import PolicyscopeError
+from synth_engine.files import read_arrays, reading
 from synth_engine.language.dsl import Dsl, dsl_text, parse_dsl
 from synth_engine.language.programs import read_program
 from synth_engine.language.signature import Signature
@@ -86,9 +87,11 @@ def table_signature(run: Run) -> Signature:
 
 def examples_of(run: Run, file: str) -> tuple[Array, Array]:
     """The inputs and targets in the run's file "examples" or "sample"."""
-    with np.load(io.BytesIO(run.read_file(file)), allow_pickle=False) as arrays:
+    data, name = run.read_file(file), "This run's table"
+    with reading(name, "from this release"):
+        arrays = read_arrays(data, name)
         if arrays["version"] != FORMAT_VERSION:
-            raise PolicyscopeError("This run's table was stored by a later release.")
+            raise PolicyscopeError(f"{name} was stored by a later release.")
         return arrays["inputs"], arrays["targets"]
 
 

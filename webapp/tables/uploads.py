@@ -7,8 +7,8 @@ from typing import IO, TYPE_CHECKING, Any
 
 import numpy as np
 
+from synth_engine.files import check_size
 from synth_engine.language.printing import number_text
-from synth_engine.tables.rows import check_size
 from synth_engine.tables.sheet import Column, Sheet, read_sheet
 from synth_engine.tables.table import natural_kind, reason_to_leave_out
 from webapp.tables.models import StoredTable
