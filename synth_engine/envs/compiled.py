@@ -144,8 +144,8 @@ def tile_starts(states: State) -> Array:
     """Start states as (tiles, variables, LANES), the last tile filled up with repeats."""
     count = -(-len(states[0]) // LANES)
     tiles = registers(count, len(states))
-    for k, variable in enumerate(states):
-        tiles[:, k] = np.resize(variable, (count, LANES))
+    places = np.arange(count * LANES).reshape(count, LANES)
+    tiles[:] = np.array(states).take(places, axis=1, mode="wrap").swapaxes(0, 1)
     return tiles
 
 

@@ -8,6 +8,7 @@ for NumPy and the kernels alike, and its speed does not rest on an auto-vectoris
 
 from __future__ import annotations
 
+import math
 from collections.abc import Callable, Sequence
 from typing import Any
 
@@ -31,7 +32,7 @@ _MANTISSA_BITS, _EXPONENT_BIAS = 23, 127
 
 def registers(*shape: int) -> Array:
     """Zeroed registers. They start on a cache line: straddling two would halve their speed."""
-    size = int(np.prod(shape)) * LANES
+    size = math.prod(shape) * LANES
     spare = np.zeros(size + _CACHE_LINE // 4, np.float32)
     start = -spare.ctypes.data % _CACHE_LINE // 4
     return spare[start : start + size].reshape(*shape, LANES)

@@ -65,7 +65,9 @@ class Contest:
     def _children(self) -> Array:
         ladder, rng, held = self.ladder, self.rng, self.ladder.held()
         anywhere = rng.random(CHILDREN) < STEPPING_STONES
-        parents = ladder.genes[np.where(anywhere, rng.choice(held, CHILDREN), self._pick(CHILDREN))]
+        sizes = np.where(anywhere, rng.choice(held, CHILDREN), self._pick(CHILDREN))
+        # On rows of genes, `take` and `compress` are ten times as fast as indexing.
+        parents = ladder.genes.take(sizes, axis=0)
         children = np.zeros(parents.shape, GENE)
         nudged = int(CHILDREN * NUDGED) if self.space.dsl.free_constants else 0
         donors, seed = ladder.genes[held], int(rng.integers(2**31))
@@ -76,4 +78,5 @@ class Contest:
         spread = 0.5 ** rng.integers(1, 6, (nudged, 1)) * (rng.random(shape) < 0.6)
         children[:nudged] = parents[:nudged]
         children["value"][:nudged] *= 1 + spread * rng.standard_normal(shape)
-        return children[(children.view(np.int64) != parents.view(np.int64)).any(axis=1)]
+        changed = (children.view(np.int64) != parents.view(np.int64)).any(axis=1)
+        return children.compress(changed, axis=0)

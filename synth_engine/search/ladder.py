@@ -19,9 +19,12 @@ class Ladder:
         self.genes = np.zeros((most + 1, arena.space.width), GENE)
         self.returns = np.full((most + 1, len(heats), heats.shape[-1]), -np.inf, np.float32)
         self.means = np.full(most + 1, -np.inf)
+        # What `front` and `floors` give until the next winner is placed.
+        self._front = self.held()
+        self._floors: dict[float, Array] = {}
 
     def front(self) -> Array:
-        return pareto(-self.means)
+        return self._front
 
     def held(self) -> Array:
         return np.flatnonzero(self.means > -np.inf)
@@ -34,7 +37,8 @@ class Ladder:
         sizes = self.arena.space.grammar.count_tokens(programs)
         fits = (sizes < len(self.means)) & (programs["symbol"][:, 0] > 0)
         floors = self.floors(handicap)[sizes[fits]] if racing else None
-        self.place(programs[fits], self.arena.race(programs[fits], self.heats, floors))
+        programs = programs.compress(fits, axis=0)
+        self.place(programs, self.arena.race(programs, self.heats, floors))
 
     def place(self, programs: Array, returns: Array) -> None:
         sizes = self.arena.space.grammar.count_tokens(programs)
@@ -43,9 +47,16 @@ class Ladder:
             if (size := sizes[row]) < len(self.means) and means[row] > self.means[size]:
                 self.genes[size], self.returns[size] = programs[row], returns[row]
                 self.means[size] = means[row]
+                self._floors.clear()
+        self._front = pareto(-self.means)
 
     def floors(self, handicap: float = np.inf) -> Array:
         """For each size, the summed returns that a challenger needs after each heat."""
+        if handicap not in self._floors:
+            self._floors[handicap] = self._needed(handicap)
+        return self._floors[handicap]
+
+    def _needed(self, handicap: float) -> Array:
         front = self.front()
         if not len(front):
             return np.full(self.returns.shape[:2], -np.inf)

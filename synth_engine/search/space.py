@@ -42,6 +42,7 @@ class Space:
         self.outputs = signature.output.width
         self.term = lru_cache(maxsize=4096)(self._read)
         self._genes = lru_cache(maxsize=4096)(self._encode)
+        self._simplified = lru_cache(maxsize=4096)(self._simplify)
         self.start = sexpr(self.term(settings.start_program)) if settings.start_program else None
         usual = TOKENS_PER_OUTPUT if settings.search == "guided" else EXACT_TOKENS_PER_OUTPUT
         given = count_tokens(self.term(self.start)) if self.start else 0
@@ -91,12 +92,13 @@ class Space:
         return sexpr(self.grammar.decode(genes))
 
     def simplified(self, programs: Array) -> Array:
-        terms: Iterable[Term] = (
-            simplify(self.grammar.decode(genes), self.dsl) for genes in programs
-        )
+        return self.stacked(self._simplified(genes.tobytes()) for genes in programs)
+
+    def _simplify(self, genes: bytes) -> Array:
+        term = simplify(self.grammar.decode(np.frombuffer(genes, GENE)), self.dsl)
         if self.dsl.free_constants and {"add", "sub"} <= set(self.dsl.primitives):
-            terms = map(_with_positive_offsets, terms)
-        return self.stacked(map(self.grammar.encode, terms))
+            term = _with_positive_offsets(term)
+        return self.grammar.encode(term)
 
     def smallest(self) -> Array:
         return self.stacked([np.tile(self.smallest_part, self.outputs)])

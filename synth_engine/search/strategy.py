@@ -38,16 +38,17 @@ def tune_on_return(
     weights /= weights.sum()
     rate = np.minimum(0.5, 1 / (weights**2).sum() / (2 + 3 * counts))[:, None, None]
     trials = np.repeat(programs[:, None], POPULATION, axis=1)
+    rows = np.arange(len(programs))[:, None]
     for _ in range(generations):
         if arena.pool.stopped():
             break
         noise = rng.standard_normal((len(programs), POPULATION // 2, places.shape[1]))
         steps = np.concatenate([noise, -noise], axis=1) @ np.linalg.cholesky(covariance).mT
         values = mean[:, None] + steps * scale[:, None]
-        np.put_along_axis(trials["value"], places[:, None], values, axis=2)
+        trials["value"][rows, :, places] = values.mT
         scores = arena.means(trials.reshape(-1, programs.shape[1]), arena.draw(rng, heats))
         order = np.argsort(-scores.reshape(len(programs), -1), axis=1, kind="stable")
-        best = np.take_along_axis(steps, order[:, : len(weights), None], axis=1)
+        best = steps[rows, order[:, : len(weights)]]
         mean += weights @ best * scale
         stretch = best.mT @ (best * weights[:, None])
         covariance = (1 - rate) * covariance + rate * stretch + 1e-9 * identity

@@ -57,5 +57,5 @@ class Simulator:
     ) -> State:
         if starts not in self.starts:
             raise PolicyscopeError(f"This environment has no {starts!r} start states.")
-        low, high = self.starts[starts]
-        return tuple(rng.uniform(low, high, (count, len(low))).T)
+        low, high = np.array(self.starts[starts])
+        return tuple((low + (high - low) * rng.random((count, len(low)))).T)
