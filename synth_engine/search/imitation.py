@@ -7,9 +7,10 @@ settles on, and the most promising of them get the most work.
 
 from __future__ import annotations
 
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
 from functools import partial
+from itertools import chain
 
 import numpy as np
 
@@ -39,6 +40,7 @@ def pareto(losses: Array) -> Array:
 @dataclass
 class _Job:
     island: Island
+    tiles: Tiles
     donors: Array
     work: int
     seed: int = 0
@@ -63,7 +65,7 @@ class Imitation:
         space = self.space
         known = known[space.grammar.count_tokens(known) <= most]
         room = most - (space.outputs > 1)
-        islands = []
+        groups, plans = [], []
         for output, parts in enumerate(space.parts(known)):
             # One output may take half as much again as its even share.
             longest = int(np.count_nonzero(parts["symbol"], axis=1).max(initial=0))
@@ -72,15 +74,20 @@ class Imitation:
             home, *others = (
                 self._island(parts[:count], tiles, size) for count in [None] + [0] * fresh
             )
-            self._halve(home if len(parts) else None, others, tiles, work / space.outputs, rng)
+            groups.append((home, others))
+            plans.append(
+                _halving(home if len(parts) else None, others, tiles, work / space.outputs)
+            )
+        for rounds in zip(*plans, strict=True):
+            self._run(list(chain(*rounds)), rng)
+        for home, others in groups:
             for island in others:
                 better = island.losses < home.losses
                 home.genes[better], home.losses[better] = (
                     island.genes[better],
                     island.losses[better],
                 )
-            islands.append(home)
-        return self._combine(islands, room)
+        return self._combine([home for home, _ in groups], room)
 
     def losses(self, programs: Array, dataset: Dataset) -> Array:
         parts = enumerate(self.space.parts(programs))
@@ -129,35 +136,17 @@ class Imitation:
                 island.genes[size], island.losses[size] = genes, loss
         return island
 
-    def _halve(
-        self,
-        home: Island | None,
-        fresh: list[Island],
-        tiles: Tiles,
-        work: float,
-        rng: np.random.Generator,
-    ) -> None:
-        """Successive halving: each round has the same work, shared among fewer fresh islands."""
-        rounds = max(1, len(fresh).bit_length())
-        at_home = 0.0 if home is None else 0.5 if fresh else 1.0
-        racing = fresh
-        for _ in range(rounds):
-            each = int(work / rounds * (1 - at_home) / max(len(racing), 1))
-            jobs = [_Job(island, island.genes[:0], each) for island in racing]
-            if home is not None:
-                donors = np.concatenate([i.genes[pareto(i.losses)] for i in (home, *fresh)])
-                jobs.insert(0, _Job(home, donors, int(work / rounds * at_home)))
-            while (jobs := [job for job in jobs if job.work > 0]) and not self.pool.stopped():
-                for job in jobs:
-                    job.seed = int(rng.integers(2**31))
-                self.scored += sum(self.pool.map(partial(self._evolve, tiles), jobs))
-            racing = sorted(racing, key=_area_under_front)[: (len(racing) + 1) // 2]
+    def _run(self, jobs: list[_Job], rng: np.random.Generator) -> None:
+        while (jobs := [job for job in jobs if job.work > 0]) and not self.pool.stopped():
+            for job in jobs:
+                job.seed = int(rng.integers(2**31))
+            self.scored += sum(self.pool.map(self._evolve, jobs))
 
-    def _evolve(self, tiles: Tiles, job: _Job) -> int:
+    def _evolve(self, job: _Job) -> int:
         space, work = self.space, min(job.work, _SLICE)
         job.work -= work
         bench = Bench.of(space.grammar, space.menu, space.width)
-        return evolve(bench, tiles, job.island, job.donors, work, job.seed)
+        return evolve(bench, job.tiles, job.island, job.donors, work, job.seed)
 
     def _combine(self, islands: Sequence[Island], room: int) -> Array:
         """The front of whole programs. The outputs' losses add up, so this is a knapsack."""
@@ -176,6 +165,23 @@ class Imitation:
                 if not front or (mix[0] <= room and mix[1] < front[-1][1]):
                     front.append(mix)
         return self.space.stacked(np.concatenate(parts) for _, _, parts in front)
+
+
+def _halving(
+    home: Island | None, fresh: list[Island], tiles: Tiles, work: float
+) -> Iterator[list[_Job]]:
+    """Successive halving: each round has the same work, shared among fewer fresh islands."""
+    rounds = max(1, len(fresh).bit_length())
+    at_home = 0.0 if home is None else 0.5 if fresh else 1.0
+    racing = fresh
+    for _ in range(rounds):
+        each = int(work / rounds * (1 - at_home) / max(len(racing), 1))
+        jobs = [_Job(island, tiles, island.genes[:0], each) for island in racing]
+        if home is not None:
+            donors = np.concatenate([i.genes[pareto(i.losses)] for i in (home, *fresh)])
+            jobs.insert(0, _Job(home, tiles, donors, int(work / rounds * at_home)))
+        yield jobs
+        racing = sorted(racing, key=_area_under_front)[: (len(racing) + 1) // 2]
 
 
 def _area_under_front(island: Island) -> float:
