@@ -1,7 +1,7 @@
 """Episodes played in Gymnasium itself, where every reported return comes from.
 
-Each seed is one episode; nothing is ever reset automatically. Seeds are played in blocks that do
-not depend on the thread count, so neither do the results.
+Each seed is one episode; nothing is ever reset automatically. A network's last bits may depend on
+its batch, so it plays blocks of seeds that do not depend on the thread count. Neither do results.
 """
 
 from __future__ import annotations
@@ -14,7 +14,7 @@ import numpy as np
 
 from synth_engine import limits
 from synth_engine.arrays import Array
-from synth_engine.envs.policy import Policy, ProgramPolicy
+from synth_engine.envs.policy import Policy, ProgramPolicy, is_portable
 from synth_engine.envs.stepping import reset as reset
 from synth_engine.envs.stepping import start_episode
 from synth_engine.envs.task import Task
@@ -25,6 +25,10 @@ TEST_SEEDS = range(10_000, 10_100)
 # Lower seeds are for reporting: nothing trains or selects on them.
 FIRST_TRAINING_SEED = 1_000_000
 BLOCK = 50
+# Episodes differ in length, so several jobs each keep the processes evenly busy.
+_JOBS_PER_PROCESS = 4
+# A search seldom has more episodes to play at once, and each process holds its own libraries.
+MOST_PROCESSES = 8
 
 
 class _Track(NamedTuple):
@@ -55,9 +59,10 @@ def play(
     starts: str = "gymnasium",
     record: bool = False,
     threads: int = 1,
+    block: int = BLOCK,
 ) -> Episodes:
-    """One episode per seed. With more than one thread, the policy must pickle."""
-    return play_many(task, [policy], seeds, starts, threads, record=record)[0]
+    """One episode per seed, in up to `threads` processes if the policy is portable."""
+    return play_many(task, [policy], seeds, starts, threads, record=record, block=block)[0]
 
 
 def play_many(
@@ -68,23 +73,32 @@ def play_many(
     threads: int = 1,
     should_stop: StopCheck = never_stop,
     record: bool = False,
+    block: int = BLOCK,
 ) -> list[Episodes]:
     """Each policy on the same seeds. After a stop, only the leading policies that finished."""
     check_starts(task, starts)
     numbers = [int(seed) for seed in seeds]
     _check_count(len(numbers))
-    blocks = [numbers[first : first + BLOCK] for first in range(0, len(numbers), BLOCK)]
+    processes = processes_for(policies, threads)
+    if processes > 1 and all(isinstance(policy, ProgramPolicy) for policy in policies):
+        share = len(policies) * len(numbers) // (_JOBS_PER_PROCESS * processes)
+        block = min(block, max(share, 1))
+    blocks = [numbers[first : first + block] for first in range(0, len(numbers), block)]
     jobs = [(task, policy, block, starts, record) for policy in policies for block in blocks]
-    if threads > 1 and len(jobs) > 1:
+    if processes > 1 and len(jobs) > 1:
         from synth_engine.envs.pool import run_jobs
 
-        parts = run_jobs(_play_block, jobs, threads, should_stop)
+        parts = run_jobs(_play_block, jobs, processes, should_stop)
     else:
         parts = []
         while len(parts) < len(jobs) and not should_stop():
             parts.append(_play_block(*jobs[len(parts)]))
     whole = range(0, len(parts) - len(blocks) + 1, len(blocks))
     return [_join(parts[first : first + len(blocks)]) for first in whole]
+
+
+def processes_for(policies: Sequence[Policy], threads: int) -> int:
+    return min(threads, MOST_PROCESSES) if all(map(is_portable, policies)) else 1
 
 
 def reporting_seeds(episodes: int) -> range:

@@ -30,8 +30,15 @@ _FLOATS = SimpleNamespace(
 )
 
 
+def is_portable(policy: Policy) -> bool:
+    """Whether other processes may play it: a program, or the `act` of a portable oracle."""
+    return getattr(getattr(policy, "__self__", policy), "portable", False) is True
+
+
 class ProgramPolicy:
     """A program driving a task, in the float64 arithmetic of the exports."""
+
+    portable = True
 
     def __init__(self, task: Task, term: Term, dsl: Dsl | None = None) -> None:
         self.task, self.term = task, inline(term, dsl)

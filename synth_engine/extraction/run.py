@@ -188,9 +188,11 @@ class Extraction(Session):
         spare = self.arena.cheap and not self.pool.interruption
         steps = TEST_STEPS * settings.effort if spare else 0
         best = recommend(state.front, settings.goal)
+        # Where nothing else has started processes, that would take as long as the episodes.
+        threads = 1 if self.arena.cheap else self.pool.threads
+        test = partial(play, self.task, seeds=TEST_SEEDS, starts=settings.starts, threads=threads)
         state.front = with_test_returns(
-            self.task, state.front, best, self.policy, settings.starts, steps
+            state.front, best, lambda program: test(self.policy(program)), steps
         )
         if state.oracle_test is None:
-            played = play(self.task, self.oracle.act, TEST_SEEDS, settings.starts)
-            state.oracle_test = Estimate.of(played.returns)
+            state.oracle_test = Estimate.of(test(self.oracle.act).returns)

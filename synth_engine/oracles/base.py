@@ -10,6 +10,9 @@ from synth_engine.arrays import Array
 class Oracle(ABC):
     """A deterministic policy for one task. Both methods take raw observations, one per row."""
 
+    # Whether it pickles, and a copy in another process acts the same.
+    portable = False
+
     @abstractmethod
     def act(self, observations: Array) -> Array:
         """Actions as the environment takes them: (rows,) integers or (rows, actions) floats."""

@@ -90,6 +90,7 @@ class NetworkOracle(StorableOracle):
 
 class MlpOracle(NetworkOracle):
     kind = "network"
+    portable = True
 
     def __init__(
         self,

@@ -19,6 +19,7 @@ from synth_engine.oracles.stored import StorableOracle
 
 class ProgramOracle(StorableOracle):
     kind = "program"
+    portable = True
 
     def __init__(self, task: Task, text: str, dsl: Dsl | None = None) -> None:
         self.task = task

@@ -5,11 +5,12 @@ from hypothesis import given, settings
 from hypothesis import strategies as st
 
 from synth_engine.envs.episodes import play, play_many
-from synth_engine.envs.policy import ProgramPolicy
+from synth_engine.envs.policy import ProgramPolicy, is_portable
 from synth_engine.envs.task import make_task
 from synth_engine.errors import PolicyscopeError
 from synth_engine.language.primitives import PRIMITIVES
 from synth_engine.language.programs import read_program
+from synth_engine.oracles.loading import load_oracle
 from tests.oracles.agents import ladder_task
 
 PROGRAMS = {
@@ -79,6 +80,25 @@ def test_more_processes_give_the_same_episodes():
     policies = [policy_for("CartPole-v1"), policy_for("CartPole-v1", "a0")]
     one, two = (play_many(policies[0].task, policies, range(70), threads=n) for n in (1, 2))
     assert [each.returns.tolist() for each in one] == [each.returns.tolist() for each in two]
+
+
+def test_a_network_plays_the_same_episodes_in_other_processes():
+    task = make_task("Pendulum-v1", {"max_episode_steps": 20})
+    oracle = load_oracle("pendulum-td3", task)
+    one, two = (play(task, oracle.act, range(20), record=True, threads=n, block=8) for n in (1, 2))
+    assert is_portable(oracle.act)
+    assert one.actions.tolist() == two.actions.tolist()
+
+
+def test_a_users_own_function_is_never_sent_to_another_process():
+    calls = []
+
+    def left(seen):
+        calls.append(len(seen))
+        return np.zeros(len(seen), int)
+
+    played = play(make_task("CartPole-v1"), left, range(120), threads=2)
+    assert sum(calls) == played.lengths.sum()
 
 
 def test_a_stop_leaves_only_whole_results():

@@ -5,7 +5,7 @@ from __future__ import annotations
 import numpy as np
 
 from synth_engine.arrays import Array
-from synth_engine.envs.episodes import play, play_many
+from synth_engine.envs.episodes import play, play_many, processes_for
 from synth_engine.envs.policy import Policy, ProgramPolicy
 from synth_engine.search.arenas.base import Arena
 
@@ -18,10 +18,11 @@ class SteppedArena(Arena):
 
     def visit(self, policy: Policy, heats: Array, count: int | None = None) -> tuple[Array, Array]:
         """After a stop, only the leading episodes."""
-        seeds, parts = heats.ravel()[:count], []
-        for first in range(0, len(seeds), _LOCKSTEP):
-            batch = seeds[first : first + _LOCKSTEP]
-            parts.append(play(self.task, policy, batch, self.starts, record=True))
+        seeds, parts, threads = heats.ravel()[:count], [], self.pool.threads
+        size = _LOCKSTEP * processes_for([policy], threads)
+        for first in range(0, len(seeds), size):
+            batch = seeds[first : first + size]
+            parts.append(play(self.task, policy, batch, self.starts, True, threads, _LOCKSTEP))
             self.episodes += len(batch)
             if self.pool.stopped():
                 break
