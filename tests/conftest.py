@@ -1,11 +1,15 @@
 import os
+from contextlib import ExitStack
+from functools import partial
 
 import dj_database_url
 import pytest
 from hypothesis import HealthCheck
 from hypothesis import settings as hypothesis_settings
+from playwright.sync_api import expect, sync_playwright
 
-from tests.processes import Installation
+from tests.browsing import wait_until_idle
+from tests.processes import PATIENCE, Installation
 from tests.services import Postgres, program
 from webapp.cli import BLAS_THREAD_VARIABLES
 
@@ -18,6 +22,9 @@ hypothesis_settings.register_profile(
     "seeded", derandomize=True, deadline=None, suppress_health_check=[HealthCheck.too_slow]
 )
 hypothesis_settings.load_profile("seeded")
+
+BROWSER_PATIENCE = 1000 * PATIENCE / 3
+expect.set_options(timeout=BROWSER_PATIENCE)
 
 CHROMIUM_FLAGS = ["--disable-gpu", "--disable-background-networking", "--disable-component-update"]
 
@@ -92,15 +99,35 @@ def signed_in(client, owner):
 
 @pytest.fixture(scope="session")
 def browser():
-    from playwright.sync_api import sync_playwright
-
     path = program("chromium", "chromium-browser", "google-chrome")
     with sync_playwright() as playwright:
         yield playwright.chromium.launch(executable_path=path, args=CHROMIUM_FLAGS)
 
 
+@pytest.fixture(autouse=True)
+def idle_live_server(request):
+    """A request that outlived its test would race with the emptying of the database."""
+    if "live_server" in request.fixturenames:
+        request.getfixturevalue("transactional_db")
+        request.addfinalizer(partial(wait_until_idle, request.getfixturevalue("live_server")))
+
+
 @pytest.fixture
-def page(browser):
+def new_page(browser):
+    """Opens pages that share no cookies."""
+    with ExitStack() as contexts:
+
+        def open_page():
+            size = {"width": 1440, "height": 900}
+            context = contexts.enter_context(browser.new_context(viewport=size))
+            context.set_default_timeout(BROWSER_PATIENCE)
+            return context.new_page()
+
+        yield open_page
+
+
+@pytest.fixture
+def page(new_page):
     """A signed-out page. An uncaught script error or a breach of the CSP fails the test."""
     faults = []
 
@@ -108,12 +135,10 @@ def page(browser):
         if "Content Security Policy" in message.text:
             faults.append(message.text)
 
-    with browser.new_context(viewport={"width": 1440, "height": 900}) as context:
-        context.set_default_timeout(60_000)
-        page = context.new_page()
-        page.on("pageerror", lambda error: faults.append(str(error)))
-        page.on("console", note_breach)
-        yield page
+    page = new_page()
+    page.on("pageerror", lambda error: faults.append(str(error)))
+    page.on("console", note_breach)
+    yield page
     assert not faults
 
 

@@ -26,6 +26,12 @@ card.addEventListener("drop", (event) => {
   card.dispatchEvent(new Event("change"));
 });
 
+// An answer redraws the fields, so one that a later change has overtaken would undo that change.
+let isOvertaken = false;
+card.addEventListener("change", () => (isOvertaken = true), true);
+card.addEventListener("htmx:beforeRequest", () => (isOvertaken = false));
+card.addEventListener("htmx:beforeSwap", ({ detail }) => (detail.shouldSwap &&= !isOvertaken));
+
 card.addEventListener("htmx:responseError", ({ detail }) =>
   toast(detail.xhr.status === 413 ? "That file is too large." : "The oracle could not be checked."),
 );

@@ -4,6 +4,7 @@ import re
 
 from playwright.sync_api import expect
 
+from tests.browsing import follow, hold
 from tests.dashboard.samples import (
     FIRST_PROGRAM,
     LAST_PROGRAM,
@@ -16,8 +17,6 @@ from tests.processes import PATIENCE
 from tests.services import shared_file
 from webapp.runs.models import Run
 
-expect.set_options(timeout=30_000)
-
 
 def choose_file(page, name, data):
     file = {"name": name, "mimeType": "application/octet-stream", "buffer": data}
@@ -28,15 +27,19 @@ def press(page, name):
     page.get_by_role("button", name=name, exact=True).click()
 
 
+def submit(page, name):
+    follow(page.get_by_role("button", name=name, exact=True))
+
+
 def test_a_new_user_uploads_an_agent_and_sees_its_program(served, page):
     agent = "sac_Pendulum-v1.zip"
     data = shared_file(f"agents/{agent}").read_bytes()
     page.goto(served.sign_in_url)
-    page.get_by_role("link", name="Upload an agent").click()
+    follow(page.get_by_role("link", name="Upload an agent"))
     choose_file(page, agent, data)
     expect(page.locator("#verdict")).to_contain_text("Pendulum-v1")
     page.get_by_label("Quick").check()
-    press(page, "Start")
+    submit(page, "Start")
 
     expect(page.locator("h1 .badge")).to_have_text("finished", timeout=PATIENCE * 1000)
     expect(page.locator("#formula math").first).to_contain_text("θ")
@@ -52,7 +55,6 @@ def test_an_example_starts_with_one_click(owner_page, live_server):
     owner_page.get_by_role("button", name="Swing up a pendulum").click()
     expect(owner_page.locator("h1")).to_contain_text("pendulum-td3")
     expect(owner_page.get_by_text("a random policy earns")).to_be_visible()
-    owner_page.goto("about:blank")
     assert Run.objects.get(kind="extract").status == "queued"
 
 
@@ -73,14 +75,25 @@ def test_mistakes_are_mended_without_uploading_or_typing_again(owner_page, live_
     expect(page.locator("#estimate")).to_contain_text("one exact step covers")
     page.get_by_label("Iterations").fill("5000")
     page.get_by_label("Seeds").fill("2")
-    press(page, "Start")
+    submit(page, "Start")
     expect(page.get_by_text("iterations cannot be 5000")).to_be_visible()
     page.get_by_label("Iterations").fill("5")
-    press(page, "Start")
+    submit(page, "Start")
     expect(page.get_by_role("heading", name="Second try: 0 of 2 finished")).to_be_visible()
     assert {(run.oracle_name, run.settings["search"]) for run in Run.objects.all()} == {
         ("expert", "exact")
     }
+
+
+def test_a_choice_made_while_an_oracle_is_being_measured_is_kept(owner_page, live_server):
+    page = owner_page
+    page.goto(f"{live_server.url}/launch/")
+    held = hold(page, "**/launch/oracle/")
+    page.get_by_label("Or pick an oracle").select_option("pendulum-td3")
+    first_check = held()
+    choose_file(page, "expert.oracle", expert_file().read())
+    first_check.continue_()
+    expect(page.get_by_role("list", name="Uploaded files")).to_contain_text("expert.oracle")
 
 
 def test_rows_follow_their_runs_and_keep_their_ticks(owner_page, live_server, owner):
@@ -104,20 +117,21 @@ def test_search_compare_rename_clone_and_delete(owner_page, live_server, owner):
         finished_run(owner, name)
     page.goto(live_server.url)
     page.get_by_role("searchbox").fill("trial")
-    page.get_by_label("Sort").select_option("oldest")
+    with page.expect_navigation():
+        page.get_by_label("Sort").select_option("oldest")
     expect(page.locator("tbody th > a")).to_have_text(["Trial one", "Trial two"])
     page.get_by_label("Select every run").check()
-    press(page, "Compare")
+    submit(page, "Compare")
     expect(page).to_have_url(re.compile(r"/compare/\?side=.*&side="))
 
     page.go_back()
-    page.get_by_role("link", name="Trial one").click()
+    follow(page.get_by_role("link", name="Trial one"))
     page.get_by_text("More", exact=True).click()
-    page.get_by_role("link", name="Name and notes").click()
+    follow(page.get_by_role("link", name="Name and notes"))
     page.get_by_label("Name").fill("Renamed")
-    press(page, "Save")
+    submit(page, "Save")
     page.get_by_text("More", exact=True).click()
-    press(page, "Clone")
+    submit(page, "Clone")
     expect(page.get_by_label("Name")).to_have_value("Renamed")
     expect(page.locator("#verdict")).to_contain_text("Pendulum-v1")
 

@@ -5,6 +5,7 @@ from playwright.sync_api import expect
 
 from synth_engine.errors import PolicyscopeError
 from synth_engine.language.dsl import builtin_dsl, parse_dsl
+from tests.browsing import follow
 from webapp.dsls.library import dsl_names, resolve_dsl
 from webapp.dsls.models import StoredDsl
 
@@ -81,7 +82,7 @@ def test_only_a_command_may_name_a_file(owner, tmp_path):
 def test_copy_edit_save_and_export_in_a_browser(owner_page, live_server):
     page = owner_page
     page.goto(live_server.url + reverse("dsls:index"))
-    page.get_by_role("region", name="paper-pendulum").get_by_role("link", name="Copy").click()
+    follow(page.get_by_role("region", name="paper-pendulum").get_by_role("link", name="Copy"))
     size = page.locator("#size dd").first
     before = size.inner_text()
     page.locator("[name=primitives][value=tanh]").check()
@@ -96,7 +97,7 @@ def test_copy_edit_save_and_export_in_a_browser(owner_page, live_server):
 
     page.get_by_label("Edits at once").fill("3")
     expect(page.locator("#size")).to_contain_text("refuses a neighbourhood this large")
-    page.get_by_role("button", name="Save").click()
+    follow(page.get_by_role("button", name="Save"))
     with page.expect_download() as download:
         page.get_by_role("link", name="Export").click()
     saved = parse_dsl(download.value.path().read_text())

@@ -124,9 +124,9 @@ def test_the_first_experiment_runs_from_the_browser_and_draws_both_panels(owner_
     form.get_by_label("Iterations").fill("3")
     form.get_by_label("Edit size").fill("4")
     form.get_by_role("button", name="Run").click()
-    expect(owner_page.get_by_text("Waiting for the first results")).to_be_visible(timeout=20_000)
+    expect(owner_page.get_by_text("Waiting for the first results")).to_be_visible()
     take_turns()
-    expect(owner_page.locator("#status")).to_have_text("finished", timeout=20_000)
+    expect(owner_page.locator("#status")).to_have_text("finished")
     expect(owner_page.locator("#trials tr")).to_have_count(6)
     expect(owner_page.locator("#by-scored .scatterlayer .trace").first).to_be_attached()
     expect(owner_page.locator("#by-iteration .legendtext")).to_have_text(["Mean", "Median"])
@@ -140,9 +140,6 @@ def test_the_third_experiment_shows_both_methods_and_links_to_their_runs(
     owner_page.goto(live_server.url + run.get_absolute_url())
     expect(owner_page.locator("#returns .legendtext")).to_have_text(
         ["Default method", "Plain method", "The network", "The paper's 12-token program"],
-        timeout=20_000,
     )
     owner_page.get_by_role("link", name="Plain method, seed 0").click()
-    expect(owner_page.get_by_role("heading", level=1)).to_contain_text(
-        "plain method", timeout=20_000
-    )
+    expect(owner_page.get_by_role("heading", level=1)).to_contain_text("plain method")

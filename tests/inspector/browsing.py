@@ -1,32 +1,50 @@
 """Reading and clicking Plotly charts as a person would."""
 
+from playwright.sync_api import expect
 
-def point_at(page, plot, x, y):
-    """Move the mouse to the point (x, y), in the chart's own units."""
-    plot.scroll_into_view_if_needed()
-    left, top = plot.evaluate(
-        """(plot, [x, y]) => {
-            const { xaxis, yaxis } = plot._fullLayout, box = plot.getBoundingClientRect();
-            const pixels = (axis, value) => axis._offset + axis.l2p(value);
-            return [box.left + pixels(xaxis, x), box.top + pixels(yaxis, y)];
-        }""",
+from tests.processes import wait_for
+
+
+def settle(page):
+    """Wait for the last figure of a Pendulum run's page, whose arrival moves the panels down."""
+    expect(page.locator("#figure-best")).to_be_visible()
+    return page
+
+
+def point_at(plot, x, y):
+    """Move the mouse to the point (x, y), in the chart's own units. Gives its place in `plot`."""
+    plot.locator(".nsewdrag").wait_for()
+    position = plot.evaluate(
+        """({ _fullLayout: { xaxis, yaxis } }, [x, y]) =>
+            ({ x: xaxis._offset + xaxis.l2p(x), y: yaxis._offset + yaxis.l2p(y) })""",
         [x, y],
     )
-    page.mouse.move(left, top)
-    return left, top
+    plot.hover(position=position)
+    return position
 
 
-def click_chart(page, plot, x, y):
-    place = point_at(page, plot, x, y)
+def click_chart(plot, x, y):
+    """Plotly takes a click to be on the point that it last showed under the pointer."""
+    position = point_at(plot, x, y)
     plot.locator("..").locator(".hovertext, .readout:visible").first.wait_for()
-    page.mouse.click(*place)
+    plot.click(position=position)
 
 
-def reading(page, title, x, y):
-    """What a heatmap says of the state under the pointer."""
+def expect_reading(page, title, x, y, text):
+    """Points again until the heatmap says `text`, since a panel that fills in may move it."""
     plot = heatmap(page, title)
-    point_at(page, plot, x, y)
-    return plot.locator("..").locator(".readout strong")
+    readout = plot.locator("..").locator(".readout:visible strong")
+
+    def says_so():
+        point_at(plot, x, y)
+        return readout.all_text_contents() == [text]
+
+    wait_for(says_so, f"{title} to read {text}", seconds=100)
+
+
+def set_clock(page, milliseconds):
+    """Hold the time that episodes play by, so that none ends while a test is looking."""
+    page.evaluate("now => { performance.now = () => now; }", milliseconds)
 
 
 def colour_at(page, title, across, down):

@@ -1,9 +1,6 @@
 import pytest
-from playwright.sync_api import expect
 
 from tests.inspector.runs import pendulum_run
-
-expect.set_options(timeout=30_000)
 
 
 @pytest.fixture
@@ -19,9 +16,6 @@ def tab(owner_page, live_server):
     owner_page.on("console", lambda line: line.type == "error" and faults.append(line.text))
     owner_page.on("request", lambda sent: sent.url.startswith(local) or faults.append(sent.url))
     yield owner_page
-    # Requests still in flight would race with the emptying of the database.
-    owner_page.wait_for_load_state("networkidle")
-    owner_page.goto("about:blank")
     assert not faults
 
 

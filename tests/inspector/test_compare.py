@@ -1,6 +1,7 @@
 import pytest
 from playwright.sync_api import expect
 
+from tests.browsing import follow
 from tests.inspector.browsing import number_in
 from tests.inspector.runs import GENTLE_SWING_UP, SWING_UP, finished_run
 
@@ -18,8 +19,7 @@ def test_programs_of_two_runs_are_picked_and_compared(tab, live_server, owner, r
         tab.get_by_label("Search runs").fill(search)
         expect(tab.locator(".option")).to_have_count(1)
         tab.locator(".option").click()
-        with tab.expect_navigation():
-            tab.get_by_role("button", name=choice).click()
+        follow(tab.get_by_role("button", name=choice))
     tab.wait_for_selector("#results[data-drawn]")
 
     expect(tab.get_by_role("region", name="Side B")).to_contain_text(

@@ -2,7 +2,8 @@ import re
 
 from playwright.sync_api import expect
 
-from tests.inspector.browsing import reading
+from tests.browsing import reload_at
+from tests.inspector.browsing import expect_reading
 from webapp.runs.models import Run
 
 
@@ -18,7 +19,7 @@ def test_an_edit_is_checked_measured_kept_and_saved(visit, run):
 
     text.fill("(mul 0.25 1)")
     expect(page.locator("#figure-oracle")).to_contain_text("less than this")
-    expect(reading(page, "Program", 1, 1)).to_have_text("0.5")
+    expect_reading(page, "Program", 1, 1, "0.5")
     expect(page.locator(".gauge").last).to_contain_text("0.50")
 
     page.reload()
@@ -31,11 +32,12 @@ def test_an_edit_is_checked_measured_kept_and_saved(visit, run):
     expect(page.locator("#origin")).to_have_text("<b>steady</b>")
     assert run.saved_edits.get().program == "(mul 0.25 1)"
 
-    page.reload()
+    reload_at(page, f"edit={run.saved_edits.get().pk}")
     expect(page.locator("#origin")).to_have_text("<b>steady</b>")
     page.on("dialog", lambda question: question.accept())
     page.get_by_label("Delete <b>steady</b>").click()
     expect(page.locator("#origin")).to_have_text("recommended")
+    assert not run.saved_edits.exists()
 
 
 def test_a_saved_edit_is_compared_with_the_program_that_it_came_from(visit, run):

@@ -5,7 +5,15 @@ from django.urls import reverse
 from playwright.sync_api import expect
 
 from synth_engine.envs.episodes import TEST_SEEDS, play
-from tests.inspector.browsing import click_chart, colour_at, heatmap, reading
+from tests.browsing import follow, reload_at
+from tests.inspector.browsing import (
+    click_chart,
+    colour_at,
+    expect_reading,
+    heatmap,
+    set_clock,
+    settle,
+)
 from tests.inspector.runs import (
     GENTLE_SWING_UP,
     SWING_UP,
@@ -29,13 +37,13 @@ def test_one_control_drives_every_panel_and_the_url_keeps_it(visit, run):
     )
     expect(page.locator("#edits")).to_contain_text("theta_dot became theta_dot * (0.6 - cos_theta)")
     expect(page.locator("#tree .changed:not(.reused)")).to_have_count(4)
-    expect(reading(page, "Program − oracle", 0.3, 3)).to_have_text("0")
+    expect_reading(page, "Program − oracle", 0.3, 3, "0")
 
     page.keyboard.press("ArrowLeft")
     page.keyboard.press("ArrowLeft")
     page.wait_for_selector("#results[data-drawn='1']")
     expect(page.get_by_role("treeitem")).to_have_accessible_name("θ̇, Float")
-    expect(reading(page, "Program", 2, -0.48)).to_have_text("−0.96")
+    expect_reading(page, "Program", 2, -0.48, "−0.96")
     (top_red, _, top_blue), (bottom_red, _, bottom_blue) = (
         colour_at(page, "Program", 0.2, down) for down in (0.2, 0.8)
     )
@@ -43,16 +51,16 @@ def test_one_control_drives_every_panel_and_the_url_keeps_it(visit, run):
     expect(page.locator("#maps .ramp").nth(0)).to_have_text("−22")
     expect(page.locator("#maps .ramp").nth(1)).to_have_text("−22")
 
-    page.reload()
+    reload_at(page, "iteration=1")
     expect(page.locator("#stepper output")).to_have_text("Iteration 1 of 3")
     page.get_by_label("Play the iterations").click()
     expect(tokens(page)).to_have_text("14")
 
 
 def test_a_program_of_the_front_can_be_picked_read_as_code_and_exported(visit, run):
-    page = visit(run.get_absolute_url())
+    page = settle(visit(run.get_absolute_url()))
     entry = run.iterations.last().record.front[1]
-    click_chart(page, page.locator("#front-chart"), entry.tokens, entry.validation.mean)
+    click_chart(page.locator("#front-chart"), entry.tokens, entry.validation.mean)
     expect(tokens(page)).to_have_text("10")
     expect(page).to_have_url(re.compile("tokens=10"))
     page.get_by_role("button", name="Python").click()
@@ -70,8 +78,8 @@ def test_a_condition_shows_where_it_holds_and_what_it_is_worth(visit, run):
     page.keyboard.press("ArrowDown")
     page.keyboard.press("Enter")
     expect(page.locator("#part-formula")).to_have_text("cos_theta > 0.8")
-    expect(reading(page, "Where it holds", 0.55, 0)).to_have_text("holds")
-    expect(reading(page, "Where it holds", 0.75, 0)).to_have_text("does not hold")
+    expect_reading(page, "Where it holds", 0.55, 0, "holds")
+    expect_reading(page, "Where it holds", 0.75, 0, "does not hold")
     expect(page.locator("#part-ablation")).to_contain_text(
         re.compile(r"held at false.* less than before")
     )
@@ -81,9 +89,13 @@ def test_a_condition_shows_where_it_holds_and_what_it_is_worth(visit, run):
 
 
 def test_an_episode_plays_from_a_clicked_state_and_lights_the_live_branch(visit, run):
-    page = visit(run.get_absolute_url())
-    click_chart(page, heatmap(page, "Program"), 0.0, 0.8)
+    page = settle(visit(run.get_absolute_url()))
+    set_clock(page, 0)
+    click_chart(heatmap(page, "Program"), 0.0, 0.8)
     expect(page.locator("#start-note")).to_have_text("From θ = 0, θ̇ = 0.8")
+    expect(page.get_by_label("Pause the episode")).to_be_visible()
+    set_clock(page, 250)
+    expect(page.locator("#step")).to_have_text("5 / 200")
     expect(page.locator("#tree [data-branch='1']")).to_have_class("live")
     expect(page.locator("#tree [data-branch='2']")).to_have_class("idle")
     page.get_by_label("Pause the episode").click()
@@ -109,7 +121,7 @@ def test_a_live_run_fills_in_keeps_the_zoom_and_stops(tab, live_server, owner):
     add_iteration(run, "theta_dot")
     tab.wait_for_selector("#results[data-drawn='1']")
     expect(tab.locator("#notice")).to_be_hidden()
-    program = heatmap(tab, "Program")
+    program = heatmap(settle(tab), "Program")
     program.scroll_into_view_if_needed()
     box = program.bounding_box()
     tab.mouse.move(box["x"] + 100, box["y"] + 50)
@@ -117,8 +129,11 @@ def test_a_live_run_fills_in_keeps_the_zoom_and_stops(tab, live_server, owner):
     tab.mouse.move(box["x"] + 200, box["y"] + 150, steps=3)
     tab.mouse.up()
     look = "plot => [plot._fullLayout.xaxis.range, scrollY]"
+    tab.wait_for_function(
+        "({ _fullLayout: { xaxis } }) => xaxis.range[1] - xaxis.range[0] < 3",
+        arg=program.element_handle(),
+    )
     zoomed = program.evaluate(look)
-    assert zoomed[0][1] - zoomed[0][0] < 3
 
     add_iteration(run, SWING_UP)
     tab.wait_for_selector("#results[data-drawn='2']")
@@ -134,7 +149,7 @@ def test_a_live_run_fills_in_keeps_the_zoom_and_stops(tab, live_server, owner):
 
     tab.get_by_role("button", name="Continue", exact=True).click()
     tab.get_by_label("More iterations").fill("2")
-    tab.get_by_role("button", name="Continue the run").click()
+    follow(tab.get_by_role("button", name="Continue the run"))
     expect(tab.locator("#status")).to_have_text("queued")
     assert Run.objects.get(pk=run.pk).planned_iterations == 5
 
@@ -159,9 +174,9 @@ def test_more_variables_get_axes_and_sliders_and_choices_a_legend(visit, owner):
     expect(page.locator("#maps .legend").first).to_have_text("leftright")
     program = heatmap(page, "Program")
     expect(program.locator(".xtitle")).to_have_text("θ")
-    expect(reading(page, "Program", 0, 0)).to_have_text("left")
+    expect_reading(page, "Program", 0, 0, "left")
     page.get_by_role("slider", name="x", exact=True).press("End")
-    expect(reading(page, "Program", 0.1, 1)).to_have_text("right")
+    expect_reading(page, "Program", 0.1, 1, "right")
     page.get_by_label("Across").select_option(label="x")
     expect(program.locator(".xtitle")).to_have_text("x")
 
@@ -217,6 +232,7 @@ def test_the_offline_file_works_without_a_server(tab, signed_in, run, tmp_path):
     expect(tab.locator("#part-ablation")).to_contain_text("less than before")
     tab.get_by_label("Previous iteration").click()
     expect(tokens(tab)).to_have_text("10")
+    set_clock(tab, 0)
     tab.get_by_role("button", name="Worst episode").click()
     expect(tab.get_by_label("Pause the episode")).to_be_visible()
     expect(tab.locator(".cover:visible")).to_have_count(0)

@@ -10,7 +10,9 @@ from webapp.celery import send_wake_up
 from webapp.runs import launching
 from webapp.runs.registry import KINDS
 
-LEASE_SECONDS = 3
+SHORT_LEASE = 3
+# No stall of a busy machine costs a worker its run.
+ENDLESS_LEASE = 3600
 
 
 @pytest.fixture(autouse=True)
@@ -26,14 +28,22 @@ class Stack(Installation):
         super().__init__(
             home,
             DJANGO_SETTINGS_MODULE="tests.jobs.process_settings",
-            POLICYSCOPE_LEASE_SECONDS=str(LEASE_SECONDS),
             DATABASE_URL=f"postgres://postgres@127.0.0.1:{database['PORT']}/{database['NAME']}"
             if redis
             else f"sqlite:///{database['NAME']}",
             REDIS_URL=redis.url if redis else "",
         )
+        self.set_lease(ENDLESS_LEASE)
         self.redis = redis
         self.broker_url = redis.url if redis else f"sqla+sqlite:///{home}/broker.sqlite3"
+
+    def set_lease(self, seconds):
+        """For the processes that start from now on."""
+        self.environment["POLICYSCOPE_LEASE_SECONDS"] = str(seconds)
+
+    def worker(self, lease=ENDLESS_LEASE):
+        self.set_lease(lease)
+        return super().worker()
 
     def send_message(self):
         send_wake_up(self.broker_url)
@@ -59,7 +69,7 @@ class Gate:
         return {int(path.suffix[1:]) for path in self.path.parent.glob("gate.*")}
 
     def wait_for_visitors(self, count=1):
-        wait_for(lambda: len(self.visitors()) >= count, "a worker to reach the gate", 60)
+        wait_for(lambda: len(self.visitors()) >= count, "a worker to reach the gate")
         return self.visitors()
 
     def open(self):

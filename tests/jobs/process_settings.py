@@ -5,3 +5,5 @@ from webapp.settings import *  # noqa: F403
 
 KINDS["count"] = "tests.jobs.counting.COUNT"
 WORKER_PRELOADS = []
+# On a busy machine, handing a run back can take longer than the product waits.
+WORKER_EXIT_SECONDS = 10

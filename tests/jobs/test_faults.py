@@ -3,31 +3,36 @@
 import os
 import signal
 import sqlite3
-import time
 from contextlib import closing, contextmanager
 
 import psutil
 import pytest
 from django.db import connection, transaction
 
-from tests.jobs.conftest import LEASE_SECONDS
+from tests.jobs.conftest import SHORT_LEASE
 from tests.jobs.counting import launch_count, stored
-from tests.processes import wait_for
+from tests.processes import PATIENCE, wait_for
 from webapp.runs import launching, queue
 from webapp.runs.launching import continue_run, stop
 from webapp.runs.models import Run
 
 
-def ended(run, seconds=60):
-    return wait_for(
-        lambda: Run.objects.filter(pk=run.pk, ended_at__isnull=False).first(), "the end", seconds
-    )
+def ended(run):
+    return wait_for(Run.objects.filter(pk=run.pk, ended_at__isnull=False).first, "the end")
 
 
-def freeze(pid):
-    # SQLite has one write lock. Holding it shows that the process does not freeze with it.
-    with transaction.atomic():
-        os.kill(pid, signal.SIGSTOP)
+def open_broker(stack):
+    return closing(sqlite3.connect(stack.home / "broker.sqlite3", timeout=PATIENCE))
+
+
+def freeze(stack, worker):
+    """Each SQLite file has one write lock. Holding both shows that the worker has neither."""
+    with open_broker(stack) as broker:
+        broker.execute("BEGIN EXCLUSIVE")
+        with transaction.atomic():
+            worker.send_signal(signal.SIGSTOP)
+            # Its threads run on until one of them has taken the signal.
+            os.waitpid(worker.pid, os.WUNTRACED)
 
 
 @contextmanager
@@ -58,10 +63,11 @@ def redis(stack):
 
 
 def test_a_killed_workers_run_is_finished_by_another(stack, owner, gate):
-    killed = stack.worker()
+    killed = stack.worker(SHORT_LEASE)
     run = launch_count(owner, **gate.plan)
     gate.wait_for_visitors()
     killed.kill()
+    killed.wait()
     gate.open()
     successor = stack.worker()
     assert ended(run).status == "finished"
@@ -70,10 +76,10 @@ def test_a_killed_workers_run_is_finished_by_another(stack, owner, gate):
 
 
 def test_a_frozen_worker_that_wakes_stores_nothing_and_works_on(stack, owner, gate):
-    frozen = stack.worker()
+    frozen = stack.worker(SHORT_LEASE)
     run = launch_count(owner, deaf=True, **gate.plan)
     gate.wait_for_visitors()
-    freeze(frozen.pid)
+    freeze(stack, frozen)
     successor = stack.worker()
     gate.wait_for_visitors(2)
     frozen.send_signal(signal.SIGCONT)
@@ -87,12 +93,15 @@ def test_a_frozen_worker_that_wakes_stores_nothing_and_works_on(stack, owner, ga
 
 
 def test_a_long_step_keeps_its_lease_despite_duplicate_messages(stack, owner, gate):
-    stack.worker(), stack.worker()
+    stack.worker(lease=20), stack.worker(lease=20)
     run = launch_count(owner, **gate.plan)
     [holder] = gate.wait_for_visitors()
     for _ in range(10):
         stack.send_message()
-    time.sleep(LEASE_SECONDS + 1)
+    # The other worker has read its messages by the time that it has done a later run.
+    assert stored(ended(launch_count(owner, 1)), "pid") != [holder]
+    row = Run.objects.filter(pk=run.pk)
+    wait_for(row.filter(lease_until__gt=row.get().lease_until).exists, "a longer lease")
     gate.open()
     assert stored(ended(run), "pid") == [holder] * 4
     assert gate.visitors() == {holder}
@@ -109,11 +118,11 @@ def test_workers_that_race_store_every_iteration_once(stack, owner, colleague):
 
 def test_a_lost_message_is_sent_again_and_delivered_ones_are_pruned(stack, owner, monkeypatch):
     monkeypatch.setattr(launching, "wake_worker", lambda: None)
-    stack.worker()
+    stack.worker(SHORT_LEASE)
     assert ended(launch_count(owner)).status == "finished"
     if not stack.redis:
-        with closing(sqlite3.connect(stack.home / "broker.sqlite3")) as broker:
-            wait_for(lambda: not broker.execute("SELECT 1 FROM kombu_message").fetchall(), "", 30)
+        with open_broker(stack) as broker:
+            wait_for(lambda: not broker.execute("SELECT 1 FROM kombu_message").fetchall())
 
 
 def test_runs_outlive_a_restart_of_redis_that_loses_its_queue(stack, redis, owner, gate):
@@ -131,7 +140,7 @@ def test_runs_outlive_a_restart_of_redis_that_loses_its_queue(stack, redis, owne
 
 
 def test_a_run_outlives_a_restart_of_postgresql(stack, redis, postgres, owner, gate):
-    worker = stack.worker()
+    worker = stack.worker(SHORT_LEASE)
     run = launch_count(owner, **gate.plan)
     gate.wait_for_visitors()
     postgres.stop()
@@ -146,6 +155,7 @@ def test_a_run_outlives_a_restart_of_postgresql(stack, redis, postgres, owner, g
 
 
 def test_a_job_that_keeps_crashing_fails_and_the_next_one_runs(stack, owner):
+    stack.set_lease(SHORT_LEASE)
     stack.serve()
     poison = launch_count(owner, at=1, fault="crash")
     assert (ended(poison).status, stored(poison)) == ("failed", [0])
@@ -168,19 +178,18 @@ def test_stop_interrupts_an_iteration_and_keeps_the_best_so_far(stack, owner, ga
     run = launch_count(owner, **gate.plan)
     gate.wait_for_visitors()
     stop(run)
-    wait_for(lambda: len(stored(run)) == 3, "the last iteration", 60)
+    wait_for(lambda: len(stored(run)) == 3, "the last iteration")
     assert (ended(run).status, stored(run, "cut_short")) == ("stopped", [False, False, True])
 
 
 def test_stop_does_not_wait_for_a_busy_worker_and_still_keeps_its_result(stack, owner, gate):
-    stack.environment["POLICYSCOPE_LEASE_SECONDS"] = "3600"
     stack.worker()
     run = launch_count(owner, deaf=True, **gate.plan)
     gate.wait_for_visitors()
     stop(run)
     assert (ended(run).status, stored(run)) == ("stopped", [0, 1])
     gate.open()
-    wait_for(lambda: len(stored(run)) == 3, "the late iteration", 60)
+    wait_for(lambda: len(stored(run)) == 3, "the late iteration")
     assert ended(run).status == "stopped"
 
 
@@ -194,12 +203,11 @@ def test_deleting_a_running_run_frees_its_worker(stack, owner, gate):
 
 @pytest.mark.parametrize("ending", [signal.SIGINT, signal.SIGKILL])
 def test_serve_leaves_no_worker_behind_and_the_run_resumes(stack, owner, gate, ending):
-    stack.environment["POLICYSCOPE_LEASE_SECONDS"] = "3600"
     server = stack.serve().process
     run = launch_count(owner, deaf=ending == signal.SIGINT, **gate.plan)
     worker = psutil.Process(*gate.wait_for_visitors())
     server.send_signal(ending)
-    wait_for(lambda: is_gone(worker), "the worker to exit", 60)
+    wait_for(lambda: is_gone(worker), "the worker to exit")
     server.wait()
     run.refresh_from_db()
     assert (run.status, run.losses, queue.live_workers()) == ("queued", 0, 0)

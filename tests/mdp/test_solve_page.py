@@ -1,20 +1,20 @@
 from playwright.sync_api import expect
 
 from synth_engine.mdp.reading import read_transitions
+from tests.browsing import follow, reload_at
 from tests.mdp.test_reading import MACHINE
 from webapp.mdps.solves import Source, launch_solve
+from webapp.runs.models import Run
 from webapp.runs.turns import take_turns
-
-# Plotly draws slowly on a busy machine.
-expect.set_options(timeout=60_000)
 
 
 def test_the_articles_steps_can_be_followed_beside_value_iteration(owner_page, live_server):
     page = owner_page
     page.goto(f"{live_server.url}/mdps/")
-    page.get_by_role("button", name="Solve").click()
+    follow(page.get_by_role("button", name="Solve"))
     expect(page.locator("#status")).to_have_text("queued")
     take_turns()
+    expect(page.locator("#status")).to_have_text("finished")
     policy, value = page.locator('[data-side="0"]'), page.locator('[data-side="1"]')
     expect(policy).to_contain_text("Improvement 2. No action changed.")
     expect(value).to_contain_text("This policy is optimal.")
@@ -28,9 +28,17 @@ def test_the_articles_steps_can_be_followed_beside_value_iteration(owner_page, l
     expect(policy).to_contain_text("2 actions changed.")
     expect(policy.locator(".scatterlayer .js-line")).to_have_count(2)
     page.keyboard.press("ArrowLeft")
-    page.reload()
+    reload_at(page, "step=21")
     expect(policy).to_contain_text("Evaluation 1, sweep 186.")
     expect(policy.locator(".textpoint")).to_contain_text(["←−8.62", "←−7.08"])
+
+
+def test_a_page_shows_no_result_that_its_status_does_not_know_of(signed_in, owner):
+    """It would look finished, and then reload under the reader's hands."""
+    run = launch_solve(owner, Source("five-tiles"), beside="value")
+    take_turns()
+    Run.objects.update(status="running", iteration_count=1)
+    assert len(signed_in.get(run.get_absolute_url()).context["outcomes"]) == 1
 
 
 def test_names_from_a_file_stay_text(owner_page, live_server, owner):

@@ -4,6 +4,7 @@ from django.core.files.uploadedfile import SimpleUploadedFile
 from playwright.sync_api import expect
 
 from synth_engine.oracles.loading import TD3_WEIGHTS
+from tests.browsing import follow
 from tests.oracles.agents import constant_graph, make_model, saved
 from webapp.oracles import library
 from webapp.oracles.models import Oracle
@@ -33,7 +34,7 @@ def test_an_upload_suggests_its_environment_and_keeps_its_files(owner_page, live
         chosen("<b>swing.zip", saved(make_model("DQN", "Acrobot-v1")))
     )
     environment = page.get_by_label("Environment", exact=True)
-    expect(environment).to_have_value("Acrobot-v1", timeout=30_000)
+    expect(environment).to_have_value("Acrobot-v1")
     environment.fill("CartPole-v1")
     page.get_by_role("button", name="Add the oracle").click()
     expect(page.get_by_role("alert")).to_contain_text("takes 6 observations, but CartPole-v1 has 4")
@@ -60,7 +61,7 @@ def test_a_typed_program_is_checked_and_then_measured(owner_page, live_server):
     page.get_by_label("Program").fill("if velocity > 0 then right else left")
     page.get_by_role("button", name="Add the oracle").click()
     # A random policy never reaches the flag.
-    expect(page.locator("#random-return")).to_contain_text("−200.0", timeout=30_000)
+    expect(page.locator("#random-return")).to_contain_text("−200.0")
     oracle, env, steps = Oracle.objects.get(), gym.make("MountainCar-v0"), 0
     for seed in range(10_000, 10_000 + oracle.episodes):
         observation, ends = env.reset(seed=seed)[0], ()
@@ -73,9 +74,8 @@ def test_a_typed_program_is_checked_and_then_measured(owner_page, live_server):
 def test_training_can_be_stopped_resumed_and_used(owner_page, live_server):
     page = owner_page
     page.goto(f"{live_server.url}/oracles/train/?env=CartPole-v1&iterations=2&steps=100")
-    page.get_by_role("button", name="Start").click()
-    page.get_by_role("button", name="Stop").click()
-    page.get_by_role("button", name="Resume").click()
+    for name in ("Start", "Stop", "Resume"):
+        follow(page.get_by_role("button", name=name))
     expect(page.locator("#status")).to_have_text("queued")
     take_turns()
     expect(page.locator("#status")).to_have_text("finished")
@@ -91,8 +91,7 @@ def test_training_can_be_stopped_resumed_and_used(owner_page, live_server):
 def test_a_projection_plots_the_network_and_the_program(owner_page, live_server):
     page = owner_page
     page.goto(f"{live_server.url}/oracles/project/?env=CartPole-v1&iterations=2&steps=100&rounds=1")
-    page.get_by_role("button", name="Start").click()
-    page.wait_for_url("**/runs/*/")
+    follow(page.get_by_role("button", name="Start"))
     take_turns()
     page.wait_for_selector("#return-curve .legend")
     expect(page.locator("#status")).to_have_text("finished")

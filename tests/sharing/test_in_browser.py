@@ -10,6 +10,7 @@ from synth_engine.language.dsl import builtin_dsl
 from synth_engine.settings import make_settings
 from synth_engine.tables import make_table
 from synth_engine.training.settings import make_training_settings
+from tests.browsing import hold
 from tests.dashboard.samples import (
     FIRST_PROGRAM,
     LAST_PROGRAM,
@@ -24,20 +25,16 @@ from webapp.runs.turns import take_turns
 from webapp.tables.fitting import launch_fit
 from webapp.tables.uploads import keep_table, sheet_of
 
-expect.set_options(timeout=30_000)
-
 
 @pytest.fixture
-def guest(browser):
+def guest(new_page):
     """A signed-out browser of its own, which notes its errors and its requests."""
-    with browser.new_context() as context:
-        context.set_default_timeout(60_000)
-        page = context.new_page()
-        page.faults, page.requests = [], []
-        page.on("pageerror", lambda error: page.faults.append(str(error)))
-        page.on("console", lambda line: line.type == "error" and page.faults.append(line.text))
-        page.on("request", lambda sent: page.requests.append(sent.url))
-        yield page
+    page = new_page()
+    page.faults, page.requests = [], []
+    page.on("pageerror", lambda error: page.faults.append(str(error)))
+    page.on("console", lambda line: line.type == "error" and page.faults.append(line.text))
+    page.on("request", lambda sent: page.requests.append(sent.url))
+    return page
 
 
 @pytest.fixture
@@ -72,7 +69,6 @@ def test_a_link_keeps_the_iteration_stays_live_and_can_be_revoked(
 
     owner_page.get_by_role("button", name="Revoke").click()
     expect(owner_page.get_by_role("button", name="Create a link")).to_be_visible()
-    owner_page.goto("about:blank")
     guest.reload()
     expect(guest.get_by_role("heading")).to_have_text("There is nothing here")
 
@@ -93,12 +89,11 @@ def test_the_dialog_shows_progress_until_the_file_is_saved_or_fails(owner_page, 
     owner_page.get_by_role("button", name="Share").click()
     button = owner_page.get_by_role("button", name="Download the HTML file")
     waiting, failure = owner_page.locator("#offline-wait"), owner_page.locator("#offline-failure")
-    held = []
-    owner_page.route("**/offline.html*", lambda route: held.append(route), times=1)
+    held = hold(owner_page, "**/offline.html*")
     button.click()
     expect(waiting).to_be_visible()
     expect(button).to_be_disabled()
-    held[0].fulfill(body="Not a file")
+    held().fulfill(body="Not a file")
     expect(failure).to_be_visible()
 
     with owner_page.expect_download() as download:

@@ -6,6 +6,7 @@ from django.core.files.uploadedfile import SimpleUploadedFile
 from django.urls import reverse
 from playwright.sync_api import expect
 
+from tests.browsing import follow, reload_at
 from tests.export.programs import load_python
 from webapp.dsls.models import StoredDsl
 from webapp.runs.models import Run
@@ -91,14 +92,14 @@ def test_upload_fit_watch_and_export_in_a_browser(owner_page, live_server, tmp_p
     (tmp_path / "log.csv").write_text(table_text(lambda a, b: a * b, "mass,force,<b>g</b>"))
     page.goto(live_server.url + reverse("tables:index"))
     page.get_by_label("CSV or TSV file").set_input_files(tmp_path / "log.csv")
-    page.get_by_role("button", name="Upload").click()
+    follow(page.get_by_role("button", name="Upload"))
     page.get_by_label("Target", exact=True).select_option("force")
     page.get_by_label("Preset", exact=True).select_option("quick")
     page.get_by_role("button", name="Fit").click()
     expect(page.locator("#status")).to_have_text("queued")
 
     take_turns()
-    expect(page.locator("#status")).to_have_text("finished", timeout=30_000)
+    expect(page.locator("#status")).to_have_text("finished")
     expect(page.locator("#typeset")).to_contain_text("<b>g</b>")
     expect(page.locator("#fidelity")).to_have_text("1.000")
     expect(page.locator("#predicted .point")).to_have_count(len(POINTS))
@@ -111,5 +112,5 @@ def test_upload_fit_watch_and_export_in_a_browser(owner_page, live_server, tmp_p
 
     page.locator("#front button").first.press("Enter")
     expect(page.locator("#tokens")).to_have_text("1")
-    page.reload()
+    reload_at(page, "tokens=1")
     expect(page.locator("#tokens")).to_have_text("1")

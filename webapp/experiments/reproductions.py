@@ -43,7 +43,7 @@ def launch_reproduction(owner: User, reproduction: Reproduction, here: bool = Fa
 
 def results_of(run: Run) -> Results:
     """All that the run has stored so far."""
-    steps = run.iterations.filter(index__lt=run.iteration_count).values_list("data", flat=True)
+    steps = run.counted_iterations().values_list("data", flat=True)
     try:
         return sum(map(_RESULTS.validate_python, steps), Results())
     except ValidationError:

@@ -26,13 +26,11 @@ def status(run: Run) -> Json:
 
 def news(run: Run, after: int) -> Json:
     """The run's status, and a point for each iteration from number `after` on."""
-    points, tested, count = [], {}, run.iteration_count
-    # No further than the status knows of, so that the two agree.
-    rows = run.iterations.filter(index__gte=after, index__lt=count)
+    points, tested = [], {}
     # The sampled states are most of a record, and decoding them would triple the time.
     columns = ("front", "recommended", "train_loss", "oracle_validation", "oracle_test")
-    wanted = rows.values_list(*(f"data__{name}" for name in columns))
-    for front, best, train_loss, oracle, oracle_test in wanted if after < count else ():
+    wanted = run.counted_iterations(after).values_list(*(f"data__{name}" for name in columns))
+    for front, best, train_loss, oracle, oracle_test in wanted:
         point = {name: front[best][name] for name in ("program", "tokens", "loss", "validation")}
         points.append(point | {"train_loss": train_loss, "oracle": oracle})
         for entry in front:

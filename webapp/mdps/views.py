@@ -40,7 +40,7 @@ def index(request: HttpRequest) -> HttpResponse:
 @require_safe
 def run_page(request: HttpRequest, pk: int) -> HttpResponse:
     run = access.readable(request, _solves(), pk)
-    outcomes = list(run.iterations.values_list("data", flat=True))
+    outcomes = list(run.counted_iterations().values_list("data", flat=True))
     context: dict[str, Any] = {
         "run": run,
         "editable": access.is_owner(request, run),

@@ -58,5 +58,5 @@ def adopt(request: HttpRequest, pk: int) -> HttpResponse:
 
 
 def _news(run: Run, after: int) -> dict[str, Any]:
-    rows = run.iterations.filter(index__gte=after, index__lt=run.iteration_count)
+    rows = run.counted_iterations(after)
     return status(run) | {"points": list(rows.values_list("data", flat=True))}

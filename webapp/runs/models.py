@@ -96,6 +96,13 @@ class Run(models.Model):
     def behaviour(self) -> Kind:
         return get_kind(self.kind)
 
+    def counted_iterations(self, after: int = 0) -> models.QuerySet[Iteration]:
+        """Those that this copy of the row knows of, so that they agree with its status."""
+        if after >= self.iteration_count:
+            # Most polls, which so cost no query.
+            return self.iterations.none()
+        return self.iterations.filter(index__gte=after, index__lt=self.iteration_count)
+
     def read_file(self, name: str) -> bytes:
         return bytes(self.files.values_list("blob__data", flat=True).get(name=name))
 

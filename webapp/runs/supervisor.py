@@ -11,11 +11,11 @@ import threading
 import time
 from contextlib import suppress
 
+from django.conf import settings
+
 from webapp.runs import presence
 
 logger = logging.getLogger(__name__)
-
-EXIT_SECONDS = 3
 
 
 class Supervisor:
@@ -41,7 +41,7 @@ class Supervisor:
     def stop(self) -> None:
         with suppress(subprocess.TimeoutExpired):
             # Closing its input asks the worker to exit.
-            self.process.communicate(timeout=EXIT_SECONDS)
+            self.process.communicate(timeout=settings.WORKER_EXIT_SECONDS)
         with suppress(ProcessLookupError):
             os.killpg(self.process.pid, signal.SIGKILL)
         self.process.wait()
@@ -54,7 +54,7 @@ def exit_with_parent() -> None:
     def watch() -> None:
         os.read(sys.stdin.fileno(), 1)
         os.kill(os.getpid(), signal.SIGTERM)
-        time.sleep(EXIT_SECONDS)
+        time.sleep(settings.WORKER_EXIT_SECONDS)
         os.killpg(os.getpid(), signal.SIGKILL)
 
     threading.Thread(target=watch, name="parent", daemon=True).start()
