@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import warnings
 from collections.abc import Callable, Collection, Iterable, Mapping
 from dataclasses import replace
 from pathlib import Path
@@ -22,6 +23,7 @@ from synth_engine.oracles.loading import load_oracle
 from synth_engine.records import Estimate, Iteration
 from synth_engine.settings import make_settings
 from synth_engine.tables import make_table, read_table
+from synth_engine.tables.table import IGNORED
 
 Kwargs = Mapping[str, Any] | None
 Watcher = Callable[[Iteration], object] | None
@@ -98,6 +100,7 @@ def fit(
     *,
     kind: str | None = None,
     ignore: Collection[str] = (),
+    decimal: str | None = None,
     dsl: str | Path | Dsl = "control",
     preset: str = "default",
     on_iteration: Watcher = None,
@@ -111,9 +114,12 @@ def fit(
 
     language, chosen = as_dsl(dsl), make_settings(preset, **settings)
     if isinstance(table, str | Path):
-        read = read_table(table, target, kind=kind, ignore=ignore)
+        read = read_table(table, target, kind=kind, ignore=ignore, decimal=decimal)
     else:
         read = make_table(as_sheet(table), target, kind=kind, ignore=ignore)
+    for name, reason in read.left_out:
+        if reason != IGNORED:
+            warnings.warn(f"Left out {name}: {reason}.", stacklevel=2)
     records = examples.fit(read.signature, read.inputs, read.targets, language, chosen)
     return _result(records, read.signature, language, None, on_iteration)
 
@@ -124,6 +130,7 @@ def solve(
     *,
     env_kwargs: Kwargs = None,
     resolution: int | None = None,
+    decimal: str | None = None,
     **settings: Any,
 ) -> Solved:
     """The optimal values and policy of an environment, or of a file of transitions."""
@@ -133,7 +140,9 @@ def solve(
     chosen = solve_settings(gamma=gamma, **settings)
     problem: problems.Problem
     if isinstance(source, Path) or Path(source).is_file():
-        transitions = reading.read_transitions(read_file(source), Path(source).name)
+        if env_kwargs or resolution is not None:
+            raise PolicyscopeError("Keyword arguments and a resolution go with an environment.")
+        transitions = reading.read_transitions(read_file(source), Path(source).name, decimal)
         problem = problems.table_problem(transitions)
     else:
         problem = problems.environment_problem(source, env_kwargs, resolution)

@@ -17,8 +17,12 @@ from synth_engine.language.dsl import BUILTIN_DSLS, Dsl, builtin_dsl, parse_dsl
 from synth_engine.oracles.base import Oracle
 from synth_engine.oracles.function import CallableOracle
 from synth_engine.tables import Sheet
-from synth_engine.tables.sheet import Column
+from synth_engine.tables.sheet import Column, distinct_names, read_column
 from synth_engine.text import decode
+
+_TABLE = "The table"
+# How Python, NumPy and pandas print a value that is missing.
+_MISSING = ("None", "nan", "NaT", "<NA>")
 
 
 def as_dsl(dsl: str | Path | Dsl) -> Dsl:
@@ -53,11 +57,16 @@ def as_sheet(table: Any) -> Sheet:
         raise PolicyscopeError(
             f"A table is a path, a dict of columns or a data frame, not {type(table).__name__}."
         )
-    columns = tuple(_column(str(name), np.asarray(cells)) for name, cells in table.items())
-    lengths = {len(column.values) for column in columns}
-    if len(lengths) != 1 or lengths == {0}:
-        raise PolicyscopeError("A table's columns must hold rows, and the same number each.")
-    return Sheet("The table", columns, np.arange(1, lengths.pop() + 1))
+    given = list(table.items())
+    names = distinct_names([" ".join(str(name).split()) for name, _ in given])
+    # Left to choose a type, NumPy would turn a NaN in a list of text into the text "nan".
+    arrays = [np.asarray(cells, None if hasattr(cells, "dtype") else object) for _, cells in given]
+    shapes = {cells.shape for cells in arrays}
+    if len(shapes) != 1 or arrays[0].ndim != 1 or not arrays[0].size:
+        raise PolicyscopeError(
+            "A table's columns must hold one value per row, and the same number each."
+        )
+    return Sheet(_TABLE, tuple(map(_column, names, arrays)), np.arange(1, arrays[0].size + 1))
 
 
 def _predict(model: Any, observations: Array) -> Array:
@@ -68,18 +77,14 @@ def _predict(model: Any, observations: Array) -> Array:
 
 
 def _column(name: str, cells: Array) -> Column:
-    if cells.ndim != 1:
-        raise PolicyscopeError(f"The column {name} must hold one value per row.")
-    labels = None
     if cells.dtype.kind == "O" and all(isinstance(cell, Real | None) for cell in cells):
         cells = cells.astype(np.float64)
-    if cells.dtype.kind in "iuf":
-        values = cells.astype(np.float64)
-        missing = ~np.isfinite(values)
-    else:
-        texts = np.char.strip(cells.astype(str))
-        _, first, codes = np.unique(np.char.lower(texts), return_index=True, return_inverse=True)
-        labels, values = tuple(texts[first].tolist()), codes.astype(np.float64)
-        missing = np.array([cell is None or isinstance(cell, float) for cell in cells])
+    if cells.dtype.kind not in "iuf":
+        return read_column(_TABLE, name, list(map(_text, cells)))
+    missing = ~np.isfinite(cells)
     fault = f"Row {missing.argmax() + 1} of the column {name} is missing or not finite."
-    return Column(" ".join(name.split()), values, labels, fault if missing.any() else "")
+    return Column(name, cells.astype(np.float64), None, fault if missing.any() else "")
+
+
+def _text(cell: object) -> str:
+    return "" if not isinstance(cell, str) and str(cell) in _MISSING else str(cell)

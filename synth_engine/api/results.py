@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import json
 import math
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass, field
@@ -18,7 +19,7 @@ from synth_engine.language import evaluation
 from synth_engine.language.dsl import Dsl
 from synth_engine.language.formula import formula
 from synth_engine.language.printing import sexpr
-from synth_engine.language.signature import Input, Signature
+from synth_engine.language.signature import TRUE_LABELS, Input, Signature, label_key
 from synth_engine.language.terms import Term, count_tokens
 from synth_engine.records import Entry, Estimate, Iteration
 
@@ -62,11 +63,14 @@ class Program:
             action = self.task.actions(self._outputs(self.task.inputs(observation)))[0]
             return int(action) if self.task.discrete else action
         row = list(values)
-        inputs = [[_cell(variable, row[variable.source]) for variable in self.signature.inputs]]
+        inputs = [[_cell(variable, row) for variable in self.signature.inputs]]
         value, output = float(self._outputs(np.array(inputs))[0, 0]), self.signature.output
         if output.kind == "number":
             return 0.0 if math.isnan(value) else value
-        return bool(value) if output.kind == "boolean" else output.names[int(value)]
+        if output.kind == "boolean":
+            return bool(value)
+        name = output.names[int(value)]
+        return json.loads(name) if output.is_numbered else name
 
     def __repr__(self) -> str:
         return f"<Program of {self.tokens} tokens: {self.formula}>"
@@ -102,9 +106,17 @@ class Solved:
     action_names: Sequence[str] = field(repr=False)
 
 
-def _cell(variable: Input, cell: Any) -> float:
+def _cell(variable: Input, row: Sequence[Any]) -> float:
+    if variable.source >= len(row):
+        raise PolicyscopeError(
+            f"The row has no value for {variable.name}. List every column but the target, in order."
+        )
+    cell = row[variable.source]
     if variable.equals is not None:
-        return float(str(cell).strip().lower() == variable.equals.lower())
-    if variable.boolean and isinstance(cell, str):
-        return float(cell.strip().lower() in ("true", "yes", "1"))
-    return float(cell)
+        return float(label_key(str(cell)) == label_key(variable.equals))
+    if variable.boolean:
+        return float(label_key(str(cell)) in TRUE_LABELS)
+    try:
+        return float(cell)
+    except (TypeError, ValueError):
+        raise PolicyscopeError(f"{variable.name} must be a number, not {cell!r}.") from None

@@ -55,7 +55,7 @@ class _CWriter(CodeWriter):
         return [f"static double {name}({typed})", "{", *indented(body.splitlines()), "}"]
 
     def _constants(self) -> list[str]:
-        if not self.choices or self.numeric_category("a0"):
+        if not self.choices or self.output.is_numbered:
             return []
         lines = [
             f"{self.choice(token).text} = {number},"
@@ -91,8 +91,10 @@ class _CWriter(CodeWriter):
         return notation.c
 
     def choice(self, token: str) -> Written:
+        if self.output.is_numbered:
+            return Written(self.choices[token])
         kind = "ACTION" if self.output.kind == "discrete" else "CATEGORY"
-        return self.numeric_category(token) or Written(f"{kind}_{self.constants[token].upper()}")
+        return Written(f"{kind}_{self.constants[token].upper()}")
 
     def assignment(self, name: str, value: str, is_bool: bool) -> str:
         return f"const {'bool' if is_bool else 'double'} {name} = {value};"

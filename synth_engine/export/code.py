@@ -3,7 +3,6 @@
 from __future__ import annotations
 
 import math
-import re
 from abc import ABC, abstractmethod
 from collections import Counter
 from collections.abc import Iterable, Sequence
@@ -11,6 +10,7 @@ from typing import TYPE_CHECKING
 
 from synth_engine.export.identifiers import Identifiers
 from synth_engine.export.tidying import fold_signs, mirror
+from synth_engine.language.evaluation import components
 from synth_engine.language.formula import FormulaWriter
 from synth_engine.language.inlining import inline
 from synth_engine.language.notation import ARGUMENT_NAMES, Written
@@ -32,7 +32,6 @@ if TYPE_CHECKING:
 
 LONGEST_EXPRESSION = 72
 DEEPEST_BRANCH = 4
-_PLAIN_NUMBER = re.compile(r"-?(0|[1-9][0-9]{0,15})(\.[0-9]+)?(e[-+][0-9]+)?")
 
 
 def indented(lines: Iterable[str]) -> list[str]:
@@ -48,8 +47,7 @@ class CodeWriter(FormulaWriter, ABC):
         program = fold_signs(inline(term, dsl))
         super().__init__(signature, program)
         self.output = signature.output
-        is_tuple = isinstance(program, Apply) and program.function == Name(TUPLE)
-        self.outputs = children(program) if is_tuple else (program,)
+        self.outputs = components(program)
         self.is_policy = self.output.kind in ("continuous", "discrete")
         self.parameter = "observation" if self.is_policy else "row"
         self.identifiers = Identifiers({self.parameter, *_called_by(program)})
@@ -90,13 +88,6 @@ class CodeWriter(FormulaWriter, ABC):
 
     def input(self, token: str) -> Written:
         return Written(self.variables[token])
-
-    def numeric_category(self, token: str) -> Written | None:
-        """Categories that were numbers in the table are given back as those numbers."""
-        names = self.output.names
-        if self.output.kind == "category" and all(map(_PLAIN_NUMBER.fullmatch, names)):
-            return Written(self.choices[token])
-        return None
 
     def decisions(self, term: Term, depth: int = 0) -> list[str]:
         """Statements that give the term's value. A chain of `if` becomes early returns."""

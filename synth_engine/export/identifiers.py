@@ -11,7 +11,7 @@ _C_WORDS = """asm auto bool case char const default do double enum extern false 
     int linux long math_errhandling register restrict short signed sizeof static struct switch true
     typedef typeof union unix unsigned void volatile i386 alignas alignof constexpr nullptr
     static_assert thread_local typeof_unqual"""
-_OWN_WORDS = """action bounded isnan label math np or_zero policy predict str truth"""
+_OWN_WORDS = """action bounded isnan label math np or_zero policy predict str"""
 _RESERVED = frozenset({*keyword.kwlist, *_C_WORDS.split(), *_OWN_WORDS.split()})
 
 

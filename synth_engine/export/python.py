@@ -8,14 +8,17 @@ from typing import TYPE_CHECKING
 from synth_engine.export.code import CodeWriter, indented
 from synth_engine.export.tidying import one_line
 from synth_engine.language.notation import Notation, Spelling, Written
-from synth_engine.language.signature import Input, Signature
+from synth_engine.language.signature import TRUE_LABELS, Input, Signature, label_key
 from synth_engine.language.terms import Term
 
 if TYPE_CHECKING:
     from synth_engine.language.dsl import Dsl
 
+_MODULES = ("math", "unicodedata")
 _POLICY = ("policy", "The action to pass to `env.step`.")
 _PREDICT = ("predict", "The target, given the other columns' values in file order.")
+_LABEL_KEY = """text = unicodedata.normalize("NFKC", str(cell)).lower()
+return " ".join(text.split()).removesuffix(".")"""
 
 
 def python_source(term: Term, signature: Signature, dsl: Dsl | None = None) -> str:
@@ -45,7 +48,7 @@ class _PythonWriter(CodeWriter):
         code = "\n\n\n".join("\n".join(lines) for lines in functions)
         header = [
             '"""Exported by Policyscope."""',
-            "import math" if "math." in code else "",
+            "\n".join(f"import {module}" for module in _MODULES if f"{module}." in code),
             "import numpy as np" if self.output.kind == "continuous" else "",
             "\n".join(self._constants()),
         ]
@@ -68,16 +71,12 @@ class _PythonWriter(CodeWriter):
         if variable.digit:
             divisor, base = variable.digit
             return f"float({self.parameter}{f' // {divisor}' if divisor > 1 else ''} % {base})"
-        if variable.boolean:
-            self.helpers["truth"] = (
-                "cell",
-                'return str(cell).strip().lower() in ("true", "yes", "1", "1.0")',
-            )
-            return f"float(truth({cell}))"
+        if not variable.boolean and variable.equals is None:
+            return f"float({cell})"
+        self.helpers["label"] = ("cell", _LABEL_KEY)
         if variable.equals is not None:
-            self.helpers["label"] = ("cell", "return str(cell).strip().lower()")
-            return f"float(label({cell}) == {_literal(variable.equals.lower())})"
-        return f"float({cell})"
+            return f"float(label({cell}) == {_literal(label_key(variable.equals))})"
+        return f"float(label({cell}) in ({', '.join(map(_literal, TRUE_LABELS))}))"
 
     def _return_array(self, actions: list[str]) -> list[str]:
         if len(actions) == 1:
@@ -89,7 +88,8 @@ class _PythonWriter(CodeWriter):
 
     def choice(self, token: str) -> Written:
         if self.output.kind == "category":
-            return self.numeric_category(token) or Written(_literal(self.choices[token]))
+            name = self.choices[token]
+            return Written(name if self.output.is_numbered else _literal(name))
         return Written(self.constants[token].upper())
 
     def assignment(self, name: str, value: str, is_bool: bool) -> str:

@@ -2,8 +2,19 @@
 
 from __future__ import annotations
 
+import re
+import unicodedata
 from dataclasses import dataclass
 from typing import Literal
+
+_PLAIN_NUMBER = re.compile(r"-?(0|[1-9][0-9]{0,15})(\.[0-9]+)?(e[-+][0-9]+)?")
+# The label keys for which a Boolean input is 1.
+TRUE_LABELS = ("true", "yes", "1", "1.0")
+
+
+def label_key(text: str) -> str:
+    """Labels are one if they differ only in case, spacing, letter width or a final period."""
+    return " ".join(unicodedata.normalize("NFKC", text).lower().split()).removesuffix(".")
 
 
 @dataclass(frozen=True)
@@ -16,8 +27,7 @@ class Input:
     symbol: str = ""
     # (divisor, base): the variable is `value // divisor % base`, as a grid state's row is.
     digit: tuple[int, int] | None = None
-    # For a column of categories: the variable is 1 where the cell is this text, else 0.
-    # Letter case and surrounding space do not count.
+    # For a column of categories: the variable is 1 where the cell has this text's `label_key`.
     equals: str | None = None
     # For a column of true and false, or yes and no: the variable is 1 or 0.
     boolean: bool = False
@@ -44,6 +54,11 @@ class Output:
     @property
     def is_choice(self) -> bool:
         return self.kind in ("discrete", "category")
+
+    @property
+    def is_numbered(self) -> bool:
+        """Whether the categories were numbers in the table, and so are given back as numbers."""
+        return self.kind == "category" and all(map(_PLAIN_NUMBER.fullmatch, self.names))
 
     @property
     def width(self) -> int:

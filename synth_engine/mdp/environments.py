@@ -91,13 +91,7 @@ class TabularEnv(gym.Env[Any, Any]):
     def step(self, action: int) -> tuple[int, float, bool, bool, dict[str, Any]]:
         sampler, mdp = self.sampler, self.sampler.mdp
         if mdp.terminal[self.state]:
-            return (
-                self.s,
-                float(mdp.rewards[self.state, 0]),
-                True,
-                False,
-                {},
-            )
+            return self.s, float(mdp.rewards[self.state, 0]), True, False, {}
         self.state, reward, ends = sampler.outcome(self.state, int(action), self.np_random.random())
         if not ends and mdp.terminal[self.state]:
             reward, ends = reward + self.gamma * float(mdp.rewards[self.state, 0]), True

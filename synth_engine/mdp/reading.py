@@ -4,7 +4,6 @@ from __future__ import annotations
 
 import difflib
 import re
-import unicodedata
 from functools import partial
 
 import numpy as np
@@ -12,6 +11,7 @@ import numpy as np
 from synth_engine import limits
 from synth_engine.arrays import Array
 from synth_engine.errors import LimitError, PolicyscopeError
+from synth_engine.language.signature import label_key
 from synth_engine.mdp.transitions import Transitions
 from synth_engine.tables.numbers import parse_number
 from synth_engine.tables.sheet import Column, Sheet, read_sheet
@@ -39,6 +39,8 @@ _ROLES = {
 }
 # Data frames write the state 3 as 3.0 in a column that once had a gap.
 _WHOLE = re.compile(r"([-+]?[0-9]{1,15})(?:[.,]0+)?")
+# A space counts only between digits, where it tells "1 12" from "11 2".
+_IDLE_SPACE = re.compile(r"(?<![0-9]) | (?![0-9])")
 
 
 def read_transitions(data: bytes, name: str, decimal: str | None = None) -> Transitions:
@@ -106,18 +108,19 @@ def _numbered(*columns: Column) -> tuple[Array, list[Array]]:
         for label in column.labels or ():
             if len(label) > 100:
                 raise LimitError(f"The name '{label[:30]}…' is longer than 100 characters.")
-            plain = "".join(unicodedata.normalize("NFKC", label).lower().split()).removesuffix(".")
+            plain = _IDLE_SPACE.sub("", label_key(label))
             whole = _WHOLE.fullmatch(plain)
             key = int(whole[1]) if whole else plain
-            names.setdefault(key, str(key) if whole else label)
+            names.setdefault(key, label)
             keys[-1].append(key)
-    order = sorted(names) if all(isinstance(key, int) for key in names) else list(names)
-    index = {key: position for position, key in enumerate(order)}
+    if all(isinstance(key, int) for key in names):
+        names = {key: str(key) for key in sorted(names)}
+    index = {key: position for position, key in enumerate(names)}
     cells = [
         np.array([index[key] for key in its], np.int32)[column.checked().astype(np.int64)]
         for column, its in zip(columns, keys, strict=True)
     ]
-    return np.array([names[key] for key in order]), cells
+    return np.array(list(names.values())), cells
 
 
 def _refuse_misspellings(file: str, names: Array, state: Array) -> None:
@@ -156,7 +159,7 @@ def _number(text: str) -> float:
 
 def _marks(sheet: Sheet, column: Column) -> Array:
     """A column of true and false, or of weights. An empty cell is 0."""
-    meanings = [TRUTHS.get(text.lower(), _number(text)) for text in column.labels or ()]
+    meanings = [TRUTHS.get(label_key(text), _number(text)) for text in column.labels or ()]
     return _looked_up(sheet, column, meanings, 0.0, "true, false or a number from 0 up")
 
 

@@ -4,11 +4,12 @@ from __future__ import annotations
 
 import csv
 import io
+import re
 import unicodedata
 from collections import Counter
 from collections.abc import Iterator
 from contextlib import suppress
-from itertools import islice
+from itertools import chain, islice
 
 from synth_engine import limits
 from synth_engine.errors import LimitError, PolicyscopeError
@@ -19,6 +20,7 @@ from synth_engine.text import decode
 SEPARATORS = "\t;|,"
 SAMPLE_ROWS = 200
 _TOTALS = {"Total", "TOTAL", "total", "Total:", "Totals", "Grand Total", "Grand total"}
+_LINE_END = re.compile(rb"[\r\n]")
 # Excel workbooks, old and new, and OpenDocument ones.
 _WORKBOOKS = (b"PK\x03\x04", b"\xd0\xcf\x11\xe0")
 
@@ -76,7 +78,8 @@ class Rows:
         text = io.TextIOWrapper(io.BytesIO(self._data), "utf-8", newline="")
         number = 0
         try:
-            reader = csv.reader(text, delimiter=separator, skipinitialspace=True)
+            # The added line reads as an empty row, unless an open quote has swallowed it.
+            reader = csv.reader(chain(text, [""]), delimiter=separator, skipinitialspace=True)
             for number, cells in enumerate(reader, 1):
                 if cells and (cells[0].strip() or _filled(cells)):
                     yield number, cells
@@ -84,6 +87,8 @@ class Rows:
             raise PolicyscopeError(
                 f"{self.name}, row {number + 1} cannot be read: {error}. Is a quote left open?"
             ) from None
+        if cells:
+            raise PolicyscopeError(f'{self.name}, row {number} opens a " that is never closed.')
 
     def _sample(self, separator: str) -> dict[int, list[str]]:
         return dict(islice(self._records(separator), SAMPLE_ROWS))
@@ -102,10 +107,15 @@ def _as_utf8(data: bytes, name: str) -> bytes:
     if data.startswith(_WORKBOOKS):
         raise PolicyscopeError(f"{name} is a workbook or an archive. Save the sheet as CSV.")
     text = decode(data)
-    if "\0" in text[:1000]:
+    if "\0" in text:
         raise PolicyscopeError(f"{name} is not text. Save it as CSV, in UTF-8.")
     # Held as bytes, since a StringIO would take four for each character.
-    return unicodedata.normalize("NFC", text).encode(errors="replace")
+    data = unicodedata.normalize("NFC", text).encode(errors="replace")
+    # A file that is one long line, as JSON often is, would be split into millions of cells at once.
+    for start in range(0, len(data) - limits.MEGABYTE, limits.MEGABYTE):
+        if not _LINE_END.search(data, start, start + limits.MEGABYTE):
+            raise LimitError(f"{name} has a line of over 1 MB. Save it as CSV, one row to a line.")
+    return data
 
 
 def _filled(cells: list[str]) -> int:

@@ -11,6 +11,7 @@ import numpy as np
 from synth_engine import limits
 from synth_engine.arrays import Array
 from synth_engine.errors import LimitError, PolicyscopeError
+from synth_engine.language.signature import label_key
 from synth_engine.tables.numbers import (
     DECIMAL_MARKS,
     is_ambiguous,
@@ -31,7 +32,7 @@ class Column:
     name: str
     # Numbers, or for text the index of each cell in `labels`. An empty cell is NaN.
     values: Array
-    # None for numbers. Labels that differ only in letter case or surrounding space are one.
+    # None for numbers. Cells with the same `label_key` share a label.
     labels: tuple[str, ...] | None
     # The message for its first bad cell. It only matters if the column is used.
     fault: str = ""
@@ -93,6 +94,14 @@ def read_sheet(
         raise PolicyscopeError(f"{name} has a header but no rows.")
     finished = tuple(builder.finish() for builder in builders if not builder.is_margin)
     return Sheet(name, finished, np.concatenate(row_numbers))
+
+
+def read_column(table: str, name: str, cells: Sequence[str]) -> Column:
+    """Text from elsewhere, read as a file's column is. Rows count from 1."""
+    builder = _ColumnBuilder(table, name, True, False, limits.CATEGORIES)
+    builder.holds_numbers(cells)
+    builder.add(cells, range(1, len(cells) + 1), ".")
+    return builder.finish()
 
 
 def distinct_names(names: Sequence[str]) -> list[str]:
@@ -193,10 +202,14 @@ class _ColumnBuilder:
     def _code(self, label: str) -> float:
         if not label:
             return np.nan
-        if label.lower() not in self._codes:
-            self._codes[label.lower()] = len(self._labels)
+        key = label_key(label)
+        code = self._codes.setdefault(key, len(self._labels))
+        if code == len(self._labels):
             self._labels.append(label)
-        return self._codes[label.lower()]
+        elif label.lower() == key != self._labels[code].lower():
+            # "wet" names the label even where "wet." came first.
+            self._labels[code] = label
+        return code
 
 
 def _complaint(cell: str, decimal: str) -> str:

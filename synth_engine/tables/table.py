@@ -14,10 +14,11 @@ from synth_engine.arrays import Array
 from synth_engine.errors import LimitError, PolicyscopeError
 from synth_engine.files import read_file
 from synth_engine.language.printing import number_text
-from synth_engine.language.signature import Input, Output, Signature
+from synth_engine.language.signature import Input, Output, Signature, label_key
 from synth_engine.tables.sheet import Column, Sheet, distinct_names, read_sheet
 
 TARGET_KINDS = ("number", "boolean", "category")
+IGNORED = "ignored"
 # The search computes in float32, where the square of a larger number overflows.
 LARGEST_NUMBER = 1e18
 _TRUTH = {"true": 1.0, "yes": 1.0, "false": 0.0, "no": 0.0}
@@ -65,7 +66,7 @@ def make_table(
     ignored = {sheet.column(name).name for name in ignore}
     left_out, variables = [], []
     for source, column in enumerate(other for other in sheet.columns if other is not chosen):
-        if reason := "ignored" if column.name in ignored else reason_to_leave_out(column):
+        if reason := IGNORED if column.name in ignored else reason_to_leave_out(column):
             left_out.append((column.name, reason))
         else:
             variables += [(variable, column) for variable in _variables(column, source)]
@@ -123,11 +124,11 @@ def _check_size(sheet: Sheet, column: Column) -> None:
 
 
 def _is_boolean(column: Column) -> bool:
-    return bool(column.labels) and all(label.lower() in _TRUTH for label in column.labels or ())
+    return bool(column.labels) and set(map(label_key, column.labels or ())) <= set(_TRUTH)
 
 
 def _truths(column: Column) -> Array:
-    truths = np.array([_TRUTH[label.lower()] for label in column.labels or ()])
+    truths = np.array([_TRUTH[label_key(label)] for label in column.labels or ()])
     return truths[column.checked().astype(int)]
 
 

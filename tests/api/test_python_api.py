@@ -8,8 +8,9 @@ import pytest
 
 import synth_engine
 from synth_engine import PolicyscopeError
-from synth_engine.api.arguments import as_oracle
+from synth_engine.api.arguments import as_oracle, as_sheet
 from synth_engine.envs.task import make_task
+from synth_engine.tables import make_table
 from tests.services import ROOT, shared_file
 
 
@@ -77,6 +78,37 @@ def test_fit_takes_a_file_and_predicts_a_category(tmp_path):
     assert [best([0]), best([40])] == ["cold", "warm"]
 
 
+@pytest.mark.parametrize(
+    "cells",
+    [
+        ["wet", "dry", float("nan"), "wet"],
+        ["wet", "dry", " ", "wet"],
+        pd.array(["wet", "dry", None, "wet"], dtype="string"),
+        pd.array([True, False, None, True], dtype="boolean"),
+    ],
+)
+def test_a_missing_value_never_becomes_a_category(cells):
+    with pytest.raises(PolicyscopeError, match="row 3, column road: the cell is empty"):
+        synth_engine.fit({"road": cells, "y": [1.5, 2, 3, 4]}, "y")
+
+
+def test_a_data_frames_text_is_read_as_a_files_is():
+    frame = pd.DataFrame({"id": [f"u{row // 2}" for row in range(200)], "x": ["1.5", "-2"] * 100})
+    read = make_table(as_sheet(frame.assign(y=0.5)), "y")
+    assert read.inputs.tolist() == [[1.5], [-2]] * 100
+    assert dict(read.left_out).keys() == {"id"}
+
+
+def test_fit_takes_the_decimal_mark_and_names_what_it_leaves_out(tmp_path):
+    (tmp_path / "a.csv").write_text("id;x;y\na;1,250;1,250\nb;2,500;2,500\nc;7;7\n")
+    with pytest.warns(UserWarning, match="Left out id: text that differs in every row"):
+        fitted = synth_engine.fit(tmp_path / "a.csv", "y", decimal="comma", iterations=1, threads=1)
+    assert fitted.best(["d", 3]) == pytest.approx(3)
+    for row, cause in ((["d"], "no value for x"), ([3, "d"], "x must be a number, not 'd'")):
+        with pytest.raises(PolicyscopeError, match=cause):
+            fitted.best(row)
+
+
 def test_solve_gives_the_published_value():
     solved = synth_engine.solve("FrozenLake-v1", 0.99)
     assert solved.converged
@@ -84,10 +116,10 @@ def test_solve_gives_the_published_value():
 
 
 def test_solve_reads_a_file(tmp_path):
-    rows = ["state,action,next_state,probability,reward", "a,stay,a,1,1", "a,idle,a,1,0"]
+    rows = ["state;action;next_state;probability;reward", "a;stay;a;1;1,250", "a;idle;a;1;0"]
     (tmp_path / "loop.csv").write_text("\n".join(rows))
-    solved = synth_engine.solve(str(tmp_path / "loop.csv"), 0.5)
-    assert solved.values == pytest.approx([2])
+    solved = synth_engine.solve(str(tmp_path / "loop.csv"), 0.5, decimal="comma")
+    assert solved.values == pytest.approx([2.5])
     assert solved.action_names[solved.policy[0]] == "stay"
 
 
@@ -101,6 +133,7 @@ def test_solve_reads_a_file(tmp_path):
         (lambda: synth_engine.evaluate("Pendulum-v1", "x1", episodes=0), "number of episodes"),
         (lambda: synth_engine.read_policy("Pendulum-v1", "x1")([1, 2]), "3 values, not 2"),
         (lambda: synth_engine.read_policy("Pendulum-v1", "x1").export("rust"), "no export 'rust'"),
+        (lambda: synth_engine.solve(ROOT / "a.csv", 0.5, resolution=9), "go with an environment"),
         (lambda: synth_engine.fit({"x": [1, 2], "y": [1]}, "y"), "the same number each"),
         (lambda: synth_engine.fit({"x": [1, None], "y": [1, 2.5]}, "y"), "Row 2 of the column x"),
     ],

@@ -3,9 +3,10 @@ import math
 import numpy as np
 import pytest
 
+from synth_engine.api.results import Program
 from synth_engine.export.c import c_source
 from synth_engine.export.python import python_source
-from synth_engine.language.dsl import parse_dsl
+from synth_engine.language.dsl import builtin_dsl, parse_dsl
 from synth_engine.language.evaluation import evaluate
 from synth_engine.language.parsing import parse
 from synth_engine.language.printing import sexpr
@@ -17,6 +18,7 @@ INPUTS = (Input("cos_theta", 0), Input("sin_theta", 1), Input("speed", 2))
 NUMBER = Signature(INPUTS, Output("number", ("y",)))
 TORQUE = Signature(INPUTS, Output("continuous", ("torque",), (-2.0,), (2.0,)))
 PUSH = Signature(INPUTS, Output("discrete", ("left", "stay", "right"), first=5))
+CONTROL = builtin_dsl("control")
 ROWS = np.vstack([np.random.default_rng(0).normal(0, 3, (30, 3)), np.zeros(3), [1, -1, 1e200]])
 
 
@@ -139,14 +141,19 @@ def test_categories_are_read_and_given_as_text(tmp_path):
     term = parse("(if (gt (add x2 x3) 0.5) a1 a0)")
     predict = load_python(python_source(term, signature), "predict")
     rows = [[" RED", False], ["blue", "FALSE"], ["blue", "Yes"], ["green", 0]]
-    assert list(map(predict, rows)) == ['say "stop"\n', "go", 'say "stop"\n', "go"]
+    rows += [["ｒｅｄ.", "no"], ["blue", "yes."], ["blue", 1.0]]
+    stop = 'say "stop"\n'
+    assert list(map(predict, rows)) == [stop, "go", stop, "go", stop, stop, stop]
+    assert list(map(Program(term, signature, CONTROL), rows)) == list(map(predict, rows))
     (function,) = compile_c([c_source(term, signature)], tmp_path, "predict")
     assert [c_predict(function, row) for row in ([1, 0], [0, 0], [0, 1])] == [1, 0, 1]
 
 
 def test_numbered_categories_are_given_as_numbers(tmp_path):
     signature = Signature(INPUTS, Output("category", ("-1", "2.5", "7")))
-    assert predictions(parse("(if (gt x1 0) a2 a0)"), signature, [1, 0, 0], tmp_path) == (7, 7)
+    term = parse("(if (gt x1 0) a2 a0)")
+    assert predictions(term, signature, [1, 0, 0], tmp_path) == (7, 7)
+    assert Program(term, signature, CONTROL)([1, 0, 0]) == 7
 
 
 def test_float32_observations_are_computed_in_double_precision():

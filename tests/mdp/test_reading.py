@@ -34,6 +34,7 @@ def values_of(transitions, gamma=0.9):
         MACHINE.replace(",", "\t").replace("\n", "\r\n"),
         "\ufeffMachine maintenance\n\n" + MACHINE.replace("\nbroken", "\n,,,,\n Broken"),
         MACHINE.replace(HEADER, "From,Action,Next State,P,Reward"),
+        MACHINE.replace("repair,working", "repair,ｗｏｒｋing."),
         MACHINE.replace("0.9,", "90%,").replace("0.1,", "10%,"),
         MACHINE.replace("0.9,", "9/10,").replace("0.1,", "1/10,"),
     ],
@@ -51,6 +52,13 @@ def test_numbered_states_keep_their_order_however_they_are_written():
     transitions = read("state,action,next_state,reward\n10,1,2.0,1\n2,0,9.0,3\n")
     assert values_of(transitions) == pytest.approx({"2": 3, "9": 0, "10": 3.7})
     assert transitions.state_names.tolist() == ["2", "9", "10"]
+
+
+@pytest.mark.parametrize("states", [("1 12", "11 2", "1 1"), ("0,0", "0,1", "1,0")])
+def test_states_named_by_two_numbers_keep_their_names(states):
+    rows = '"{0}",go,"{1}",1\n"{1}",go,"{2}",10\n'.format(*states)
+    values = values_of(read(f"state,action,next_state,reward\n{rows}"))
+    assert values == pytest.approx(dict(zip(states, (10, 10, 0), strict=True)))
 
 
 def test_a_terminal_outcome_ignores_its_successor_and_starts_are_weights():

@@ -66,6 +66,8 @@ def test_every_way_of_saving_gives_the_same_table(way):
         ("x,y\n1,2\n1_0,4\n5,6", "row 3, column x: '1_0'"),
         ("x,y\n1,2\n\nnote\n5,6\n7,8", "row 4, column y: the cell is empty"),
         ("x,y\n1,2\n3,4,5\n6,7", "row 3 has more cells than the 2"),
+        ('x,y,note\n1,2,a\n3,4,"big\n5,6,a\n', 'row 3 opens a " that is never closed'),
+        ("x,y\n" + "1,a\n" * 300 + "2,b\0\n", "is not text"),
         ("x;y\n1,5;2\n2,5;3\n3.5;4", "row 4, column x: '3.5' does not use this file's decimal"),
         ("x;y\n1.234;2\n5;6", "row 2, column x: 1.234 may have a decimal mark or a thousands"),
         ("x,y\n1,2\n3,-4e200", "row 3, column y: -4e+200 is beyond ±1e+18"),
@@ -132,6 +134,18 @@ def test_text_inputs_become_indicators_and_the_rest_keep_their_place_in_the_row(
     assert read.inputs.tolist() == [[0, 1, 1, 7], [1, 0, 0, 8], [0, 1, 0, 9]]
 
 
+@pytest.mark.parametrize("typed", ["wet ice.", "ｗｅｔ ｉｃｅ", "wet  ice", "Wet\u00a0ice"])
+def test_a_label_typed_another_way_is_the_same_label(typed):
+    read = table(f"road,lit,y\n{typed},yes.,{typed}\ndry,ｎｏ,dry\nwet ice,yes,wet ice\n")
+    assert names(read) == ["road_is_dry", "road_is_wet ice", "lit"]
+    assert read.inputs.tolist() == [[0, 1, 1], [1, 0, 0], [0, 1, 1]]
+    assert (read.signature.output.names, read.targets.tolist()) == (("dry", "wet ice"), [1, 0, 1])
+
+
+def test_a_quoted_cell_may_hold_a_line_break_and_end_the_file():
+    assert table('x,y,note\n1,2,a\n3,4,"two\nlines"').targets.tolist() == [2, 4]
+
+
 def test_bad_cells_do_not_matter_in_an_ignored_column():
     assert names(table("a,b,y\n1,,2\n3,4,5\n6,7,8", ignore=["B"])) == ["a"]
 
@@ -146,6 +160,11 @@ def test_a_table_past_the_limit_is_refused(monkeypatch):
     monkeypatch.setattr(limits, "TABLE_ROWS", 2)
     with pytest.raises(LimitError, match="allow 2 rows"):
         table(CLEAN)
+
+
+def test_a_file_that_is_one_long_line_is_refused_before_it_is_split():
+    with pytest.raises(LimitError, match="has a line of over 1 MB"):
+        table(str([1.5] * 300_000))
 
 
 def test_a_missing_file_is_named(tmp_path):
