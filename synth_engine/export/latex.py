@@ -6,12 +6,22 @@ import unicodedata
 
 from synth_engine.export.tidying import fold_signs, one_line
 from synth_engine.export.typesetting import GREEK, Typesetter
+from synth_engine.language.evaluation import components
 from synth_engine.language.notation import Level, Notation, Spelling, Written, latex_word
 from synth_engine.language.signature import Output, Signature
-from synth_engine.language.terms import TUPLE, Apply, Name, Path, Term
+from synth_engine.language.terms import Path, Term
 
+
+def _command(letter: str) -> str:
+    name = unicodedata.name(letter).split()[-1].replace("LAMDA", "LAMBDA")
+    return "\\" + (name.title() if letter.isupper() else name.lower())
+
+
+_GREEK = {letter: _command(letter) for letter in GREEK + "ΓΔΘΛΞΠΣΥΦΨΩ"}
 _ESCAPES = str.maketrans(
     {character: "\\" + character for character in "#$%&_{}"}
+    # pdfLaTeX has Greek letters only in mathematics.
+    | {letter: f"${command}$" for letter, command in _GREEK.items()}
     | {
         "\\": r"\textbackslash{}",
         "^": r"\textasciicircum{}",
@@ -21,17 +31,12 @@ _ESCAPES = str.maketrans(
         "|": r"\textbar{}",
     }
 )
-_GREEK = {
-    letter: "\\" + unicodedata.name(letter).split()[-1].lower().replace("lamda", "lambda")
-    for letter in GREEK
-}
 
 
 def latex(term: Term, signature: Signature) -> str:
     writer, output = _LatexWriter(signature, term), signature.output
     term = fold_signs(term)
-    is_tuple = isinstance(term, Apply) and term.function == Name(TUPLE)
-    parts = term.arguments if isinstance(term, Apply) and is_tuple else (term,)
+    parts = components(term)
     if output.is_choice:
         names = [r"\text{action}" if output.kind == "discrete" else r"\text{category}"]
     else:

@@ -25,7 +25,8 @@ from synth_engine.language.terms import (
 Span = tuple[int, int]
 
 UNSIGNED_NUMBER = r"(?:[0-9]+\.?[0-9]*|\.[0-9]+)(?:[eE][-+]?[0-9]+)?"
-IDENTIFIER = r"[^\W\d]\w*"
+# To a regular expression ² is a letter, but in a formula it squares.
+IDENTIFIER = r"[^\W\d²][^\W²]*"
 KEYWORDS = ("lambda", "let", TUPLE, "then", "else", "in")
 
 _NUMBER = re.compile(rf"[-+−]?{UNSIGNED_NUMBER}")

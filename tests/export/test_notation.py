@@ -92,6 +92,11 @@ def test_latex_is_typeset_with_symbols():
     ]
 
 
+def test_greek_letters_in_a_name_are_set_as_mathematics():
+    signature = Signature((Input("Δt λ_max", 0),), Output("number", ("y",)))
+    assert r"y &= \text{$\Delta$t $\lambda$\_max}" in latex(parse("x1"), signature)
+
+
 @pytest.mark.parametrize("name", EXPORTS)
 def test_no_format_rounds_a_constant(name):
     assert "0.12345678901234" in EXPORTS[name].render(parse("0.12345678901234"), PENDULUM, None)

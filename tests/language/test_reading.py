@@ -47,6 +47,7 @@ def test_the_papers_short_policy_has_twelve_tokens():
         ("x1 / 2 × 3", "(mul (div x1 2) 3)"),
         ("-3^2", "(neg (sqr 3))"),
         ("(−3)²", "(sqr -3)"),
+        ("angle² + x2²", "(add (sqr x1) (sqr x2))"),
         ("-angle**2", "(neg (sqr x1))"),
         ("2 * -1e-05", "(mul 2 -1e-05)"),
         ("sin(sin)", "(sin x2)"),
