@@ -10,10 +10,10 @@ from synth_engine.arrays import Array
 from synth_engine.errors import PolicyscopeError
 from synth_engine.language.dsl import Dsl
 from synth_engine.language.evaluation import evaluate
+from synth_engine.language.primitives import PRIMITIVES
 from synth_engine.language.programs import types_by_path
 from synth_engine.language.signature import Signature
 from synth_engine.language.terms import (
-    Apply,
     Lambda,
     Let,
     Name,
@@ -23,6 +23,7 @@ from synth_engine.language.terms import (
     action_name,
     call,
     children,
+    head_name,
     locations,
     replace,
     subterm,
@@ -30,7 +31,7 @@ from synth_engine.language.terms import (
 
 SINGLE_VALUES = ("Float", "Bool", "Action")
 # Operators that still make sense as their other operand alone.
-SYMMETRIC = ("add", "mul", "min", "max", "and", "or", "xor")
+SYMMETRIC = tuple(name for name, primitive in PRIMITIVES.items() if primitive.commutative)
 
 
 @dataclass(frozen=True)
@@ -90,7 +91,7 @@ class Parts:
         """For each branch of an `if`, `min` or `max`, the rows on which it is the one taken."""
         taken: dict[Path, Array] = {}
         for path, term in locations(self.program):
-            name, count = _operator(term), len(children(term))
+            name, count = head_name(term), len(children(term))
             if name not in ("if", "min", "max") or self._is_in_function(path):
                 continue
             if name == "if" and count == 3:
@@ -106,14 +107,9 @@ class Parts:
         return any(isinstance(subterm(self.program, path[:n]), Lambda) for n in range(len(path)))
 
 
-def _operator(term: Term) -> str:
-    is_named = isinstance(term, Apply) and isinstance(term.function, Name)
-    return term.function.name if is_named else ""  # type: ignore[union-attr]
-
-
 def _remainder(parent: Term, index: int) -> Term | None:
     """What is left of `parent` once its operand `index` is gone."""
-    name, operands = _operator(parent), children(parent)
+    name, operands = head_name(parent), children(parent)
     if name == "if" and len(operands) == 3 and index:
         return operands[3 - index]
     if len(operands) != 2:

@@ -105,6 +105,7 @@ def test_a_graph_that_samples_is_refused(env_id):
 
 
 def test_dropout_that_was_left_on_is_ignored():
+    torch.manual_seed(0)
     layers = torch.nn.Linear(3, 64), torch.nn.Dropout(), torch.nn.Linear(64, 1)
     buffer, mode = io.BytesIO(), torch.onnx.TrainingMode.TRAINING
     with warnings.catch_warnings(action="ignore"):
