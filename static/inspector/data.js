@@ -4,6 +4,7 @@ import { byId, readJson } from "../js/dom.js";
 import { getJson } from "../js/http.js";
 
 const MOST_KEPT = 400;
+const UNNOTICED_WAIT = 400;
 const NOT_IN_FILE = { unavailable: "This file does not hold that. Open the run in Policyscope." };
 
 export const page = readJson("inspector-page");
@@ -61,12 +62,14 @@ export function latestOnly(work) {
   };
 }
 
-/** Dim `element` until `promise` settles. */
+/** Dim `element` while `promise` keeps the reader waiting. */
 export async function whileBusy(element, promise) {
-  element.setAttribute("aria-busy", "true");
+  // A delay in the style sheet would have the browser paint the element twice more, however brief.
+  const timer = setTimeout(() => element.setAttribute("aria-busy", "true"), UNNOTICED_WAIT);
   try {
     return await promise;
   } finally {
+    clearTimeout(timer);
     element.removeAttribute("aria-busy");
   }
 }

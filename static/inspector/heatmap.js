@@ -6,6 +6,12 @@ import { el, significant } from "../js/dom.js";
 import { paintCells, paintOverlay, pictureOf } from "./painting.js";
 import { titled } from "./wording.js";
 
+function isSame(a, b) {
+  if (a === b) return true;
+  if (!(a instanceof Object && b instanceof Object) || a.length !== b.length) return false;
+  return Object.keys(a).every((key) => isSame(a[key], b[key]));
+}
+
 export class Heatmap {
   constructor(parent, onPick) {
     this.onPick = onPick;
@@ -40,11 +46,12 @@ export class Heatmap {
     this.note.textContent = map.unavailable ?? "";
     if (map.unavailable) return this.legend.replaceChildren();
     this.legend.replaceChildren(...scale.legend.map((part) => part.cloneNode(true)));
+    if (map === this.map && scale.zmin === this.scale.zmin && scale.zmax === this.scale.zmax) return;
     const before = this.slice;
     Object.assign(this, { map, scale, slice, picture: pictureOf(map, scale) });
     if (before?.x !== slice.x || before?.y !== slice.y) await chart(this.plot, () => this.axes());
     if (!before) this.listen();
-    return this.lay({});
+    this.paintSoon();
   }
 
   axes() {
@@ -99,7 +106,12 @@ export class Heatmap {
 
   /** Lay `states`, `paths` or `runners` ({states, step, ink}) over the map, by the next frame. */
   lay(overlay) {
+    if (isSame(this.overlay, { ...this.overlay, ...overlay })) return;
     Object.assign(this.overlay, overlay);
+    this.paintSoon();
+  }
+
+  paintSoon() {
     this.frame ??= requestAnimationFrame(() => {
       this.frame = null;
       this.paint();

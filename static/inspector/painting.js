@@ -6,6 +6,8 @@ const INK = "#10151f";
 const SHADES = 256;
 const MOST_TILES = 400;
 
+const knownShades = new Map();
+
 /** The scale's colours from lowest to highest, as packed pixels. */
 function shadesOf(colorscale) {
   const pen = new OffscreenCanvas(SHADES, 1).getContext("2d", { willReadFrequently: true });
@@ -18,7 +20,9 @@ function shadesOf(colorscale) {
 
 /** The map with one pixel for each cell, and nothing where it has no value. */
 export function pictureOf({ x, y, z }, { colorscale, zmin, zmax }) {
-  const shades = shadesOf(colorscale);
+  const key = String(colorscale);
+  if (!knownShades.has(key)) knownShades.set(key, shadesOf(colorscale));
+  const shades = knownShades.get(key);
   const image = new ImageData(x.length, y.length);
   const pixels = new Uint32Array(image.data.buffer);
   z.forEach((values, row) =>

@@ -15,6 +15,7 @@ import { ProgramView } from "./program.js";
 import { showStatus, showTrouble } from "./status.js";
 
 const TRUTH_WAIT = 3000;
+const PREPARING_PAUSE = 60;
 const ORACLE = { label: "Oracle", ink: "oracle", query: {} };
 const sideOf = (program) => ({ label: "Program", ink: "series-0", query: { program } });
 
@@ -84,7 +85,9 @@ async function removeSavedEdit({ id, name }) {
   select({ edit: selection.edit === id ? null : selection.edit });
 }
 
+let preparing;
 const refresh = latestOnly(async (isWanted) => {
+  clearTimeout(preparing);
   const { index } = stepper;
   const saved = savedEdits.find(({ id }) => id === selection.edit);
   const loading = ask("iteration", { index });
@@ -125,7 +128,8 @@ const refresh = latestOnly(async (isWanted) => {
   ]);
   if (!isWanted()) return;
   byId("results").dataset.drawn = index + 1;
-  prepare(index);
+  // Not before this iteration is on the screen, nor while the slider is being dragged.
+  preparing = setTimeout(prepare, PREPARING_PAUSE, index);
 });
 
 function showProgram(program) {
@@ -156,11 +160,15 @@ function showScore() {
 }
 
 let truthTimer;
+let isTruthFinal = false;
 const refreshTruth = latestOnly(async (isWanted) => {
+  if (isTruthFinal) return;
   clearTimeout(truthTimer);
   const truth = await ask("truth", maps.sides[1].query);
   if (!isWanted()) return;
   showTruth(truth);
+  // Only the exact value differs from one program to the next.
+  isTruthFinal = truth.exact === null && (!truth.best || truth.best.status === "ready");
   if (truth.pending && !offline) truthTimer = setTimeout(refreshTruth, TRUTH_WAIT);
   if (truth.best?.status === "ready" && !maps.regretOf.length)
     maps.showRegret([1], truth.best.label);

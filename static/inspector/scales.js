@@ -5,6 +5,7 @@ import { bands, categoryColour, DIFFERENCE, DIVERGING, SEQUENTIAL } from "../js/
 import { page } from "./data.js";
 
 const NEUTRAL = "#e9e7e2";
+// The share of values at each end which, near a pole, would wash out the rest.
 const OUTLYING = 0.02;
 const ARROWS = {
   left: "←",
@@ -38,18 +39,16 @@ function named(names, colours, marks) {
   return { names, marks, colorscale: bands(colours), zmin: -0.5, zmax: names.length - 0.5, legend };
 }
 
-function extent(...maps) {
-  const values = maps.flatMap((map) => map.z.flat()).filter((value) => value != null);
-  const pick = (better) => values.reduce((a, b) => better(a, b), values[0] ?? 0);
-  return [pick(Math.min), pick(Math.max)];
+function sortedValues(maps) {
+  const values = [];
+  for (const { z } of maps)
+    for (const row of z) for (const value of row) if (value != null) values.push(value);
+  return new Float64Array(values).sort();
 }
 
-/** The range of all but the outermost values, which near a pole would wash out the rest. */
-function usualExtent(maps) {
-  const values = Float64Array.from(
-    maps.flatMap((map) => map.z.flat()).filter((value) => value != null),
-  ).sort();
-  const spare = Math.floor(values.length * OUTLYING);
+/** The range of sorted values, less the `outlying` share at each end. */
+function extent(values, outlying = 0) {
+  const spare = Math.floor(values.length * outlying);
   return [values[spare] ?? 0, values.at(-1 - spare) ?? 0];
 }
 
@@ -74,18 +73,18 @@ export function actionScale(output, maps) {
   const { discrete, names, low, high } = page.task.actions;
   if (discrete) return choices();
   const bounds = [low[output], high[output]];
-  return numeric(names[output], bounds.includes(null) ? extent(...maps) : bounds);
+  return numeric(names[output], bounds.includes(null) ? extent(sortedValues(maps)) : bounds);
 }
 
 export function partScale(map) {
   if (map.type === "Action") return choices();
   if (map.type === "Bool") return named(["does not hold", "holds"], [NEUTRAL, "#5ea4dc"]);
-  return numeric("value", usualExtent([map]));
+  return numeric("value", extent(sortedValues([map]), OUTLYING));
 }
 
 export function regretScale(maps) {
-  const [, top] = usualExtent(maps);
-  const [, most] = extent(...maps);
+  const values = sortedValues(maps);
+  const [[, top], [, most]] = [extent(values, OUTLYING), extent(values)];
   return graded("return lost", SEQUENTIAL, 0, top || most, top && most > top ? "+" : "");
 }
 

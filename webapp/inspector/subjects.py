@@ -62,7 +62,13 @@ def subject_of(run: Run, program: str | None, like: Run | None = None) -> Subjec
     task, starts = task_of(like or run), starts_of(like or run)
     if program is None:
         return Subject(task, starts, oracle=oracle_of(run))
-    return Subject(task, starts, program=program, dsl=dsl_of(run))
+    return _first_equal(Subject(task, starts, program=program, dsl=dsl_of(run)))
+
+
+@lru_cache(maxsize=64)
+def _first_equal(subject: Subject) -> Subject:
+    """A page asks several questions about each program, which so is read and compiled once."""
+    return subject
 
 
 def layout_of(run: Run) -> tuple[Space, Slice]:
@@ -87,7 +93,10 @@ def trial_of(subject: Subject) -> Trial:
 
 @lru_cache(maxsize=64)
 def trace_of(subject: Subject, start: Start) -> Trace:
-    return trace(subject.task, subject.policy, start)
+    policy = subject.policy
+    if isinstance(policy, ProgramPolicy):
+        return trace(subject.task, lambda rows: np.array([policy.act_once(rows[0])]), start)
+    return trace(subject.task, policy, start)
 
 
 @lru_cache(maxsize=16)

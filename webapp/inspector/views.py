@@ -4,8 +4,9 @@ from __future__ import annotations
 
 from urllib.parse import urlencode
 
-from django.http import Http404, HttpRequest, HttpResponse, JsonResponse
+from django.http import Http404, HttpRequest, HttpResponse
 from django.shortcuts import redirect, render
+from pydantic import TypeAdapter
 
 from synth_engine.errors import PolicyscopeError
 from webapp.accounts import access
@@ -15,6 +16,7 @@ from webapp.inspector.wire import Json
 from webapp.runs.models import Run
 
 INSPECTABLE_RUNS = Run.objects.filter(kind__in=INSPECTABLE)
+_JSON = TypeAdapter(Json)
 
 
 @access.shareable
@@ -32,7 +34,7 @@ def run_page(request: HttpRequest, pk: int, template: str = "inspector/run.html"
 
 
 @access.shareable
-def answer(request: HttpRequest, pk: int, question: str) -> JsonResponse:
+def answer(request: HttpRequest, pk: int, question: str) -> HttpResponse:
     run = access.readable(request, INSPECTABLE_RUNS, pk)
     trusted = access.is_owner(request, run)
     return _json(answers.about_run(run, question, request.GET.dict(), trusted))
@@ -64,7 +66,7 @@ def compare(request: HttpRequest) -> HttpResponse:
 
 
 @access.shareable
-def compare_answer(request: HttpRequest, question: str) -> JsonResponse:
+def compare_answer(request: HttpRequest, question: str) -> HttpResponse:
     try:
         sides = _sides(request, request.GET.getlist("side"))
     except PolicyscopeError as error:
@@ -83,5 +85,6 @@ def _owns_all(request: HttpRequest, sides: list[comparing.Contender]) -> bool:
     return all(access.is_owner(request, side.run) for side in sides)
 
 
-def _json(body: Json) -> JsonResponse:
-    return JsonResponse(body, json_dumps_params={"separators": (",", ":"), "ensure_ascii": False})
+def _json(body: Json) -> HttpResponse:
+    # Most answers are thousands of floats, which the standard library writes several times slower.
+    return HttpResponse(_JSON.dump_json(body), content_type="application/json")

@@ -36,7 +36,7 @@ def numbers(array: Array) -> Any:
     scale = 10.0 ** np.clip(decimals, 0, 15)
     with np.errstate(all="ignore"):
         rounded = np.rint(values * scale) / scale
-    return np.ma.masked_invalid(rounded).tolist()
+    return (rounded if np.isfinite(rounded).all() else np.ma.masked_invalid(rounded)).tolist()
 
 
 def bounds(values: tuple[float, ...]) -> list[float | None]:
