@@ -1,9 +1,9 @@
 // The page of one of the paper's experiments, kept up to date while it runs.
 
-import { showStatus, showTrouble } from "../inspector/status.js";
 import { band, chart, line, wholeTicks } from "../js/charts.js";
 import { byId, el, fixed, readJson } from "../js/dom.js";
-import { getJson, poll } from "../js/http.js";
+import { getJson } from "../js/http.js";
+import { keepUpToDate, showStatus } from "../js/status.js";
 import { colour, seriesColour } from "../js/theme.js";
 
 const RELATIVE_ERROR = "Error, as a share of the first";
@@ -79,7 +79,7 @@ function showImitations({ imitations, baselines }) {
     return [
       el("th", { class: "nowrap" }, path ? el("a", { href: `${path}?iteration=${round}` }, name) : name),
       cell(round, "number"),
-      cell(`${fixed(earned.mean, 1)} ± ${fixed(earned.error, 1)}`, "number nowrap"),
+      cell(`${fixed(earned.mean, 1)} ± ${fixed(earned.margin, 1)}`, "number nowrap"),
       cell(tokens, "number"),
       cell(program, "mono"),
     ];
@@ -104,7 +104,5 @@ function show(news) {
   return news.active;
 }
 
-const first = readJson("news");
-if (show(first) && !first.offline) {
-  poll(async () => show(await getJson(byId("results").dataset.url, { seen })), { onTrouble: showTrouble });
-}
+const update = async () => show(await getJson(byId("results").dataset.url, { seen }));
+if (show(readJson("news"))) keepUpToDate(update);

@@ -6,7 +6,7 @@ import { ask, offline, page } from "./data.js";
 import { Maps } from "./maps.js";
 import { Player } from "./player.js";
 import { describeEdit, ProgramView } from "./program.js";
-import { amount, INTERVAL, signed } from "./wording.js";
+import { amount, signed } from "./wording.js";
 
 const TRUTH_WAIT = 3000;
 
@@ -64,7 +64,7 @@ function returnsRow(side, program, score, exact) {
   const { estimate, fidelity, gap } = score;
   const own = [
     program ? fixed(fidelity, 2) : "–",
-    `${amount(estimate.mean)} ± ${amount(INTERVAL * estimate.error)}`,
+    `${amount(estimate.mean)} ± ${amount(estimate.margin)}`,
   ];
   const paired = [
     signed(gap.mean),

@@ -3,7 +3,7 @@
 import { band, chart, line, plain, wholeTicks } from "../js/charts.js";
 import { byId, el, fixed, replaceRows, significant } from "../js/dom.js";
 import { colour } from "../js/theme.js";
-import { amount, INTERVAL } from "./wording.js";
+import { amount } from "./wording.js";
 
 // "Only the best" keeps this share of the front's range.
 const BEST_SHARE = 0.1;
@@ -13,7 +13,7 @@ const numbered = (points) => points.map((_, index) => index + 1);
 function returnTraces(name, estimates, ink, options) {
   const x = numbered(estimates).filter((number) => estimates[number - 1]);
   const edge = (side) =>
-    estimates.filter(Boolean).map(({ mean, error }) => mean + side * INTERVAL * error);
+    estimates.filter(Boolean).map(({ mean, margin }) => mean + side * margin);
   return [band(x, edge(-1), edge(1), ink), line(name, x, edge(0), ink, options)];
 }
 

@@ -2,7 +2,7 @@
 
 import { byId, el, fixed } from "../js/dom.js";
 import { page } from "./data.js";
-import { amount, describeGap, INTERVAL } from "./wording.js";
+import { amount, describeGap } from "./wording.js";
 
 function put(name, value, help, margin) {
   const figure = byId(`figure-${name}`);
@@ -13,7 +13,7 @@ function put(name, value, help, margin) {
 }
 
 const putReturn = (name, estimate, help) =>
-  put(name, amount(estimate?.mean), help, estimate && INTERVAL * estimate.error);
+  put(name, amount(estimate?.mean), help, estimate?.margin);
 
 /**
  * `entry` is the program's place on a front, if it has one, and `score` is what the page measured.

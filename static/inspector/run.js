@@ -1,7 +1,8 @@
 // The run page: keeps the selection, and hands the selected program to every panel.
 
 import { byId, el, fromUrl, keepInUrl, replaceRows, toast } from "../js/dom.js";
-import { poll, postJson, RequestError } from "../js/http.js";
+import { postJson, RequestError } from "../js/http.js";
+import { keepUpToDate, showStatus, showTrouble } from "../js/status.js";
 import { Stepper } from "../js/stepper.js";
 import { showCaptions, showCode, showLinks } from "./captions.js";
 import { Curves, Front } from "./curves.js";
@@ -12,7 +13,6 @@ import { Maps } from "./maps.js";
 import { Part } from "./part.js";
 import { Player } from "./player.js";
 import { ProgramView } from "./program.js";
-import { showStatus, showTrouble } from "./status.js";
 
 const TRUTH_WAIT = 3000;
 const PREPARING_PAUSE = 60;
@@ -291,4 +291,4 @@ update()
     showTrouble(error);
     return true;
   })
-  .then((more) => more && !offline && poll(update, { every: 700, onTrouble: showTrouble }));
+  .then((more) => more && keepUpToDate(update));

@@ -2,9 +2,6 @@
 
 import { fixed } from "../js/dom.js";
 
-// A 95% interval of a mean, in standard errors.
-export const INTERVAL = 1.96;
-
 /** A return. Small ones, such as a chance of reaching a goal, get another decimal. */
 export const amount = (value) => fixed(value, Math.abs(value) < 2 ? 2 : 1);
 

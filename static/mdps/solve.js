@@ -2,10 +2,13 @@
 
 import { chart, cursor, line } from "../js/charts.js";
 import { byId, el, fixed, fromUrl, keepInUrl, readJson, significant } from "../js/dom.js";
-import { getJson, poll } from "../js/http.js";
+import { getJson } from "../js/http.js";
+import { keepUpToDate, showStatus } from "../js/status.js";
 import { Stepper } from "../js/stepper.js";
 import { seriesColour } from "../js/theme.js";
 import { Board } from "./board.js";
+
+const page = readJson("solve-page");
 
 const counted = (count, noun) => `${fixed(count, 0)} ${noun}${count === 1 ? "" : "s"}`;
 
@@ -14,23 +17,20 @@ function roundedUp(value) {
   return (Math.ceil(value / unit) * unit).toExponential(0);
 }
 
-function reloadOnNews(note) {
-  poll(async () => {
-    const progress = await getJson(note.dataset.url);
-    const isActive = ["queued", "running"].includes(progress.status);
-    if (!isActive || progress.done !== Number(note.dataset.done)) return location.reload() ?? false;
-    note.textContent = progress.text;
-    Object.assign(byId("status"), { textContent: progress.status, className: `badge ${progress.status}` });
-  }, { every: 500 });
+async function reloadOnNews() {
+  const progress = await getJson(page.status_url);
+  if (progress.active && progress.done === page.progress.done) return showStatus(progress);
+  location.reload();
+  return false;
 }
 
-function showFigures({ board, start_value: startValue, error_bound: bound, returns }) {
-  const earned = returns?.gymnasium;
+function showFigures({ board, start_value: startValue, error_bound: bound }) {
+  const { earned } = page;
   const figures = [
     ["States", fixed(board.states, 0), counted(board.actions.length, "action")],
     startValue != null && ["Value at the start", significant(startValue, 7), "mean over start states"],
     bound != null && ["Error of any value", bound ? `≤ ${roundedUp(bound).replace("-", "−")}` : "0", board.grid ? "from the grid's optimum" : "from the optimum"],
-    earned && ["Return", [fixed(earned.mean), el("small", {}, ` ± ${fixed(earned.error)}`)], `${earned.episodes} test episodes, Gymnasium's starts`],
+    earned && ["Return", [fixed(earned.mean), el("small", {}, ` ± ${fixed(earned.margin)}`)], `${earned.episodes} test episodes, Gymnasium's starts; 95% interval`],
   ];
   for (const [name, value, help] of figures.filter(Boolean)) {
     byId("figures").append(el("div", {}, el("dt", {}, name), el("dd", {}, value), el("dd", { class: "help" }, help)));
@@ -119,5 +119,6 @@ function show(outcomes) {
   });
 }
 
-if (byId("progress")?.dataset.url) reloadOnNews(byId("progress"));
-if (byId("outcomes")) show(readJson("outcomes"));
+showStatus(page.progress);
+if (page.progress.active) keepUpToDate(reloadOnNews);
+if (page.outcomes.length) show(page.outcomes);

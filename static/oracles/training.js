@@ -1,17 +1,16 @@
 // The training page: the learning curve, kept up to date while the run is active.
 
-import { showStatus, showTrouble } from "../inspector/status.js";
 import { band, chart, line } from "../js/charts.js";
 import { byId, fixed, readJson } from "../js/dom.js";
-import { getJson, poll } from "../js/http.js";
+import { getJson } from "../js/http.js";
+import { keepUpToDate, showStatus } from "../js/status.js";
 import { colour } from "../js/theme.js";
 
-const INTERVAL = 1.96;
 const points = [];
 
 function figure() {
   const steps = points.map((point) => point.steps);
-  const edge = (side) => points.map(({ mean, error }) => mean + side * INTERVAL * error);
+  const edge = (side) => points.map(({ mean, margin }) => mean + side * margin);
   const best = points.findLast((point) => point.improved);
   const star = { mode: "markers", marker: { symbol: "star", size: 13, color: colour("series-1") } };
   const traces = [
@@ -41,8 +40,5 @@ function show(news) {
   return news.active;
 }
 
-const first = readJson("news");
-if (show(first) && !first.offline) {
-  const update = async () => show(await getJson(byId("curve").dataset.url, { after: points.length }));
-  poll(update, { onTrouble: showTrouble });
-}
+const update = async () => show(await getJson(byId("curve").dataset.url, { after: points.length }));
+if (show(readJson("news"))) keepUpToDate(update);

@@ -1,7 +1,8 @@
 // A fit's page: one iteration and one program of its front are chosen, and every panel follows.
 
 import { byId, el, fixed, fromUrl, keepFitted, keepInUrl, readJson, significant, toast } from "../js/dom.js";
-import { getJson, poll } from "../js/http.js";
+import { getJson } from "../js/http.js";
+import { keepUpToDate, showStatus } from "../js/status.js";
 import { Stepper } from "../js/stepper.js";
 import { drawFront, drawHistory, drawPredictions } from "./plots.js";
 
@@ -13,7 +14,6 @@ let view = "formula";
 let shown = null;
 
 const stepper = new Stepper(byId("stepper"), { onChange: show });
-const isActive = () => ["queued", "running"].includes(fit.progress.status);
 
 function chosenEntry({ front, recommended }) {
   if (tokens === null) return front[recommended];
@@ -82,17 +82,6 @@ function showFront(step, chosen) {
   if (hadFocus) body.querySelector("[aria-current=true] button").focus({ preventScroll: true });
 }
 
-function showProgress(trouble) {
-  const { status, text, no_worker: isStalled } = fit.progress;
-  Object.assign(byId("status"), { className: `badge ${status}`, textContent: status });
-  const tone = status === "failed" ? "error" : trouble || isStalled ? "warning" : "";
-  const message = trouble ? "The server does not answer. This page will keep trying." : text;
-  Object.assign(byId("progress"), { className: `notice ${tone}`, textContent: message });
-  byId("progress").hidden = status === "finished" || !message;
-  byId("stop")?.toggleAttribute("hidden", !isActive());
-  byId("continue")?.toggleAttribute("hidden", isActive());
-}
-
 async function showIterations() {
   const isFirst = byId("results").hidden;
   byId("results").hidden = false;
@@ -107,11 +96,11 @@ async function showIterations() {
 
 async function fetchNews() {
   const news = await getJson(fit.newsUrl, { since: fit.iterations.length });
-  fit.progress = news.progress;
+  showStatus(news.progress);
   fit.iterations.push(...news.iterations);
   Object.assign(fit.formulas, news.formulas);
   if (news.iterations.length) await showIterations();
-  return isActive();
+  return news.progress.active;
 }
 
 byId("views").addEventListener("click", ({ target }) => {
@@ -121,6 +110,6 @@ byId("views").addEventListener("click", ({ target }) => {
   showProgram();
 });
 byId("sample").textContent = `${fit.actual.length} rows`;
-showProgress();
+showStatus(fit.progress);
 if (fit.iterations.length) showIterations();
-if (isActive()) poll(fetchNews, { every: 700, onTrouble: showProgress });
+if (fit.progress.active) keepUpToDate(fetchNews);

@@ -92,7 +92,8 @@ def test_seeds_are_summarised_over_the_finished_runs(signed_in, owner):
     spread = seeds.figures["Return"]
     assert (seeds.finished, seeds.seeds, seeds.distinct_programs) == (3, 4, 1)
     assert (spread.mean, spread.median, spread.low, spread.high) == (-140, -130, -170, -120)
-    assert spread.deviation == pytest.approx(700**0.5)
+    # Student's table gives 4.303 standard errors for three values.
+    assert spread.margin == pytest.approx(4.303 * (700 / 3) ** 0.5, rel=1e-3)
 
 
 def test_names_and_notes_are_saved_and_stay_text(signed_in, owner):

@@ -5,6 +5,7 @@ from pathlib import Path
 
 import numpy as np
 import pytest
+from bs4 import BeautifulSoup
 from django.core.files.uploadedfile import SimpleUploadedFile
 from django.core.management import CommandError, call_command
 
@@ -108,6 +109,19 @@ def test_an_uploaded_mdp_is_solved_and_becomes_an_oracle(signed_in):
     assert response.url == f"/launch/?oracle={oracle.pk}"
     names = oracle.task().signature.output.names
     assert [names[action] for action in oracle.load().act(np.array([[0], [1]]))] == ["run", "scrap"]
+
+
+def test_the_extraction_of_an_uploaded_mdp_carries_the_files_name(signed_in):
+    upload(signed_in, MACHINE)
+    take_turns()
+    signed_in.post(f"/mdps/runs/{Run.objects.get().pk}/extract/")
+    oracle = Oracle.objects.get()
+    launch = {"oracle": oracle.pk, "preset": "quick", "anyway": "on"}
+    started = signed_in.post("/launch/", launch, follow=True)
+    assert started.context["run"].name == "machine.csv at γ = 0.9"
+    others = [signed_in.get(path) for path in ("/", "/oracles/", oracle.get_absolute_url())]
+    for page in (started, *others):
+        assert "transition-table" not in BeautifulSoup(page.text, "html.parser").get_text()
 
 
 def test_a_bad_upload_starts_nothing_and_keeps_the_form(signed_in):

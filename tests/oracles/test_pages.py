@@ -135,7 +135,7 @@ def test_the_same_oracle_under_other_gravity_is_measured_again(owner):
     [
         ("train", {"env": "CartPole-v1", "algorithm": "td3"}, "TD3 needs continuous actions"),
         ("train", {"env": "LunarLander-v2"}, "Use LunarLander-v3"),
-        ("train", {"env": "Pendulum-v1", "env_kwargs": "g=3"}, "not JSON"),
+        ("train", {"env": "Pendulum-v1", "env_kwargs": "g=3"}, "must be a JSON object"),
         ("project", {"env": "Pendulum-v1", "start_program": "(add x9)"}, "x9"),
         ("upload", {"env": "Pendulum-v1"}, "Choose the agent"),
     ],

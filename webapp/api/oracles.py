@@ -28,7 +28,7 @@ def upload_an_agent(
         options.env,
         options.env_kwargs,
         options.name,
-        options.output_reading or None,
+        options.output_reading,
         options.raw_observations,
     )
     return Status(201, oracle)

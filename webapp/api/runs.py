@@ -11,9 +11,8 @@ from synth_engine.settings import make_settings
 from webapp.accounts import access
 from webapp.api.schemas import Front, Launch, RunOut, RunProgress
 from webapp.dashboard.listing import RunFilter
-from webapp.dashboard.oracle_form import oracle_for
 from webapp.dsls.library import resolve_dsl
-from webapp.oracles.library import read_uploads
+from webapp.oracles.library import oracle_for, read_uploads
 from webapp.runs import launching
 from webapp.runs.extraction import launch_extraction
 from webapp.runs.models import Run

@@ -33,7 +33,7 @@ class OracleOut(Schema):
     env_id: str
     facts: dict[str, str]
     mean_return: float
-    return_error: float
+    return_error: float = Field(description="The standard error of `mean_return`.")
     random_return: float
     weak: bool = Field(description="Whether it is no better than a random policy.")
     summary: str

@@ -40,7 +40,7 @@ def launch(request: HttpRequest) -> HttpResponse:
         "source": source,
         "search": search,
         "starting": source.is_bound,
-        "environments": [task.env_id for task in available_tasks()],
+        "tasks": available_tasks(),
         "preset_values": preset_values(),
     }
     return render(request, "dashboard/launch.html", context)

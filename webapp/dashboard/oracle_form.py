@@ -11,54 +11,23 @@ from django.core.files.base import ContentFile
 from django.http import QueryDict
 from django.utils.datastructures import MultiValueDict
 
-from synth_engine.envs.task import make_task
 from synth_engine.errors import PolicyscopeError
 from synth_engine.oracles.loading import BUILTIN_ORACLES
-from synth_engine.oracles.network import READINGS
-from synth_engine.oracles.stored import restore
 from webapp.dashboard import uploads
 from webapp.dashboard.models import Upload
 from webapp.oracles import library
+from webapp.oracles.fields import AgentForm
 from webapp.oracles.models import Oracle
+from webapp.runs.environments import environment_name
 
 
-class ArgumentsField(forms.JSONField):
-    def prepare_value(self, value: Any) -> Any:
-        # Django would show nothing as "null", and text from the page's query in quotes.
-        return (value or "") if isinstance(value, str | None) else super().prepare_value(value)
-
-
-class OracleForm(forms.Form):
+class OracleForm(AgentForm):
     """Once valid, `cleaned_data["oracle"]` is a measured `Oracle` in the user's library."""
 
     oracle = forms.ChoiceField(
         label="Or pick an oracle",
         required=False,
         error_messages={"invalid_choice": "That oracle has been deleted. Choose another."},
-    )
-    env = forms.CharField(
-        label="Environment",
-        required=False,
-        max_length=200,
-        help_text="If empty, the oracle's own, or the one that fits the file.",
-        widget=forms.TextInput({"list": "environments", "placeholder": "Suggested by the oracle"}),
-    )
-    env_kwargs = ArgumentsField(
-        label="Environment arguments",
-        required=False,
-        help_text='A JSON object, such as {"g": 9.81}.',
-        error_messages={"invalid": 'The arguments must be a JSON object, such as {"g": 9.81}.'},
-        widget=forms.TextInput({"class": "mono"}),
-    )
-    output_reading = forms.ChoiceField(
-        label="What an ONNX file's output means",
-        required=False,
-        choices=[("", "Work it out from the file"), *READINGS.items()],
-    )
-    raw_observations = forms.BooleanField(
-        label="It was trained on raw observations",
-        required=False,
-        help_text="For an agent whose VecNormalize scaled only the rewards.",
     )
 
     def __init__(
@@ -81,7 +50,7 @@ class OracleForm(forms.Form):
         own = Oracle.objects.filter(owner=user).values_list("pk", "name", "env_id")
         self.fields["oracle"].choices = [  # type: ignore[attr-defined]
             ("", "None"),
-            ("Yours", [(pk, f"{name} ({env_id})") for pk, name, env_id in own]),
+            ("Yours", [(pk, f"{name} ({environment_name(env)})") for pk, name, env in own]),
             ("Built in", [(name, f"{name}: {it.summary}") for name, it in BUILTIN_ORACLES.items()]),
         ]
 
@@ -119,30 +88,9 @@ class OracleForm(forms.Form):
 
     def _oracle(self) -> Oracle:
         chosen = self.cleaned_data
-        if chosen["oracle"]:
-            return oracle_for(self.user, chosen["oracle"], chosen["env"], chosen["env_kwargs"])
+        if picked := chosen["oracle"]:
+            return library.oracle_for(self.user, picked, chosen["env"], chosen["env_kwargs"])
         if not self.uploads:
             raise forms.ValidationError("Upload an agent, or pick an oracle.", "no_oracle")
-        return library.import_upload(
-            self.user,
-            [ContentFile(bytes(upload.data), upload.name) for upload in self.uploads],
-            chosen["env"],
-            chosen["env_kwargs"],
-            output_reading=chosen["output_reading"] or None,
-            raw_observations=chosen["raw_observations"],
-        )
-
-
-def oracle_for(
-    user: User, name_or_id: str, env_id: str | None, env_kwargs: dict[str, Any] | None
-) -> Oracle:
-    """A built-in oracle or one of the user's, measured on the task that is asked for."""
-    if not name_or_id.isdecimal():
-        return library.builtin_oracle(user, name_or_id, env_id, env_kwargs)
-    oracle = Oracle.objects.filter(owner=user, pk=name_or_id[:19]).first()
-    if not oracle:
-        raise PolicyscopeError(f"You have no oracle with the id {name_or_id}.")
-    if env_kwargs is None and (env_id or oracle.env_id).lower() == oracle.env_id.lower():
-        return oracle
-    task = make_task(env_id or oracle.env_id, env_kwargs)
-    return library.keep(user, restore(bytes(oracle.data), task, oracle.name), oracle.name)
+        files = [ContentFile(bytes(upload.data), upload.name) for upload in self.uploads]
+        return self.import_files(self.user, files)

@@ -4,8 +4,12 @@ from __future__ import annotations
 
 from collections.abc import Sequence
 from dataclasses import dataclass
-from statistics import fmean, median, stdev
+from statistics import median
 
+import numpy as np
+
+from synth_engine.records import Estimate
+from webapp.runs.intervals import margin
 from webapp.runs.models import Run, Status
 
 FIGURES = {
@@ -19,8 +23,7 @@ FIGURES = {
 @dataclass(frozen=True)
 class Spread:
     mean: float
-    # None for a single run.
-    deviation: float | None
+    margin: float
     median: float
     low: float
     high: float
@@ -43,10 +46,9 @@ def summarise(runs: Sequence[Run]) -> SeedSummary:
     for name, label in FIGURES.items():
         values = [run.summary[name] for run in finished if run.summary.get(name) is not None]
         if values:
-            deviation = stdev(values) if len(values) > 1 else None
-            figures[label] = Spread(
-                fmean(values), deviation, median(values), min(values), max(values)
-            )
+            estimate = Estimate.of(np.array(values))
+            reach = margin(estimate.error, len(values))
+            figures[label] = Spread(estimate.mean, reach, median(values), min(values), max(values))
     return SeedSummary(
         first=runs[0],
         seeds=len(runs),

@@ -7,6 +7,7 @@ from typing import Any
 
 from synth_engine.experiments.results import error_by_iteration, figures
 from webapp.experiments.reproductions import group_of, results_of
+from webapp.runs.intervals import with_margin
 from webapp.runs.models import Run
 
 
@@ -29,7 +30,11 @@ def report(run: Run, with_links: bool) -> dict[str, Any]:
         "error_by_iteration": error_by_iteration(results.recoveries),
         "baselines": list(map(asdict, results.baselines)),
         "imitations": [
-            asdict(trial) | {"path": paths.get((trial.method, trial.seed))}
+            asdict(trial)
+            | {
+                "earned": with_margin(asdict(trial.earned)),
+                "path": paths.get((trial.method, trial.seed)),
+            }
             for trial in results.imitations
         ],
     }

@@ -9,8 +9,8 @@ from webapp.accounts import access
 from webapp.experiments.forms import ReproductionForm
 from webapp.experiments.report import report
 from webapp.experiments.reproductions import launch_reproduction
-from webapp.inspector.history import status
 from webapp.runs.models import Run
+from webapp.runs.progress import progress
 
 REPRODUCTIONS = Run.objects.filter(kind="reproduce")
 RUNS_LISTED = 10
@@ -41,7 +41,7 @@ def run_page(request: HttpRequest, pk: int) -> HttpResponse:
         "run": run,
         "name": run.settings.get("experiment"),
         "can_edit": access.is_owner(request, run),
-        "news": _news(request, run) | {"offline": access.is_offline(request)},
+        "news": _news(request, run),
     }
     return render(request, "experiments/run.html", context)
 
@@ -51,11 +51,11 @@ def news(request: HttpRequest, pk: int) -> JsonResponse:
     """The run's status, and its report unless the page has `seen` all its steps."""
     run = access.readable(request, REPRODUCTIONS, pk)
     is_seen = request.GET.get("seen") == str(run.iteration_count)
-    return JsonResponse(status(run) if is_seen else _news(request, run))
+    return JsonResponse(progress(run) if is_seen else _news(request, run))
 
 
 def _news(request: HttpRequest, run: Run) -> dict[str, Any]:
     try:
-        return status(run) | {"report": report(run, with_links=access.is_owner(request, run))}
+        return progress(run) | {"report": report(run, with_links=access.is_owner(request, run))}
     except PolicyscopeError as error:
-        return status(run) | {"status": "failed", "text": str(error)}
+        return progress(run) | {"status": "failed", "text": str(error)}

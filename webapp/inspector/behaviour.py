@@ -23,6 +23,7 @@ from webapp.inspector import subjects
 from webapp.inspector.asking import Question, Side
 from webapp.inspector.wire import Json, description, dotted, grid, numbers
 from webapp.mdps import hooks
+from webapp.runs.intervals import with_margin
 
 OWNER_ONLY = "This plays many episodes in Gymnasium, which a shared link cannot start."
 
@@ -86,8 +87,8 @@ def score(question: Question) -> Json:
     own, oracles = subjects.trial_of(subject), subjects.trial_of(oracle)
     reference = subjects.trial_of(question.subject_for(question.reference))
     return {
-        "estimate": asdict(Estimate.of(own.returns)),
-        "oracle": asdict(Estimate.of(oracles.returns)),
+        "estimate": with_margin(asdict(Estimate.of(own.returns))),
+        "oracle": with_margin(asdict(Estimate.of(oracles.returns))),
         "gap": asdict(paired_gap(own.returns, reference.returns)),
         "fidelity": fidelity(subject.task, subject.policy, oracle.policy, oracles.visited),
         "worst": int(own.returns.argmin()),

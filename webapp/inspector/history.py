@@ -12,16 +12,13 @@ from synth_engine.records import Edit
 from webapp.inspector.subjects import layout_of
 from webapp.inspector.wire import Json, as_formula, change, numbers
 from webapp.runs.extraction import task_of
+from webapp.runs.intervals import with_margin
 from webapp.runs.models import Run
 from webapp.runs.progress import progress
 
-FACTS = ("recommended", "scored", "episodes", "rows", "seconds", "stop_reason", "oracle_validation")
+FACTS = ("recommended", "scored", "episodes", "rows", "seconds", "stop_reason")
 SAMPLED_ITERATIONS = 6
 MOST_STATES = 1200
-
-
-def status(run: Run) -> Json:
-    return progress(run) | {"active": run.is_active}
 
 
 def news(run: Run, after: int) -> Json:
@@ -31,12 +28,13 @@ def news(run: Run, after: int) -> Json:
     columns = ("front", "recommended", "train_loss", "oracle_validation", "oracle_test")
     wanted = run.counted_iterations(after).values_list(*(f"data__{name}" for name in columns))
     for front, best, train_loss, oracle, oracle_test in wanted:
-        point = {name: front[best][name] for name in ("program", "tokens", "loss", "validation")}
-        points.append(point | {"train_loss": train_loss, "oracle": oracle})
+        point = {name: front[best][name] for name in ("program", "tokens", "loss")}
+        earned = _with_margins(validation=front[best]["validation"], oracle=oracle)
+        points.append(point | earned | {"train_loss": train_loss})
         for entry in front:
             if entry["test"]:
-                tested[entry["program"]] = {"own": entry["test"], "oracle": oracle_test}
-    return status(run) | {"points": points, "tested": tested}
+                tested[entry["program"]] = _with_margins(own=entry["test"], oracle=oracle_test)
+    return progress(run) | {"points": points, "tested": tested}
 
 
 def iteration(run: Run, index: int) -> Json:
@@ -49,7 +47,8 @@ def iteration(run: Run, index: int) -> Json:
     seen = seen[:: len(seen) // MOST_STATES + 1]
 
     def spelt(entry: Json) -> Json:
-        return entry | {"formula": as_formula(entry["program"], signature)}
+        formula = as_formula(entry["program"], signature)
+        return entry | {"formula": formula, "validation": with_margin(entry["validation"])}
 
     def changes(edits: list[Json]) -> list[Json]:
         read = (Edit(tuple(edit["path"]), edit["before"], edit["after"]) for edit in edits)
@@ -58,6 +57,7 @@ def iteration(run: Run, index: int) -> Json:
     current = data["current"]
     return {name: data[name] for name in FACTS} | {
         "index": index,
+        "oracle_validation": with_margin(data["oracle_validation"]),
         "front": list(map(spelt, data["front"])),
         "edits": changes(data["edits"]),
         "current": current and spelt(current) | {"edits": changes(data["current_edits"])},
@@ -83,6 +83,10 @@ def _programs(run: Run, created_at: datetime, iteration_count: int) -> frozenset
     rows = run.iterations.values_list("data__front", "data__current")
     entries = (entry for front, current in rows for entry in (*front, current) if entry)
     return frozenset(entry["program"] for entry in entries)
+
+
+def _with_margins(**estimates: Json | None) -> Json:
+    return {name: with_margin(estimate) for name, estimate in estimates.items()}
 
 
 def _in_dataset(run: Run, index: int) -> set[int]:

@@ -16,6 +16,7 @@ from webapp.inspector.subjects import starts_of
 from webapp.inspector.wire import Json, bounds
 from webapp.runs.extraction import task_of
 from webapp.runs.models import Run
+from webapp.runs.progress import progress
 
 STARTS = {"gymnasium": "Gymnasium's starts", "paper": "the paper's starts"}
 
@@ -27,7 +28,7 @@ def run_context(run: Run, can_edit: bool) -> dict[str, Any]:
         "goal": goal,
         "task": _task(run),
         "data_url": _without_question(reverse("inspector:answer", args=[run.pk, "space"])),
-        "progress": history.status(run),
+        "progress": progress(run),
         "saved": history.saved_edits(run),
     }
     if can_edit:

@@ -10,6 +10,7 @@ from synth_engine import limits
 from synth_engine.errors import LimitError
 from synth_engine.mdp.settings import DEFAULT_GAMMA, METHODS, SolveSettings
 from webapp.mdps.solves import Source
+from webapp.oracles.fields import ArgumentsField
 
 BOTH = "both"
 TOY_TEXT = (
@@ -98,23 +99,13 @@ def _environment_field(ids: tuple[str, ...]) -> forms.Field:
     return forms.ChoiceField(label="Environment", choices=[(env_id, env_id) for env_id in ids])
 
 
-def _kwargs_field(example: str) -> forms.Field:
-    return forms.JSONField(
-        label="Its arguments",
-        help_text=f"Optional JSON, such as {example}.",
-        widget=forms.TextInput,
-        required=False,
-        initial=forms.fields.InvalidJSONInput(""),
-    )
-
-
 class ToyTextForm(EnvironmentForm):
     title = "Toy text"
     summary = "Gymnasium's small environments, solved from their own tables of transitions."
     defaults = {"method": BOTH}
 
     env = _environment_field(TOY_TEXT)
-    kwargs = _kwargs_field('{"is_slippery": false}')
+    kwargs = ArgumentsField('{"is_slippery": false}')
 
 
 class GridForm(EnvironmentForm):
@@ -122,7 +113,7 @@ class GridForm(EnvironmentForm):
     summary = "A grid laid over a simulator with two state variables. The result is approximate."
 
     env = _environment_field(GRIDDED)
-    kwargs = _kwargs_field('{"g": 9.81}')
+    kwargs = ArgumentsField()
     resolution = forms.IntegerField(
         label="Cells a side",
         help_text="If empty, 200, or 500 for discrete actions.",

@@ -8,6 +8,7 @@ import numpy as np
 
 from synth_engine.mdp.problems import Gridded
 from webapp.mdps.solves import solution_of, source_of
+from webapp.runs.intervals import as_interval
 from webapp.runs.models import Run
 
 FIGURES = ("method", "converged", "stop_reason", "sweeps", "improvements", "error_bound")
@@ -58,7 +59,7 @@ def as_text(result: dict[str, Any]) -> str:
     for starts, earned in result.get("returns", {}).items():
         lines.append(
             f"Return of this grid approximation in Gymnasium, {starts} starts: "
-            f"{earned['mean']:.1f} ± {earned['error']:.1f}"
+            f"{as_interval(earned)} (95% interval)"
         )
     if count > PRINTED_STATES:
         lines.append("--json gives every state's value and action.")

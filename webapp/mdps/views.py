@@ -13,8 +13,11 @@ from webapp.accounts import access
 from webapp.mdps import downloads, solves
 from webapp.mdps.forms import FORMS
 from webapp.oracles import library
+from webapp.runs.intervals import with_margin
 from webapp.runs.models import Run, Status
 from webapp.runs.progress import progress
+
+SOLVES = Run.objects.filter(kind="solve")
 
 
 def index(request: HttpRequest) -> HttpResponse:
@@ -39,15 +42,20 @@ def index(request: HttpRequest) -> HttpResponse:
 @access.shareable
 @require_safe
 def run_page(request: HttpRequest, pk: int) -> HttpResponse:
-    run = access.readable(request, _solves(), pk)
+    run = access.readable(request, SOLVES, pk)
     outcomes = list(run.counted_iterations().values_list("data", flat=True))
+    first = outcomes[0] if outcomes else {}
     context: dict[str, Any] = {
         "run": run,
-        "editable": access.is_owner(request, run),
-        "is_offline": access.is_offline(request),
-        "progress": _progress(run),
+        "can_edit": access.is_owner(request, run),
         "outcomes": outcomes,
-        "first": outcomes[0] if outcomes else None,
+        "first": first,
+        "page": {
+            "outcomes": outcomes,
+            "earned": with_margin(first.get("returns", {}).get("gymnasium")),
+            "progress": _progress(run),
+            "status_url": reverse("mdps:status", args=[pk]),
+        },
     }
     return render(request, "mdps/run.html", context)
 
@@ -55,7 +63,7 @@ def run_page(request: HttpRequest, pk: int) -> HttpResponse:
 @access.shareable
 @require_safe
 def status(request: HttpRequest, pk: int) -> JsonResponse:
-    return JsonResponse(_progress(access.readable(request, _solves(), pk)))
+    return JsonResponse(_progress(access.readable(request, SOLVES, pk)))
 
 
 def _progress(run: Run) -> dict[str, Any]:
@@ -67,7 +75,7 @@ def _progress(run: Run) -> dict[str, Any]:
 
 @require_safe
 def solution(request: HttpRequest, pk: int) -> HttpResponseBase:
-    run = access.owned(request, _solves(), pk)
+    run = access.owned(request, SOLVES, pk)
     try:
         return downloads.solution_csv(run)
     except PolicyscopeError as error:
@@ -76,7 +84,7 @@ def solution(request: HttpRequest, pk: int) -> HttpResponseBase:
 
 @require_POST
 def compare(request: HttpRequest, pk: int) -> HttpResponse:
-    run = access.owned(request, _solves(), pk)
+    run = access.owned(request, SOLVES, pk)
     try:
         choices = run.settings | {"method": "policy", "beside": "value"}
         return redirect(solves.launch_solve(run.owner, solves.source_of(run), **choices))
@@ -87,16 +95,12 @@ def compare(request: HttpRequest, pk: int) -> HttpResponse:
 @require_POST
 def extract(request: HttpRequest, pk: int) -> HttpResponse:
     """Keep the solution as an oracle, and go on to launch an extraction from it."""
-    run = access.owned(request, _solves(), pk)
+    run = access.owned(request, SOLVES, pk)
     try:
         oracle = library.keep(run.owner, solves.solved_oracle_of(run), solves.oracle_name(run))
     except PolicyscopeError as error:
         return _refuse(request, run, error)
     return redirect(f"{reverse('dashboard:launch')}?oracle={oracle.pk}")
-
-
-def _solves() -> Any:
-    return Run.objects.filter(kind="solve")
 
 
 def _refuse(request: HttpRequest, run: Run, error: PolicyscopeError) -> HttpResponse:

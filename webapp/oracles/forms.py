@@ -2,7 +2,6 @@
 
 from __future__ import annotations
 
-import json
 from typing import Any
 
 from django import forms
@@ -12,39 +11,20 @@ from django.core.files.uploadedfile import UploadedFile
 from synth_engine import limits
 from synth_engine.envs.task import Task, make_task
 from synth_engine.errors import PolicyscopeError, ProgramError
-from synth_engine.oracles.network import READINGS
 from webapp.oracles import library
-
-KWARGS_EXAMPLE = 'A JSON object, such as {"g": 9.81}.'
+from webapp.oracles.fields import AgentForm, ArgumentsField, EnvironmentField
 
 
 class TaskForm(forms.Form):
     """What these forms share. A `PolicyscopeError` from `make` becomes the form's error."""
 
-    env = forms.CharField(
-        label="Environment",
-        max_length=200,
-        widget=forms.TextInput({"list": "environments", "autocomplete": "off"}),
-        error_messages={"required": "Choose an environment."},
-    )
-    env_kwargs = forms.CharField(
-        label="Environment arguments",
-        required=False,
-        help_text=f"Optional. {KWARGS_EXAMPLE}",
-        max_length=limits.TEXT_CHARACTERS,
-        widget=forms.TextInput({"class": "mono"}),
-    )
+    env = EnvironmentField()
+    env_kwargs = ArgumentsField()
     name = forms.CharField(required=False, max_length=200, help_text="Optional.")
 
     def __init__(self, user: User, *args: Any, **kwargs: Any) -> None:
         super().__init__(*args, **kwargs)
         self.user = user
-
-    def clean_env_kwargs(self) -> Any:
-        try:
-            return json.loads(self.cleaned_data["env_kwargs"] or "{}")
-        except (ValueError, RecursionError):
-            raise forms.ValidationError(f"The arguments are not JSON. {KWARGS_EXAMPLE}") from None
 
     def task(self) -> Task:
         return make_task(self.cleaned_data["env"], self.cleaned_data["env_kwargs"])
@@ -78,39 +58,15 @@ class FilesField(forms.FileField):
         return list(data)
 
 
-class UploadForm(TaskForm):
+class UploadForm(AgentForm, TaskForm):
     agent = FilesField(
         label="Files",
         help_text="A Stable-Baselines3 .zip or an .onnx file. If it has VecNormalize statistics "
         "(.pkl) or separate weights (.onnx.data), select them together with it.",
     )
-    output_reading = forms.ChoiceField(
-        label="What an ONNX file's output means",
-        required=False,
-        choices=[("", "Work it out from the graph"), *READINGS.items()],
-    )
-    raw_observations = forms.BooleanField(
-        label="VecNormalize scaled only its rewards",
-        required=False,
-        help_text="Then the agent needs no statistics.",
-    )
-
-    def __init__(self, *args: Any, **kwargs: Any) -> None:
-        super().__init__(*args, **kwargs)
-        self.fields["env"].required = False
-        self.fields["env"].help_text = "If empty, the one that fits the file best."
 
     def make(self) -> Any:
-        chosen = self.cleaned_data
-        return library.import_upload(
-            self.user,
-            chosen["agent"],
-            chosen["env"],
-            chosen["env_kwargs"],
-            chosen["name"],
-            chosen["output_reading"] or None,
-            chosen["raw_observations"],
-        )
+        return self.import_files(self.user, self.cleaned_data["agent"], self.cleaned_data["name"])
 
 
 class ProgramForm(TaskForm):

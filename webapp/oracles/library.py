@@ -15,7 +15,7 @@ from synth_engine.oracles import importing
 from synth_engine.oracles.archives import check_size
 from synth_engine.oracles.loading import BUILTIN_ORACLES, load_oracle, read_files
 from synth_engine.oracles.measuring import measure
-from synth_engine.oracles.stored import StorableOracle, store
+from synth_engine.oracles.stored import StorableOracle, restore, store
 from webapp.oracles.models import Oracle
 
 if TYPE_CHECKING:
@@ -104,19 +104,34 @@ def builtin_oracle(
     return keep(user, load_oracle(name, _builtin_task(name, env_id, env_kwargs)), name)
 
 
+def oracle_for(user: User, name_or_id: str, env_id: str | None, env_kwargs: Kwargs) -> Oracle:
+    """A built-in oracle or one of the user's, measured on the task that is asked for."""
+    if not name_or_id.isdecimal():
+        return builtin_oracle(user, name_or_id, env_id, env_kwargs)
+    oracle = Oracle.objects.filter(owner=user, pk=name_or_id).first()
+    if not oracle:
+        raise PolicyscopeError(f"You have no oracle with the id {name_or_id}.")
+    if env_kwargs is None and (env_id or oracle.env_id).lower() == oracle.env_id.lower():
+        # Raises if its environment has gone from this server since.
+        oracle.task()
+        return oracle
+    task = make_task(env_id or oracle.env_id, env_kwargs)
+    return keep(user, restore(bytes(oracle.data), task, oracle.name), oracle.name)
+
+
 def import_upload(
     user: User,
     files: Iterable[File[Any]],
     env_id: str | None = None,
     env_kwargs: Kwargs = None,
     name: str = "",
-    output_reading: str | None = None,
+    output_reading: str = "",
     raw_observations: bool = False,
 ) -> Oracle:
     """Without `env_id`, the likeliest of the environments that fit is taken."""
     contents = read_uploads(files)
     task = _task(contents, env_id, env_kwargs)
-    oracle = importing.import_oracle(contents, task, output_reading, raw_observations)
+    oracle = importing.import_oracle(contents, task, output_reading or None, raw_observations)
     return keep(user, oracle, name or importing.model_name(contents))
 
 
@@ -177,4 +192,4 @@ def _measure(row: Oracle, oracle: StorableOracle, steps: int) -> None:
     measured = measure(oracle.task, oracle, steps)
     row.mean_return, row.return_error = measured.oracle.mean, measured.oracle.error
     row.random_return, row.random_error = measured.random.mean, measured.random.error
-    row.episodes = measured.oracle.episodes
+    row.episodes, row.random_episodes = measured.oracle.episodes, measured.random.episodes

@@ -9,6 +9,9 @@ from django.conf import settings
 from django.db import models
 from django.utils import timezone
 
+from webapp.runs.environments import environment_name
+from webapp.runs.intervals import margin
+
 if TYPE_CHECKING:
     from synth_engine.envs.task import Task
     from synth_engine.oracles.stored import StorableOracle
@@ -33,6 +36,7 @@ class Oracle(models.Model):
     episodes = models.PositiveIntegerField()
     random_return = models.FloatField()
     random_error = models.FloatField()
+    random_episodes = models.PositiveIntegerField()
     created_at = models.DateTimeField(default=timezone.now)
 
     class Meta:
@@ -60,18 +64,26 @@ class Oracle(models.Model):
         return dict(self.fact_list)
 
     @property
+    def return_margin(self) -> float:
+        return margin(self.return_error, self.episodes)
+
+    @property
+    def random_margin(self) -> float:
+        return margin(self.random_error, self.random_episodes)
+
+    @property
     def weak(self) -> bool:
         """Whether its return is within two standard errors of a random policy's, or below it."""
-        margin = 2 * math.hypot(self.return_error, self.random_error)
-        return self.mean_return <= self.random_return + margin
+        noise = 2 * math.hypot(self.return_error, self.random_error)
+        return self.mean_return <= self.random_return + noise
 
     @property
     def summary(self) -> str:
         """What to know before spending a search on it."""
         text = (
-            f"{self.name} earns {self.mean_return:.4g} ± {self.return_error:.2g} on "
-            f"{self.env_id} over {self.episodes} episodes; a random policy earns "
-            f"{self.random_return:.4g}."
+            f"{self.name} earns {self.mean_return:.4g} ± {self.return_margin:.3g} on "
+            f"{environment_name(self.env_id)} over {self.episodes} episodes; a random policy "
+            f"earns {self.random_return:.4g}."
         )
         if self.kind == "onnx":
             text += f" Its output is read as: {self.facts['Output']}."

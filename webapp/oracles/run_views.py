@@ -11,10 +11,11 @@ from django.views.decorators.http import require_POST
 
 from synth_engine.errors import PolicyscopeError
 from webapp.accounts import access
-from webapp.inspector.history import status
 from webapp.oracles import library
 from webapp.runs.extraction import oracle_of
+from webapp.runs.intervals import with_margin
 from webapp.runs.models import Run
+from webapp.runs.progress import progress
 
 TRAINING_RUNS = Run.objects.filter(kind="train")
 
@@ -25,7 +26,7 @@ def training_page(request: HttpRequest, pk: int) -> HttpResponse:
     context = {
         "run": run,
         "can_edit": access.is_owner(request, run),
-        "news": _news(run, 0) | {"offline": access.is_offline(request)},
+        "news": _news(run, 0),
         "settings": {name.replace("_", " "): value for name, value in run.settings.items()},
     }
     return render(request, "oracles/training.html", context)
@@ -59,4 +60,4 @@ def adopt(request: HttpRequest, pk: int) -> HttpResponse:
 
 def _news(run: Run, after: int) -> dict[str, Any]:
     rows = run.counted_iterations(after)
-    return status(run) | {"points": list(rows.values_list("data", flat=True))}
+    return progress(run) | {"points": list(map(with_margin, rows.values_list("data", flat=True)))}

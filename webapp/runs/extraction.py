@@ -16,6 +16,7 @@ from synth_engine.language.dsl import Dsl, dsl_text, parse_dsl
 from synth_engine.language.programs import read_program
 from synth_engine.oracles.stored import StorableOracle, restore
 from synth_engine.settings import Settings, make_settings
+from webapp.runs.environments import is_uploaded_mdp
 from webapp.runs.launching import launch
 from webapp.runs.models import Blob, Run
 
@@ -47,6 +48,8 @@ def launch_extraction(
         read_program(settings.start_program, task.signature, dsl)
     elif settings.constants_only:
         raise PolicyscopeError("Tuning only the constants needs a start program.")
+    if not name:
+        name = oracle_name if is_uploaded_mdp(task.env_id) else f"{task.env_id} · {oracle_name}"
     if seeds > 1:
         fields.setdefault("group", uuid.uuid4())
     chosen = settings.model_dump(exclude={"seed"})
@@ -55,7 +58,7 @@ def launch_extraction(
             launch(
                 owner,
                 "extract",
-                name or f"{task.env_id} · {oracle_name}",
+                name,
                 files={ORACLE_FILE: bytes(oracle)},
                 env_id=task.env_id,
                 env_kwargs=dict(task.kwargs),

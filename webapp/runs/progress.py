@@ -28,6 +28,7 @@ def progress(run: Run) -> dict[str, Any]:
         text = f"Iteration {run.iteration_count + 1} of at most {planned}."
     return {
         "status": run.status,
+        "active": run.is_active,
         "done": run.iteration_count,
         "planned": run.planned_iterations,
         "position": position,

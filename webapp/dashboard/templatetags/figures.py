@@ -1,4 +1,4 @@
-"""How the dashboard writes numbers and programs."""
+"""How the dashboard writes numbers, programs and names."""
 
 from __future__ import annotations
 
@@ -13,10 +13,12 @@ from synth_engine.errors import PolicyscopeError
 from synth_engine.language.formula import formula
 from synth_engine.language.parsing import parse
 from synth_engine.language.signature import Signature
+from webapp.runs.environments import environment_name
 from webapp.runs.models import Run
 from webapp.tables.exports import signature_of
 
 register = template.Library()
+register.filter(environment_name)
 
 
 @register.filter

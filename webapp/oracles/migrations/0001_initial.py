@@ -35,6 +35,7 @@ class Migration(migrations.Migration):
                 ("episodes", models.PositiveIntegerField()),
                 ("random_return", models.FloatField()),
                 ("random_error", models.FloatField()),
+                ("random_episodes", models.PositiveIntegerField()),
                 ("created_at", models.DateTimeField(default=django.utils.timezone.now)),
                 (
                     "owner",

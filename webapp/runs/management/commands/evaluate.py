@@ -1,8 +1,10 @@
 from argparse import ArgumentParser
+from dataclasses import asdict
 from typing import Any
 
 from webapp.accounts.owner import owner_account
 from webapp.commands import ProductCommand
+from webapp.runs.intervals import as_interval
 from webapp.runs.options import add_environment_arguments, add_json_argument
 
 EPISODES_PER_UPDATE = 100
@@ -59,6 +61,7 @@ class Command(ProductCommand):
             self.write_json(result)
         else:
             self.stdout.write(
-                "{formula}\n{tokens} tokens. Return {mean_return:.1f} ± {standard_error:.1f} over "
-                "{episodes} episodes, from {min_return:.1f} to {max_return:.1f}.".format(**result)
+                f"{result['formula']}\n{result['tokens']} tokens. "
+                f"Return {as_interval(asdict(estimate))} (95% interval) over {episodes} episodes, "
+                f"from {min(returns):.1f} to {max(returns):.1f}."
             )

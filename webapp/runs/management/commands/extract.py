@@ -5,6 +5,7 @@ from typing import TYPE_CHECKING, Any
 
 from webapp.accounts.owner import account_named
 from webapp.commands import ProductCommand
+from webapp.runs.intervals import as_interval
 from webapp.runs.options import (
     add_environment_arguments,
     add_json_argument,
@@ -74,10 +75,7 @@ def describe(run: Run) -> dict[str, Any]:
 
 def as_table(result: dict[str, Any]) -> str:
     def earned(row: dict[str, Any]) -> str:
-        cells = (
-            f"{estimate['mean']:.1f} ± {estimate['error']:.1f}" if estimate else "-"
-            for estimate in (row["validation"], row["test"])
-        )
+        cells = (as_interval(row[name]) if row[name] else "-" for name in ("validation", "test"))
         return " ".join(f"{cell:>15}" for cell in cells)
 
     lines = [f"  tokens {'validation':>15} {'test':>15} fidelity  program"]
@@ -88,7 +86,7 @@ def as_table(result: dict[str, Any]) -> str:
     lines += [
         f"  oracle {earned(result['oracle'])}",
         "",
-        "Returns are mean ± standard error. Programs were chosen on the validation episodes.",
+        "± is a mean's 95% interval. Programs were chosen on the validation episodes.",
         f"Recommended (*): {result['front'][result['recommended']]['program']}",
         f"Run {result['id']} {result['status']}: {result['message']}",
         f"With `policyscope serve` running, it is at {result['path']}",

@@ -1,6 +1,7 @@
-// The run's status: badge, progress, notices, and the buttons that depend on them.
+// The head of every run's page: badge, progress, notices, and the buttons that depend on them.
 
-import { byId } from "../js/dom.js";
+import { byId } from "./dom.js";
+import { poll } from "./http.js";
 
 function reveal(id, isShown, text) {
   const element = byId(id);
@@ -22,7 +23,7 @@ export function showStatus({
   const needsNotice = active && (compiling || no_worker);
   const word = active && stopping ? "stopping" : status;
   Object.assign(byId("status"), { className: `badge ${word}`, textContent: word });
-  byId("status-text").textContent = needsNotice || status === "failed" ? "" : `· ${text}`;
+  byId("status-text").textContent = needsNotice || status === "failed" || !text ? "" : `· ${text}`;
   Object.assign(byId("progress"), { hidden: !active, max: planned, value: done });
   reveal("notice", needsNotice, text);
   reveal("failure", status === "failed", text);
@@ -37,4 +38,9 @@ export function showTrouble(error) {
     error?.status === 404 ? "This run has been deleted, or is no longer shared." : error?.message;
   const text = error?.status < 500 ? refusal : "The server is not answering. Trying again…";
   reveal("trouble", Boolean(error), text);
+}
+
+/** Call `update` until it gives false, unless the page is a file with no server behind it. */
+export function keepUpToDate(update) {
+  if (!document.querySelector("[data-offline]")) poll(update, { every: 700, onTrouble: showTrouble });
 }
