@@ -47,6 +47,8 @@ export function ask(question, parameters = {}) {
   return answer;
 }
 
+export const forgetAnswers = () => kept.clear();
+
 /**
  * Make `work(isWanted)` run one at a time. Calls that come meanwhile collapse into one, so that
  * dragging a slider neither floods the server nor draws a stale answer last.

@@ -45,12 +45,13 @@ export class Editor {
 
   resume() {
     const text = sessionStorage.getItem(this.storageKey);
-    if (text) this.open(text);
+    if (text && !this.isOpen) this.open(text);
   }
 
   open(text) {
     this.reveal(true);
     this.text.value = text;
+    sessionStorage.setItem(this.storageKey, text);
     this.text.focus({ preventScroll: true });
     this.allow(false);
     return this.check();

@@ -6,7 +6,7 @@ import { keepUpToDate, showStatus, showTrouble } from "../js/status.js";
 import { Stepper } from "../js/stepper.js";
 import { showCaptions, showCode, showLinks } from "./captions.js";
 import { Curves, Front } from "./curves.js";
-import { ask, askAfresh, latestOnly, offline, page } from "./data.js";
+import { ask, askAfresh, forgetAnswers, latestOnly, offline, page } from "./data.js";
 import { Editor } from "./editor.js";
 import { showFigures, showTruth } from "./figures.js";
 import { Maps } from "./maps.js";
@@ -81,7 +81,9 @@ function addSavedEdit({ id, saved }) {
 
 async function removeSavedEdit({ id, name }) {
   if (!confirm(`Delete the edit “${name}”?`)) return;
-  savedEdits = (await postJson(page.urls.forget, { id })).saved;
+  const answer = await postJson(page.urls.forget, { id }).catch(({ message }) => toast(message));
+  if (!answer) return;
+  savedEdits = answer.saved;
   select({ edit: selection.edit === id ? null : selection.edit });
 }
 
@@ -111,6 +113,7 @@ const refresh = latestOnly(async (isWanted) => {
   const edits = isStep ? picked.edits : isRecommended ? iteration.edits : null;
   shown = { program, iteration, description, entry, picked, saved, edits, isStep, isRecommended };
   view.show(description);
+  byId("edit")?.removeAttribute("disabled");
   view.markEdits((index && edits) || []);
   if (selection.part != null && !/^(\d+(\.\d+)*)?$/.test(selection.part)) selection.part = null;
   view.select(selection.part);
@@ -245,7 +248,10 @@ async function update() {
     points.push(...news.points);
     for (const [program, returns] of Object.entries(news.tested)) tested.set(program, returns);
     isActive ||= news.active;
+    const hasNewOracle = page.trains_oracle && !isFirst;
+    if (hasNewOracle) forgetAnswers();
     await stepper.setCount(points.length);
+    if (hasNewOracle) await Promise.all(showProgram(maps.sides[1].query.program));
     await curves.draw([{ label: "Program", ink: "series-0", points }]);
     if (isFirst) editor?.resume();
     else showScore();
@@ -281,7 +287,7 @@ byId("edit")?.addEventListener("click", () => {
 for (const tab of byId("views").children) {
   tab.addEventListener("click", () => {
     keepInUrl({ view: tab.previousElementSibling ? tab.value : null });
-    showCode(shown);
+    if (shown.description) showCode(shown);
   });
 }
 

@@ -36,3 +36,7 @@ def test_a_fault_in_the_server_shows_no_details(signed_in, monkeypatch):
     assert response.status_code == 500
     assert "Something went wrong on the server" in response.text
     assert "internal detail" not in response.text
+
+
+def test_a_nul_in_the_query_never_reaches_the_database(signed_in):
+    assert signed_in.get("/dsls/export/", {"name": "a\0"}).status_code == 400

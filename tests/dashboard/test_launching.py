@@ -63,6 +63,7 @@ def test_an_oracle_no_better_than_random_starts_only_when_told_to(signed_in):
         ("env", "LunarLander-v2", "Use LunarLander-v3"),
         ("env_kwargs", "g=9", "must be a JSON object"),
         ("env_kwargs", "[9]", "must be a JSON object"),
+        pytest.param("env_kwargs", "[" * 5000, "must be a JSON object", id="deep"),
     ],
 )
 def test_a_mistake_is_named_and_the_form_keeps_everything(signed_in, field, value, cause):

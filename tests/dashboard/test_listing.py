@@ -45,7 +45,11 @@ def test_filters_combine_and_a_senseless_one_is_left_out(signed_in, owner):
     add(owner, "b", status="failed", kind="train")
     add(owner, "c", kind="train")
     assert names(signed_in, status="failed", kind="train") == ["b"]
-    assert names(signed_in, status="x", sort="x", group="x", page="x", q="\0") == ["c", "b", "a"]
+    assert names(signed_in, status="x", sort="x", group="x", page="x", q="x" * 201) == [
+        "c",
+        "b",
+        "a",
+    ]
 
 
 def test_figures_sort_as_numbers_with_missing_ones_last(signed_in, owner):

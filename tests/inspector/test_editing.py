@@ -2,7 +2,7 @@ import re
 
 from playwright.sync_api import expect
 
-from tests.browsing import reload_at
+from tests.browsing import hold, reload_at
 from tests.inspector.browsing import expect_reading
 from webapp.runs.models import Run
 
@@ -64,3 +64,33 @@ def test_the_search_goes_on_from_an_edit(visit, run):
     page.get_by_role("button", name="Search from here").click()
     expect(page.locator("h1")).to_contain_text("from an edit")
     assert Run.objects.get(name__endswith="from an edit").settings["start_program"] == "(mul x3 x1)"
+
+
+def test_a_program_that_was_put_in_the_editor_survives_a_reload(visit, run):
+    page = visit(run.get_absolute_url())
+    page.get_by_role("button", name="Edit", exact=True).click()
+    text = page.get_by_label("Program text")
+    text.fill("cos_theta")
+    page.locator("#front-rows button").first.click()
+    expect(text).to_have_value("theta_dot")
+    page.reload()
+    expect(text).to_have_value("theta_dot")
+
+
+def test_controls_wait_for_the_first_program(tab, live_server, run):
+    held = hold(tab, "**/data/program?*")
+    tab.goto(live_server.url + run.get_absolute_url())
+    description = held()
+    tab.get_by_role("button", name="Python").click()
+    expect(tab.get_by_role("button", name="Edit", exact=True)).to_be_disabled()
+    description.continue_()
+    expect(tab.locator("#code")).to_contain_text("def policy")
+
+
+def test_a_deletion_that_fails_says_so(owner_page, live_server, run):
+    run.saved_edits.create(name="Kept", program="x1")
+    owner_page.goto(live_server.url + run.get_absolute_url())
+    owner_page.route("**/edits/forget/", lambda route: route.fulfill(status=503))
+    owner_page.on("dialog", lambda question: question.accept())
+    owner_page.get_by_label("Delete Kept").click()
+    expect(owner_page.locator("#toasts")).to_contain_text("503")

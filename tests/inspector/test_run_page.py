@@ -5,6 +5,8 @@ from django.urls import reverse
 from playwright.sync_api import expect
 
 from synth_engine.envs.episodes import TEST_SEEDS, play
+from synth_engine.oracles.program import ProgramOracle
+from synth_engine.oracles.stored import store
 from tests.browsing import follow, reload_at
 from tests.inspector.browsing import (
     click_chart,
@@ -152,6 +154,17 @@ def test_a_live_run_fills_in_keeps_the_zoom_and_stops(tab, live_server, owner):
     follow(tab.get_by_role("button", name="Continue the run"))
     expect(tab.locator("#status")).to_have_text("queued")
     assert Run.objects.get(pk=run.pk).planned_iterations == 5
+
+
+def test_a_live_projection_shows_its_latest_network(visit, owner):
+    run = queued_run(owner, "Pendulum-v1", "0.25")
+    Run.objects.update(kind="project")
+    add_iteration(run, "theta_dot")
+    page = visit(run.get_absolute_url())
+    expect_reading(page, "Oracle", 1, 1, "0.5")
+    run.write_file("oracle", store(ProgramOracle(task_of(run), "-0.5")))
+    add_iteration(run, "theta_dot")
+    expect_reading(page, "Oracle", 1, 1, "−1")
 
 
 def test_a_failed_run_says_why_and_shows_names_as_text(tab, live_server, owner):

@@ -31,7 +31,7 @@ def reach(oracle):
 
 
 def first_margin(text):
-    return float(re.search(r"± ([\d,.]+)", text)[1].replace(",", ""))
+    return float(re.search(r"±(?: |&nbsp;)([\d,.]+)", text)[1].replace(",", ""))
 
 
 def test_one_episode_has_no_interval():

@@ -83,7 +83,7 @@ def test_the_command_says_when_it_did_not_converge(solve):
 @pytest.mark.parametrize(
     ("arguments", "reason"),
     [
-        (["absent.csv"], "absent.csv cannot be read"),
+        (["absent.csv"], "Cannot read absent.csv"),
         (["five-tiles", "--gamma", "2"], "gamma cannot be 2"),
         (["Taxi-v4", "--slip", "0.2"], "--slip is only for five-tiles"),
         (["Pendulum-v1", "--gamma", "1", "--resolution", "10"], "no policy terminates"),
@@ -188,3 +188,11 @@ def test_a_stopped_best_known_solve_starts_again_once_it_is_deleted(owner):
     assert hooks.ground_truth(run, start=True)["status"] == "failed"
     solve.delete()
     assert hooks.ground_truth(run, start=True)["status"] == "pending"
+
+
+def test_a_colleague_who_stops_the_best_known_solve_does_not_deny_it_to_others(owner, colleague):
+    mine, theirs = (extraction(user, "Pendulum-v1", "0") for user in (owner, colleague))
+    hooks.ground_truth(theirs, start=True)
+    stop(colleague.runs.get(kind="solve"))
+    assert hooks.ground_truth(mine, start=True)["status"] == "pending"
+    assert owner.runs.get(kind="solve").is_active

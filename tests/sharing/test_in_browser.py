@@ -141,6 +141,15 @@ def test_other_kinds_of_run_draw_their_charts_offline(offline, owner, make_run):
     expect(page.locator(".js-plotly-plot .main-svg").first).to_be_visible()
 
 
+def test_the_file_of_a_running_fit_does_not_poll(offline, guest, owner):
+    run = add_iteration(fit(owner), "x1")
+    guest.clock.install()
+    page = offline(f"/runs/{run.pk}/offline.html")
+    expect(page.locator("#status")).to_have_text("running")
+    page.clock.run_for(5000)
+    expect(page.locator("#trouble")).to_be_hidden()
+
+
 def test_the_api_page_describes_the_endpoints_with_no_other_host(guest, live_server):
     guest.goto(f"{live_server.url}/api/docs")
     expect(guest.get_by_text("/api/runs/{id}/stop")).to_be_visible()

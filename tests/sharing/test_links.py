@@ -92,6 +92,19 @@ def test_a_colleague_copies_the_selected_program(invited, run, colleague, query,
     assert colleague.oracles.get().load().pack() == ({"program": program}, {})
 
 
+def test_a_colleague_copies_the_step_of_an_exact_search(invited, run, colleague):
+    row = run.iterations.last()
+    row.data["current"] = row.data["front"][0] | {"program": "(abs x1)"}
+    row.save()
+    invited.post(f"/runs/{run.pk}/copy-program/?step=1")
+    assert colleague.oracles.get().load().pack() == ({"program": "(abs x1)"}, {})
+
+
+def test_the_dialog_refuses_a_page_that_is_no_address(signed_in, run):
+    query = {"run": run.pk, "page": "http://["}
+    assert signed_in.get("/sharing/dialog/", query).status_code == 400
+
+
 def test_a_colleague_copies_the_dsl_under_a_free_name(invited, run, colleague):
     invited.post(f"/runs/{run.pk}/copy-dsl/")
     copied = colleague.dsls.get()

@@ -61,9 +61,10 @@ def estimate(request: HttpRequest) -> HttpResponse:
     is_exact = search.is_valid() and search.cleaned_data["settings"].search == "exact"
     if is_exact and "shown" in request.POST:
         chosen = search.cleaned_data["settings"]
-        task = access.owned(request, Oracle.objects.defer("data"), request.POST["shown"]).task()
+        oracle = access.owned(request, Oracle.objects.defer("data"), request.POST["shown"])
         context["tokens"] = tokens = min(chosen.max_tokens or TYPICAL_TOKENS, TYPICAL_TOKENS)
         try:
+            task = oracle.task()
             context["step"] = size_step(
                 search.cleaned_data["dsl"],
                 inputs=len(task.signature.inputs),

@@ -20,10 +20,10 @@ def about_run(run: Run, name: str, parameters: Mapping[str, str], trusted: bool)
 
     def answer() -> Json:
         if name == "progress":
-            after = read_index(parameters.get("after", "0"), "after", limits.ITERATIONS + 1)
+            after = read_index(parameters, "after", limits.ITERATIONS + 1)
             return history.news(run, after)
         if name == "iteration":
-            index = read_index(parameters.get("index", ""), "index", run.iteration_count)
+            index = read_index(parameters, "index", run.iteration_count)
             return history.iteration(run, index)
         program = parameters.get("program")
         if not (trusted or program is None or history.holds(run, program)):
@@ -41,7 +41,7 @@ def about_comparison(
     def answer() -> Json:
         if name == "summary":
             return comparing.summary(sides)
-        about = sides[read_index(parameters.get("of", "0"), "of", len(sides))]
+        about = sides[read_index(parameters, "of", len(sides))]
         return _behaviour(name, Question(about, sides[0], parameters, trusted))
 
     return _politely(answer)

@@ -51,18 +51,12 @@ class Question:
 
     @property
     def cut(self) -> Slice:
-        space, usual = layout_of(self.run)
-        count = len(space.axes)
-        x = self.index("x", count, usual.x)
-        y = None if usual.y is None else self.index("y", count, usual.y)
-        if x == y:
-            raise PolicyscopeError("Choose two different axes.")
-        return Slice(x, y, self.state("at") or usual.at)
+        return read_slice(self.parameters, *layout_of(self.run))
 
     @property
     def start(self) -> Start:
         seeds, starts = trial_seeds(self.subject.task), self.subject.starts
-        if state := self.state("start"):
+        if state := read_state(self.parameters, "start", self.space):
             observation = self.space.observations(np.array([state]))
             if not self.space.exist(observation)[0]:
                 raise PolicyscopeError("There is no such state.")
@@ -77,19 +71,29 @@ class Question:
         except ValueError:
             raise PolicyscopeError("The program has no such part.") from None
 
-    def index(self, name: str, count: int, default: int = 0) -> int:
-        return read_index(self.parameters.get(name, str(default)), name, count)
-
-    def state(self, name: str) -> tuple[float, ...] | None:
-        if name not in self.parameters:
-            return None
-        try:
-            return self.space.nearest(tuple(map(float, self.parameters[name].split(","))))
-        except ValueError:
-            raise PolicyscopeError(f"{name} must be numbers with commas between them.") from None
+    def index(self, name: str, count: int) -> int:
+        return read_index(self.parameters, name, count)
 
 
-def read_index(text: str, name: str, count: int) -> int:
+def read_slice(parameters: Mapping[str, str], space: Space, usual: Slice) -> Slice:
+    x = read_index(parameters, "x", len(space.axes), usual.x)
+    y = None if usual.y is None else read_index(parameters, "y", len(space.axes), usual.y)
+    if x == y:
+        raise PolicyscopeError("Choose two different axes.")
+    return Slice(x, y, read_state(parameters, "at", space) or usual.at)
+
+
+def read_state(parameters: Mapping[str, str], name: str, space: Space) -> tuple[float, ...] | None:
+    if name not in parameters:
+        return None
+    try:
+        return space.nearest(tuple(map(float, parameters[name].split(","))))
+    except ValueError:
+        raise PolicyscopeError(f"{name} must be numbers with commas between them.") from None
+
+
+def read_index(parameters: Mapping[str, str], name: str, count: int, default: int = 0) -> int:
+    text = parameters.get(name, str(default))
     if not (text.isdecimal() and len(text) < 10 and int(text) < count):
         raise PolicyscopeError(f"{name} must be a whole number below {count}.")
     return int(text)

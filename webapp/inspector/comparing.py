@@ -116,7 +116,7 @@ def settings_of(run: Run) -> dict[str, str]:
     return {
         name.replace("_", " "): _shortened(str(value))
         for name, value in named.items()
-        if value is not None and value is not False
+        if value is not False and value not in (None, "")
     }
 
 

@@ -13,7 +13,7 @@ from synth_engine.export import EXPORTS
 from synth_engine.search.front import RULES
 from webapp.inspector import comparing, history
 from webapp.inspector.subjects import starts_of
-from webapp.inspector.wire import Json, bounds
+from webapp.inspector.wire import Json, action_space
 from webapp.runs.extraction import task_of
 from webapp.runs.models import Run
 from webapp.runs.progress import progress
@@ -26,6 +26,7 @@ def run_context(run: Run, can_edit: bool) -> dict[str, Any]:
     page = {
         "run": run.pk,
         "goal": goal,
+        "trains_oracle": run.kind == "project",
         "task": _task(run),
         "data_url": _without_question(reverse("inspector:answer", args=[run.pk, "space"])),
         "progress": progress(run),
@@ -74,7 +75,7 @@ def compare_context(sides: Sequence[comparing.Contender], can_edit: bool) -> dic
 
 def _task(run: Run) -> Json:
     task = task_of(run)
-    output, able = task.signature.output, abilities(task)
+    able = abilities(task)
     return {
         "env": task.env_id,
         "starts": STARTS[starts_of(run)],
@@ -86,12 +87,7 @@ def _task(run: Run) -> Json:
             {"name": each.name, "symbol": each.symbol or each.name}
             for each in task.signature.inputs
         ],
-        "actions": {
-            "discrete": task.discrete,
-            "names": output.names,
-            "low": bounds(output.low),
-            "high": bounds(output.high),
-        },
+        "actions": action_space(task),
     }
 
 

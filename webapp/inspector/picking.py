@@ -7,6 +7,7 @@ from django.http import HttpRequest, HttpResponse
 from django.shortcuts import render
 from django.views.decorators.http import require_safe
 
+from synth_engine.errors import PolicyscopeError
 from webapp.accounts import access
 from webapp.inspector import history
 from webapp.inspector.views import INSPECTABLE_RUNS
@@ -21,7 +22,11 @@ def choices(request: HttpRequest) -> HttpResponse:
     runs = access.mine(request, INSPECTABLE_RUNS).filter(iteration_count__gt=0)
     if "run" in request.GET:
         run = access.owned(request, runs, request.GET["run"])
-        record, signature = run.iterations.latest("index").record, task_of(run).signature
+        try:
+            signature = task_of(run).signature
+        except PolicyscopeError as error:
+            return render(request, "inspector/choose_run.html", {"problem": error})
+        record = run.iterations.latest("index").record
         entries = sorted(record.front, key=lambda entry: entry != record.best)
         front = [(entry, as_formula(entry.program, signature)) for entry in entries]
         context = {"run": run, "front": front, "best": record.best}
@@ -29,7 +34,7 @@ def choices(request: HttpRequest) -> HttpResponse:
         return render(request, "inspector/choose_program.html", context)
     if env_id := request.GET.get("env"):
         runs = runs.filter(env_id=env_id)
-    for word in request.GET.get("q", "").replace("\0", "").split()[:10]:
+    for word in request.GET.get("q", "").split()[:10]:
         runs = runs.filter(
             Q(name__icontains=word) | Q(env_id__icontains=word) | Q(oracle_name__icontains=word)
         )

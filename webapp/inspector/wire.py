@@ -10,6 +10,7 @@ import numpy as np
 
 from synth_engine.analysis.heatmaps import Heatmap
 from synth_engine.arrays import Array
+from synth_engine.envs.task import Task
 from synth_engine.export import EXPORTS
 from synth_engine.export.mathml import mathml
 from synth_engine.export.tree import FILLS, Node, tree
@@ -39,8 +40,12 @@ def numbers(array: Array) -> Any:
     return (rounded if np.isfinite(rounded).all() else np.ma.masked_invalid(rounded)).tolist()
 
 
-def bounds(values: tuple[float, ...]) -> list[float | None]:
-    return [value if math.isfinite(value) else None for value in values]
+def action_space(task: Task) -> Json:
+    output = task.signature.output
+    low, high = (
+        [x if math.isfinite(x) else None for x in end] for end in (output.low, output.high)
+    )
+    return {"discrete": task.discrete, "names": output.names, "low": low, "high": high}
 
 
 def grid(drawn: Heatmap) -> Json:

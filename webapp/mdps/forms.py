@@ -7,7 +7,7 @@ from typing import Any
 from django import forms
 
 from synth_engine import limits
-from synth_engine.errors import LimitError
+from synth_engine.files import check_size
 from synth_engine.mdp.settings import DEFAULT_GAMMA, METHODS, SolveSettings
 from webapp.mdps.solves import Source
 from webapp.oracles.fields import ArgumentsField
@@ -146,8 +146,7 @@ class TableForm(SolveForm):
         from synth_engine.mdp.reading import read_transitions
 
         file, decimal = self.cleaned_data["file"], self.cleaned_data["decimal"] or None
-        if file.size > limits.UPLOAD_BYTES:
-            raise LimitError(f"{file.name} is over {limits.UPLOAD_BYTES // limits.MEGABYTE} MB.")
+        check_size(file.name, file.size)
         return Source(file.name, table=read_transitions(file.read(), file.name, decimal))
 
 

@@ -19,7 +19,7 @@ from synth_engine.oracles.tabular import SolvedOracle, optimal_oracle
 from webapp.mdps.models import BestKnown
 from webapp.mdps.solves import Source, launch_solve
 from webapp.runs.extraction import oracle_of, task_of
-from webapp.runs.models import Run
+from webapp.runs.models import Run, Status
 
 if TYPE_CHECKING:
     from synth_engine.language.terms import Term
@@ -65,7 +65,7 @@ def exact_value(run: Run, term: Term) -> Json | None:
 
 def _best_known(run: Run, task: Task, start: bool) -> Json:
     row = BestKnown.objects.defer("oracle").select_related("run").filter(pk=task.key).first()
-    if start and not (row and (row.returns or row.run_id)):
+    if start and (not row or _needs_solve(row, run.owner_id)):
         try:
             row = _start(run, task)
         except LimitError as error:
@@ -79,11 +79,18 @@ def _best_known(run: Run, task: Task, start: bool) -> Json:
     return {"status": "pending", "best_return": None, "note": "Solving a grid over this task."}
 
 
+def _needs_solve(row: BestKnown, owner_id: int) -> bool:
+    """Whoever stops the solve goes without its result. Nobody else does."""
+    solve = row.run
+    is_given_up = not solve or (solve.status == Status.STOPPED and solve.owner_id != owner_id)
+    return is_given_up and not row.returns
+
+
 def _start(run: Run, task: Task) -> BestKnown:
     with transaction.atomic():
         BestKnown.objects.get_or_create(pk=task.key)
         row = BestKnown.objects.select_for_update().defer("oracle").get(pk=task.key)
-        if not row.returns and not row.run_id:
+        if _needs_solve(row, run.owner_id):
             source, name = Source(task.env_id, task.kwargs), f"{task.env_id} · best known return"
             row.run = launch_solve(run.owner, source, name=name)
             row.save(update_fields=["run"])

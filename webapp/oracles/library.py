@@ -11,8 +11,8 @@ from synth_engine import limits
 from synth_engine.envs.episodes import TEST_SEEDS
 from synth_engine.envs.task import Task, make_task
 from synth_engine.errors import PolicyscopeError
+from synth_engine.files import check_size
 from synth_engine.oracles import importing
-from synth_engine.oracles.archives import check_size
 from synth_engine.oracles.loading import BUILTIN_ORACLES, load_oracle, read_files
 from synth_engine.oracles.measuring import measure
 from synth_engine.oracles.stored import StorableOracle, restore, store

@@ -6,11 +6,12 @@ from argparse import ArgumentParser
 from collections.abc import Mapping
 from typing import TYPE_CHECKING, Any
 
+from synth_engine.choices import field_schemas
 from synth_engine.training.settings import TrainingSettings, make_training_settings
 from webapp.runs.options import (
-    KINDS,
     add_environment_arguments,
     add_json_argument,
+    add_setting,
     add_user_argument,
 )
 
@@ -24,15 +25,9 @@ def add_training_arguments(parser: ArgumentParser, *, without: tuple[str, ...] =
     add_user_argument(parser)
     add_json_argument(parser)
     group = parser.add_argument_group("training settings")
-    for name, schema in TrainingSettings.model_json_schema()["properties"].items():
+    for name, schema in field_schemas(TrainingSettings).items():
         if name not in without:
-            kind, placeholder = KINDS[schema["type"]]
-            group.add_argument(
-                "--" + name.replace("_", "-"),
-                type=kind,
-                metavar="|".join(schema.get("enum", [placeholder])),
-                help=schema["description"].replace("If empty", "By default"),
-            )
+            add_setting(group, name, schema)
 
 
 def training_settings_from(task: Task, options: Mapping[str, Any]) -> TrainingSettings:

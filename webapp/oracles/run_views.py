@@ -11,6 +11,8 @@ from django.views.decorators.http import require_POST
 
 from synth_engine.errors import PolicyscopeError
 from webapp.accounts import access
+from webapp.inspector.comparing import settings_of
+from webapp.inspector.views import run_page
 from webapp.oracles import library
 from webapp.runs.extraction import oracle_of
 from webapp.runs.intervals import with_margin
@@ -27,7 +29,7 @@ def training_page(request: HttpRequest, pk: int) -> HttpResponse:
         "run": run,
         "can_edit": access.is_owner(request, run),
         "news": _news(run, 0),
-        "settings": {name.replace("_", " "): value for name, value in run.settings.items()},
+        "settings": settings_of(run),
     }
     return render(request, "oracles/training.html", context)
 
@@ -40,8 +42,6 @@ def curve(request: HttpRequest, pk: int) -> JsonResponse:
 
 
 def projection_page(request: HttpRequest, pk: int) -> HttpResponseBase:
-    from webapp.inspector.views import run_page
-
     return run_page(request, pk, template="oracles/projection.html")
 
 

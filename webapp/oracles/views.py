@@ -2,14 +2,12 @@
 
 from __future__ import annotations
 
-import io
 from typing import Any
 
 from django.contrib import messages
 from django.core.paginator import Paginator
 from django.http import FileResponse, HttpRequest, HttpResponse, JsonResponse
 from django.shortcuts import redirect, render
-from django.utils.text import slugify
 from django.views.decorators.http import require_POST, require_safe
 
 from synth_engine.envs.episodes import TEST_SEEDS
@@ -23,6 +21,7 @@ from webapp.oracles import heatmap, library
 from webapp.oracles.models import Oracle
 from webapp.runs.extraction import ORACLE_FILE
 from webapp.runs.models import Run
+from webapp.sharing.formats import attachment
 
 ROWS_PER_PAGE = 25
 WITHOUT_DATA = Oracle.objects.defer("data")
@@ -71,8 +70,7 @@ def action_map(request: HttpRequest, pk: int) -> JsonResponse:
 @require_safe
 def download(request: HttpRequest, pk: int) -> FileResponse:
     oracle = access.owned(request, Oracle, pk)
-    name = f"{slugify(oracle.name) or 'saved'}.oracle"
-    return FileResponse(io.BytesIO(oracle.data), as_attachment=True, filename=name)
+    return attachment(bytes(oracle.data), oracle.name, "oracle")
 
 
 @require_POST

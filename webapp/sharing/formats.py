@@ -22,5 +22,5 @@ def check_header(found: object, expected: dict[str, Any], file_name: str, what: 
 
 
 def attachment(data: bytes, title: str, extension: str) -> FileResponse:
-    name = f"{slugify(title)[:60] or 'run'}.{extension}"
+    name = f"{slugify(title)[:60] or 'saved'}.{extension}"
     return FileResponse(io.BytesIO(data), as_attachment=True, filename=name)

@@ -6,6 +6,7 @@ from urllib.parse import urlsplit
 
 from django.contrib import messages
 from django.contrib.auth.decorators import login_not_required
+from django.core.exceptions import BadRequest
 from django.core.paginator import Paginator
 from django.db import transaction
 from django.http import Http404, HttpRequest, HttpResponse, HttpResponseRedirect
@@ -38,7 +39,10 @@ def dialog(request: HttpRequest) -> HttpResponse:
     runs = [access.owned(request, Run, pk) for pk in dict.fromkeys(request.GET.getlist("run"))]
     if not runs:
         raise Http404
-    shown = urlsplit(request.GET.get("page", ""))
+    try:
+        shown = urlsplit(request.GET.get("page", ""))
+    except ValueError as error:
+        raise BadRequest("The page is no address.") from error
     is_comparison = shown.path == reverse("inspector:compare")
     if not is_comparison:
         runs = runs[:1]

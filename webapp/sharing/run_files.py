@@ -17,8 +17,8 @@ from django.utils import timezone
 from pydantic import AwareDatetime, BaseModel, Field, TypeAdapter, ValidationError
 
 from synth_engine import limits, records
+from synth_engine.files import check_size, open_zip, reading
 from synth_engine.language.programs import read_program
-from synth_engine.oracles.archives import check_size, open_zip, reading
 from synth_engine.settings import make_settings
 from webapp.inspector.models import SavedEdit
 from webapp.runs.extraction import dsl_of, oracle_of

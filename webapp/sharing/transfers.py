@@ -56,16 +56,25 @@ def copy_program(request: HttpRequest, pk: int) -> HttpResponse:
     """The program that the page's query selects becomes one of the visitor's own oracles."""
     run = access.readable(request, Run.objects.exclude(env_id=""), pk)
     try:
-        if edit := whole_number(request, "edit"):
-            program = get_object_or_404(SavedEdit, run=run, pk=edit).program
-        else:
-            program = chosen_program(request, run)
-        oracle = ProgramOracle(task_of(run), program, dsl_of(run))
+        oracle = ProgramOracle(task_of(run), _selected_program(request, run), dsl_of(run))
+        kept = keep(access.user_of(request), oracle, f"Program from {run.name}")
     except PolicyscopeError as error:
         messages.error(request, str(error))
         return redirect(run)
     messages.success(request, "The program is now one of your oracles.")
-    return redirect(keep(access.user_of(request), oracle, f"Program from {run.name}"))
+    return redirect(kept)
+
+
+def _selected_program(request: HttpRequest, run: Run) -> str:
+    """In the run page's order: a saved edit, a size on the front, the exact search's step."""
+    if edit := whole_number(request, "edit"):
+        return get_object_or_404(SavedEdit, run=run, pk=edit).program
+    if whole_number(request, "step") and not whole_number(request, "tokens"):
+        number = whole_number(request, "iteration") or run.iteration_count
+        row = run.iterations.filter(index=number - 1).first()
+        if row and row.data.get("current"):
+            return str(row.data["current"]["program"])
+    return chosen_program(request, run)
 
 
 @require_POST

@@ -4,8 +4,7 @@ from argparse import ArgumentParser
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
-from synth_engine import limits
-from synth_engine.errors import LimitError, PolicyscopeError
+from synth_engine.errors import PolicyscopeError
 from synth_engine.settings import PRESETS, make_settings
 from webapp.accounts.owner import account_named
 from webapp.commands import ProductCommand
@@ -90,15 +89,10 @@ def read_source(options: dict[str, Any]) -> Source:
         return Source(given, options["env_kwargs"] | world, options["resolution"])
     if options["env_kwargs"] or options["resolution"]:
         raise PolicyscopeError("A file takes neither --env-kwargs nor --resolution.")
+    from synth_engine.files import read_file
     from synth_engine.mdp.reading import read_transitions
 
-    try:
-        if path.stat().st_size > limits.UPLOAD_BYTES:
-            raise LimitError(f"{given} is over {limits.UPLOAD_BYTES // limits.MEGABYTE} MB.")
-        data = path.read_bytes()
-    except OSError as error:
-        raise PolicyscopeError(f"{given} cannot be read: {error.strerror}.") from None
-    return Source(path.name, table=read_transitions(data, path.name, options["decimal"]))
+    return Source(path.name, table=read_transitions(read_file(path), path.name, options["decimal"]))
 
 
 def extract_from(run: Run, dsl_name: str, settings: Settings) -> Run:

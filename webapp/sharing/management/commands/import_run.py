@@ -15,7 +15,7 @@ class Command(ProductCommand):
         add_user_argument(parser)
 
     def handle(self, *, file: Path, user: str | None, **options: Any) -> None:
-        from synth_engine.tables.table import read_file
+        from synth_engine.files import read_file
         from webapp.sharing.run_files import import_run
 
         run = import_run(account_named(user), read_file(file), file.name)
