@@ -5,6 +5,7 @@ import pytest
 from synth_engine.dagger import extract
 from synth_engine.language.dsl import builtin_dsl, dsl_text
 from synth_engine.settings import make_settings
+from tests.jobs.conftest import SHORT_LEASE
 from tests.processes import wait_for
 from webapp.dsls.models import StoredDsl
 from webapp.oracles.library import builtin_oracle
@@ -35,14 +36,15 @@ def undisturbed(oracle, settings=SETTINGS):
     return [record.front for record in extract(oracle.task(), oracle.load(), CONTROL, settings)]
 
 
-def test_an_extraction_whose_worker_is_killed_ends_as_an_undisturbed_one(stack, oracle):
+def test_an_extraction_whose_worker_is_killed_ends_as_an_undisturbed_one(stack, oracle, gate):
     expected = undisturbed(oracle)
-    killed = stack.worker()
-    [run] = launched(oracle)
-    wait_for(lambda: run.iterations.exists())
+    killed = stack.worker(SHORT_LEASE)
+    [run] = launched(oracle, details=gate.plan)
+    gate.wait_for_visitors()
     killed.kill()
     killed.wait()
-    assert run.iterations.count() < len(expected)
+    assert run.iterations.count() == 2 < len(expected)
+    gate.open()
     stack.worker()
     wait_for(lambda: Run.objects.get(pk=run.pk).ended_at)
     assert fronts(run) == expected
