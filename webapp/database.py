@@ -14,10 +14,16 @@ MIGRATION_LOCK = 0x706F6C69
 
 
 def prepare_database() -> None:
-    if not is_current():
+    if is_new_file() or not is_current():
         with sole_migrator():
             if not is_current():
                 call_command("migrate", verbosity=0, interactive=False, skip_checks=True)
+
+
+def is_new_file() -> bool:
+    """The first connection switches SQLite to WAL, which fails at once if another is doing so."""
+    file = Path(connection.settings_dict["NAME"])
+    return connection.vendor == "sqlite" and not (file.exists() and file.stat().st_size)
 
 
 def is_current() -> bool:

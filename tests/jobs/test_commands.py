@@ -13,6 +13,7 @@ import numpy as np
 import pytest
 import requests
 from django.core.management import get_commands
+from filelock import FileLock
 
 from synth_engine.oracles.loading import EXPERT
 from tests.processes import Installation, wait_for
@@ -20,6 +21,18 @@ from tests.services import ROOT
 
 PENDULUM = ["--env", "Pendulum-v1"]
 EXTRACT = ["extract", *PENDULUM, "--oracle", "pendulum-expert", "--preset", "quick"]
+ANNOUNCING_LOCKS = """
+import filelock
+from webapp.cli import main
+
+class Announced(filelock.FileLock):
+    def __enter__(self):
+        print("Waiting for a lock", flush=True)
+        return super().__enter__()
+
+filelock.FileLock = Announced
+main()
+"""
 
 
 @pytest.fixture(scope="module")
@@ -123,6 +136,21 @@ def test_commands_that_start_together_prepare_one_database(tmp_path):
         processes = [new.start("worker", "--check") for _ in range(3)]
         assert [process.wait() for process in processes] == [1] * 3
         assert all("No worker is alive" in new.output(process) for process in processes)
+
+
+def test_a_command_waits_for_the_one_that_is_creating_the_database(tmp_path):
+    with (
+        Installation(
+            tmp_path, (sys.executable, "-c", ANNOUNCING_LOCKS), PYTHONPATH=str(ROOT)
+        ) as new,
+        closing(sqlite3.connect(tmp_path / "policyscope.sqlite3")) as creator,
+    ):
+        with FileLock(tmp_path / "migrate.lock"):
+            creator.execute("BEGIN IMMEDIATE")
+            process = new.start("worker", "--check")
+            new.wait_for_output(process, "Waiting for a lock")
+            creator.rollback()
+        new.wait_for_output(process, "No worker is alive")
 
 
 def test_help_lists_every_command(installation):
