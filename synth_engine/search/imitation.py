@@ -23,6 +23,7 @@ from synth_engine.search.kernels.evolution import Bench, Island, evolve, measure
 from synth_engine.search.pool import Pool
 from synth_engine.search.rounding import roundest
 from synth_engine.search.space import Space
+from synth_engine.search.trees import growing_trees
 
 # The most work in one kernel call, so that a stop is seen within about a tenth of a second.
 _SLICE = 15_000_000
@@ -61,7 +62,10 @@ class Imitation:
         fresh: int,
         most: int,
     ) -> Array:
-        """A front of up to `most` tokens, from the known programs and `fresh` new islands."""
+        """A front of up to `most` tokens, from the known programs and `fresh` new islands.
+
+        With no known programs, decision trees stand in for them where other islands give variety.
+        """
         space = self.space
         known = known[space.grammar.count_tokens(known) <= most]
         room = most - (space.outputs > 1)
@@ -71,6 +75,8 @@ class Imitation:
             longest = int(np.count_nonzero(parts["symbol"], axis=1).max(initial=0))
             size = min(room - space.outputs + 1, max(-(-3 * room // (2 * space.outputs)), longest))
             tiles = dataset.tiles(output)
+            if fresh > 1 and not len(parts):
+                parts = self._trees(dataset, size)
             home, *others = (
                 self._island(parts[:count], tiles, size) for count in [None] + [0] * fresh
             )
@@ -135,6 +141,11 @@ class Imitation:
             if size < rows and loss < island.losses[size]:
                 island.genes[size], island.losses[size] = genes, loss
         return island
+
+    def _trees(self, dataset: Dataset, most: int) -> Array:
+        trees = growing_trees(dataset, self.space.dsl, most)
+        programs = self.space.stacked(map(self.space.grammar.encode, trees))
+        return np.asarray(programs[self.space.grammar.count_tokens(programs) <= most])
 
     def _run(self, jobs: list[_Job], rng: np.random.Generator) -> None:
         while (jobs := [job for job in jobs if job.work > 0]) and not self.pool.stopped():
