@@ -46,7 +46,7 @@ ROWS = 512
 
 
 def improve(run: Extraction, champions: Ladder, dataset: Dataset, rng: np.random.Generator) -> None:
-    plan, done = _Plan(run, champions, rng), run.state.done
+    plan, done = Plan(run, champions, rng), run.state.done
     if not len(champions.held()):
         champions.challenge(run.space.smallest())
     if run.pool.stopped():
@@ -59,22 +59,23 @@ def improve(run: Extraction, champions: Ladder, dataset: Dataset, rng: np.random
         if plan.is_fair:
             return
     for _ in range(max(1, round(repeats))):
-        plan.explore()
+        plan.validate(plan.explore())
 
 
 def tune(run: Extraction, champions: Ladder, dataset: Dataset, rng: np.random.Generator) -> None:
     """Tune the best champion's constants, and leave its shape alone."""
     if len(champions.held()):
-        _Plan(run, champions, rng).tune(
+        Plan(run, champions, rng).tune(
             champions.genes[champions.front()[-1]], dataset, ASCENT_STEPS
         )
 
 
-class _Plan:
+class Plan:
     def __init__(self, run: Extraction, champions: Ladder, rng: np.random.Generator) -> None:
         self.run, self.space, self.champions, self.rng = run, run.space, champions, rng
         assert run.state.oracle_validation is not None
         self.target = run.state.oracle_validation.mean
+        self.tuning_arena, self.round_work = run.arena, ROUND_WORK * run.work_per_repeat
 
     @property
     def scale(self) -> float:
@@ -88,6 +89,10 @@ class _Plan:
         return TOKEN_PRICE * self.scale / self.run.action_scale
 
     @property
+    def handicap(self) -> float:
+        return HANDICAP * self.scale
+
+    @property
     def is_fair(self) -> bool:
         return bool(self.champions.means.max() > self.target - FAIR * self.scale)
 
@@ -99,31 +104,31 @@ class _Plan:
             self.champions.genes[front[np.argmax(self.champions.means[front] - price * front)]]
         )
 
-    def tune(self, genes: Array, dataset: Dataset, steps: int) -> None:
-        run = self.run
-        tuned = ascend(genes, steps, run.arena, run.imitation, dataset.inputs[:ROWS], self.rng)
-        self._validate(self._neat(tuned[None]))
+    def tune(self, genes: Array, dataset: Dataset, steps: int, settling: bool = False) -> None:
+        arena, inputs = self.tuning_arena, dataset.inputs[:ROWS]
+        tuned = ascend(genes, steps, arena, self.run.imitation, inputs, self.rng, settling)
+        self.validate(self._neat(tuned[None]))
 
-    def explore(self) -> None:
+    def explore(self) -> Array:
+        """Some rounds of DAgger. Gives their most promising program as one row, if any."""
         run, space, state, rng = self.run, self.space, self.run.state, self.rng
-        most = self._ceiling()
+        most = self.ceiling()
         afresh = state.done and rng.random() < RESTART_CHANCE
         front = space.genes(() if afresh else (*state.imitations, *state.champions))
         earned: dict[str, float] = {}
         # With few actions and a fair program in hand, there is less left to find.
         for _ in range(round(ROUNDS * (min(run.action_scale / 2, 1) if self.is_fair else 1))):
             if run.pool.stopped():
-                return
+                return front[:0]
             dataset = run.labeller.for_return(run.states, rng, PROGRAM_SHARES)
-            work = ROUND_WORK * run.work_per_repeat
             front = run.imitation.search(
-                front, dataset, work, rng, fresh=int(not len(front)), most=most
+                front, dataset, self.round_work, rng, fresh=int(not len(front)), most=most
             )
             earned |= self._try(self._pick(front))
         state.imitations = tuple(map(space.text, front))
         if self.is_fair:
             earned |= self._try(self._pick(self._shrink()))
-        self._validate(self._final(earned))
+        return self._final(earned)
 
     def _try(self, genes: Array) -> dict[str, float]:
         """Play one heat with a program not yet tried, keeping its states. Gives its worth."""
@@ -145,7 +150,7 @@ class _Plan:
         totals = FINAL_HEATS * worth + [earned[text] for text in texts]
         return np.asarray(programs[np.argsort(-totals, kind="stable")[:1]])
 
-    def _ceiling(self) -> int:
+    def ceiling(self) -> int:
         space = self.space
         if self.is_fair:
             most = self.rng.uniform(1.0, HEADROOM) * max(
@@ -165,8 +170,9 @@ class _Plan:
         seen = self.rng.permutation(seen)
         dataset = run.labeller.with_actions(seen, run.policy(self.space.text(parent))(seen))
         size = int(self.space.grammar.count_tokens(parent))
-        work = ROUND_WORK * run.work_per_repeat
-        return run.imitation.search(parent[None], dataset, work, self.rng, fresh=0, most=size)
+        return run.imitation.search(
+            parent[None], dataset, self.round_work, self.rng, fresh=0, most=size
+        )
 
     def _pick(self, front: Array) -> Array:
         """One of the longer programs of a front, or just one output of it in the favourite."""
@@ -185,5 +191,5 @@ class _Plan:
         programs = space.simplified(programs)
         return space.simplified(rounded(programs, DIGITS)) if space.dsl.free_constants else programs
 
-    def _validate(self, programs: Array) -> None:
-        self.champions.challenge(programs, handicap=HANDICAP * self.scale)
+    def validate(self, programs: Array) -> None:
+        self.champions.challenge(programs, handicap=self.handicap)

@@ -12,7 +12,7 @@ from synth_engine.envs.episodes import TEST_SEEDS, check_starts, play
 from synth_engine.envs.policy import Policy, ProgramPolicy
 from synth_engine.envs.task import Task
 from synth_engine.errors import PolicyscopeError
-from synth_engine.extraction import cheap_episodes, dear_episodes
+from synth_engine.extraction import cheap_episodes, dear_episodes, long_episodes
 from synth_engine.extraction.labels import Labeller
 from synth_engine.extraction.reporting import TEST_STEPS, with_test_returns
 from synth_engine.extraction.stakes import action_values
@@ -57,6 +57,7 @@ class Extraction(Session):
         if self.is_first:
             earned, seen = self.arena.visit(oracle.act, self.validation)
             self.state.oracle_validation = Estimate.of(earned)
+            self.state.oracle_steps = len(seen) / len(earned)
             self.state.arrays["held_out"] = thinned(seen, HELD_OUT_ROWS)
         self._check_checkpoint()
         self.held_out = self.labeller.plain(self.state.arrays["held_out"])
@@ -120,13 +121,18 @@ class Extraction(Session):
             champions.place(space.genes(state.champions), state.arrays["returns"])
         elif space.start:
             champions.challenge(space.genes([space.start]))
-        plan = cheap_episodes if self.arena.cheap else dear_episodes
         if self.settings.constants_only:
+            plan = cheap_episodes if self.arena.cheap else dear_episodes
             plan.tune(self, champions, dataset, rng)
         elif self.settings.search == "exact":
             champions.challenge(space.genes(self.imitate(dataset, rng)))
+        elif self.arena.cheap:
+            cheap_episodes.improve(self, champions, dataset, rng)
+        elif state.plays_openings:
+            long_episodes.improve(self, champions, dataset, rng)
         else:
-            plan.improve(self, champions, dataset, rng)
+            dear_episodes.improve(self, champions, dataset, rng)
+            state.plays_openings = self.is_first and long_episodes.suits(self, champions, rng)
         state.champions = tuple(map(space.text, champions.genes[champions.held()]))
         state.arrays["returns"] = champions.returns[champions.held()]
         return self._front_by_return(champions)

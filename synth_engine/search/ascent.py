@@ -33,14 +33,18 @@ def ascend(
     imitation: Imitation,
     inputs: Array,
     rng: np.random.Generator,
+    settling: bool = False,
 ) -> Array:
-    """The program after that many gradient steps. `inputs` are states like those it visits."""
+    """The program after that many gradient steps. `inputs` are states like those it visits.
+
+    Near a peak, full steps only wander with the noise, so `settling` makes them ever shorter.
+    """
     places = np.flatnonzero(genes["symbol"] == CONSTANT)
     if not len(places):
         return genes
     axes = _probe_axes(genes, places, imitation, inputs, rng)
     step = np.zeros(len(places))
-    for _ in range(rounds):
+    for left in range(rounds, 0, -1):
         probes, gains = [], []
         for seeds in arena.draw(rng, SEEDS_PER_STEP):
             probe = rng.standard_normal((2, len(places)))
@@ -54,7 +58,7 @@ def ascend(
         gain = np.sign(gain) * np.abs(gain) ** 0.65
         slope = np.linalg.solve(design.T @ design + 4 * np.eye(len(places)), design.T @ gain)
         step = MOMENTUM * step + STEP_SIZE * slope / (gain.std() + 1e-12)
-        genes = _scaled(genes, places, step[None] @ axes)[0]
+        genes = _scaled(genes, places, (left / rounds if settling else 1.0) * step[None] @ axes)[0]
     return genes
 
 

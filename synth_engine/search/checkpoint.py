@@ -32,6 +32,9 @@ class Checkpoint(BaseModel):
     champions: tuple[str, ...] = ()
     # Programs that were already raced on a slow environment.
     raced: tuple[str, ...] = ()
+    # The mean length of the oracle's episodes, and whether `long_episodes` has taken over.
+    oracle_steps: float = 0.0
+    plays_openings: bool = False
     oracle_validation: Estimate | None = None
     oracle_test: Estimate | None = None
     arrays: dict[str, Array] = Field(default_factory=dict, exclude=True)

@@ -50,8 +50,8 @@ class Session:
         self.imitation = Imitation(self.space, self.pool)
         # Budgets grow with the problem: beyond two actions, and beyond eight inputs.
         self.action_scale = min(max(1.0, len(signature.output.names) / 2), MOST_SCALING)
-        input_scale = min(max(1.0, len(signature.inputs) / 8), MOST_SCALING)
-        self.work_per_repeat = WORK_PER_ITERATION * input_scale
+        self.input_scale = min(max(1.0, len(signature.inputs) / 8), MOST_SCALING)
+        self.work_per_repeat = WORK_PER_ITERATION * self.input_scale
         self.work = self.work_per_repeat * self.action_scale * settings.effort
         if not self.state.done and self.space.start:
             self.state.imitations = (self.space.start,)

@@ -21,7 +21,9 @@ TOKENS_PER_SPLIT = 5
 
 def growing_trees(dataset: Dataset, dsl: Dsl, tokens: int) -> Iterator[Term]:
     """The tree after each split, to about that size. The leaf with most to gain is split next."""
-    if not (dataset.output.is_choice and dsl.free_constants and {"if", "gt"} <= set(dsl.primitives)):
+    if not (
+        dataset.output.is_choice and dsl.free_constants and {"if", "gt"} <= set(dsl.primitives)
+    ):
         return
     root = _Node.of(dataset)
     leaves = [root]

@@ -20,3 +20,22 @@ class Glider(gym.Env):
     def step(self, action):
         self.place = np.clip(self.place + 0.3 * action, -10, 10)
         return self.place, -float(np.abs(self.place).sum()), False, False, {}
+
+
+class SteadyGlider(Glider):
+    """Each step near the origin earns 1, once `delay` steps have passed."""
+
+    delay = 0
+
+    def reset(self, *, seed=None, options=None):
+        self.steps = 0
+        return super().reset(seed=seed)
+
+    def step(self, action):
+        place, reward, *rest = super().step(action)
+        self.steps += 1
+        return place, float(reward > -1 and self.steps > self.delay), *rest
+
+
+class LateGlider(SteadyGlider):
+    delay = 300

@@ -12,14 +12,19 @@ from synth_engine.language.dsl import builtin_dsl
 from synth_engine.language.parsing import parse
 from synth_engine.oracles.loading import load_oracle
 from synth_engine.oracles.program import ProgramOracle
+from synth_engine.search.checkpoint import Checkpoint
 from synth_engine.settings import make_settings
-from tests.search.glider import Glider
+from tests.search.glider import Glider, LateGlider, SteadyGlider
 from tests.services import shared_file
 
 PENDULUM = make_task("Pendulum-v1")
 GLIDER = task_of("Glider", Glider, horizon=25)
 # It gets there, but slowly.
 TIMID = ProgramOracle(GLIDER, "(tuple (mul -0.3 (tanh x1)) (mul -0.3 (tanh x2)))")
+LONG_GLIDER = task_of("LongGlider", SteadyGlider, horizon=400)
+STEER = "(tuple (neg x1) (neg x2))"
+# Four tokens cannot steer both ways, so the oracle stays far ahead.
+LONG = {"task": LONG_GLIDER, "oracle": ProgramOracle(LONG_GLIDER, STEER), "max_tokens": 4}
 
 
 def run(task=PENDULUM, oracle="pendulum-td3", dsl="control", resume=None, stop=None, **choices):
@@ -61,6 +66,29 @@ def test_dear_episodes_tune_two_outputs_past_the_oracle():
     assert sum(iteration.episodes for iteration in iterations) < 1500
 
 
+@pytest.mark.parametrize(
+    ("task", "choices", "expected"),
+    [
+        (LONG_GLIDER, {"max_tokens": 4}, True),
+        (LONG_GLIDER, {"start_program": STEER}, False),
+        (task_of("ShortGlider", SteadyGlider, horizon=40), {"max_tokens": 4}, False),
+        (task_of("LateGlider", LateGlider, horizon=400), {"max_tokens": 4}, False),
+    ],
+    ids=["far behind", "matched at once", "short episodes", "late rewards"],
+)
+def test_tuning_plays_only_openings_where_that_is_needed_and_safe(task, choices, expected):
+    (first,) = run(task, ProgramOracle(task, STEER), iterations=1, **choices)
+    assert Checkpoint.unpack(first.checkpoint).plays_openings is expected
+
+
+def test_a_gait_is_searched_on_openings_but_validated_on_whole_episodes():
+    (first,) = run(**LONG, iterations=1)
+    *_, last = run(**LONG | {"max_tokens": 20}, iterations=4, resume=first.checkpoint)
+    assert first.best.test.mean < 200
+    # An opening has 100 steps, and so earns no more than that.
+    assert min(last.best.validation.mean, last.best.test.mean) > 380
+
+
 @pytest.mark.parametrize(("env_id", "optimum"), [("CliffWalking-v1", -13)])
 def test_a_solved_table_becomes_an_optimal_program(env_id, optimum):
     last = run(make_task(env_id), "optimal", iterations=6, effort=1)[-1]
@@ -72,6 +100,7 @@ CASES = {
     "fidelity": {"goal": "fidelity"},
     "exact": {"search": "exact", "edit_size": 4, "dsl": "paper-pendulum", "oracle_episodes": 3},
     "dear": {"task": GLIDER, "oracle": TIMID, "iterations": 6},
+    "long": LONG | {"iterations": 4, "oracle_episodes": 2, "program_episodes": 0},
 }
 
 
