@@ -27,6 +27,8 @@ IMITATION_SHARE = 0.3
 # Each line draws its own limit on size, down to this share of the run's, so short programs get
 # as much attention as long ones.
 LOWEST_CEILING = 0.35
+# Most oracles are matched within this many iterations. One that is not gets more effort.
+EARLY_ITERATIONS, CATCHING_UP = 4, 3
 
 
 class _Line(NamedTuple):
@@ -39,8 +41,9 @@ class _Line(NamedTuple):
 def improve(run: Extraction, champions: Ladder, dataset: Dataset, rng: np.random.Generator) -> None:
     """Climb side by side: from fresh imitations, which bring new shapes, and from champions."""
     space, known = run.space, champions.genes[champions.held()]
-    count = 2 * max(1, round(LINES / 2 * math.sqrt(run.settings.effort)))
-    work, floors = CLIMBING_SHARE * run.work / count, champions.floors()
+    push = CATCHING_UP if _is_late_and_behind(run, champions) else 1
+    count = 2 * max(1, round(LINES / 2 * math.sqrt(push * run.settings.effort)))
+    work, floors = CLIMBING_SHARE * push * run.work / count, champions.floors()
 
     def climb(line: _Line) -> tuple[Array, Array, int, int]:
         arena, imitation = run.arena.fork(), Imitation(space, Pool(1, run.pool.stopped))
@@ -70,6 +73,12 @@ def improve(run: Extraction, champions: Ladder, dataset: Dataset, rng: np.random
         champions.place(front, earned)
         run.arena.episodes += episodes
         run.arena.programs += programs
+
+
+def _is_late_and_behind(run: Extraction, champions: Ladder) -> bool:
+    assert run.state.oracle_validation is not None
+    is_behind = champions.means.max() < run.state.oracle_validation.mean
+    return run.state.done >= EARLY_ITERATIONS and bool(is_behind)
 
 
 def tune(run: Extraction, champions: Ladder, dataset: Dataset, rng: np.random.Generator) -> None:
