@@ -90,7 +90,8 @@ def space_of(task: Task, seen: Array) -> Space:
         return Space(task, tuple(map(Axis, *described, simulator.periodic)))
     low, high = task.observation_low, task.observation_high
     if _is_numbered(task):
-        spans = [(0, each.digit[1] - 1) if each.digit else (low[0], high[0]) for each in inputs]
+        bases = [each.digit and each.digit[1] for each in inputs]
+        spans = [(0, base - 1) if base else (low[0], high[0]) for base in bases]
         return Space(
             task,
             tuple(

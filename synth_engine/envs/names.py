@@ -62,9 +62,7 @@ def input_names(env: Any, count: int) -> tuple[Input, ...]:
     space = env.observation_space
     if not isinstance(space, gym.spaces.Discrete):
         return inputs
-    # Exports take a digit as the sign that the observation is one number, not a list.
-    whole = (1, int(space.n + max(space.start, 0)))
-    return tuple(replace(variable, digit=variable.digit or whole) for variable in inputs)
+    return tuple(replace(variable, digit=variable.digit or (1, None)) for variable in inputs)
 
 
 def _inputs(env: Any, count: int) -> tuple[Input, ...]:

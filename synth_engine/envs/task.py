@@ -80,7 +80,7 @@ class Task:
         columns = []
         for variable in self.signature.inputs:
             column = values[:, variable.source]
-            if variable.digit:
+            if variable.digit and variable.digit[1]:
                 column = column // variable.digit[0] % variable.digit[1]
             columns.append(column)
         return np.stack(columns, axis=1)

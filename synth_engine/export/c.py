@@ -78,7 +78,7 @@ class _CWriter(CodeWriter):
     def _read(self, token: str) -> str:
         variable, name = self.inputs[token], self.variables[token]
         value, note = f"{self.parameter}[{variable.source}]", ""
-        if variable.digit:
+        if variable.digit and variable.digit[1]:
             divisor, base = variable.digit
             value = f"(long){value}{f' / {divisor}' if divisor > 1 else ''} % {base}"
         if variable.equals is not None:

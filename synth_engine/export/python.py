@@ -70,7 +70,8 @@ class _PythonWriter(CodeWriter):
         cell = f"{self.parameter}[{variable.source}]"
         if variable.digit:
             divisor, base = variable.digit
-            return f"float({self.parameter}{f' // {divisor}' if divisor > 1 else ''} % {base})"
+            shifted = f"{self.parameter} // {divisor}" if divisor > 1 else self.parameter
+            return f"float({shifted} % {base})" if base else f"float({shifted})"
         if not variable.boolean and variable.equals is None:
             return f"float({cell})"
         self.helpers["label"] = ("cell", _LABEL_KEY)

@@ -26,7 +26,8 @@ class Input:
     # How a formula shows it, such as "cos θ", where that differs from the name.
     symbol: str = ""
     # (divisor, base): the variable is `value // divisor % base`, as a grid state's row is.
-    digit: tuple[int, int] | None = None
+    # Such an observation is one number, not a list. With no base, the variable is all of it.
+    digit: tuple[int, int | None] | None = None
     # For a column of categories: the variable is 1 where the cell has this text's `label_key`.
     equals: str | None = None
     # For a column of true and false, or yes and no: the variable is 1 or 0.

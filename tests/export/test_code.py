@@ -1,9 +1,12 @@
 import math
+from types import SimpleNamespace
 
 import numpy as np
 import pytest
+from gymnasium.spaces import Discrete
 
 from synth_engine.api.results import Program
+from synth_engine.envs.names import input_names
 from synth_engine.export.c import c_source
 from synth_engine.export.python import python_source
 from synth_engine.language.dsl import builtin_dsl, parse_dsl
@@ -129,6 +132,16 @@ def test_a_grid_state_is_split_into_row_and_column(tmp_path):
     below_diagonal = [4, 8, 9, 12, 13, 14]
     assert [state for state in range(16) if policy(np.int64(state))] == below_diagonal
     assert [state for state in range(16) if c_policy(function, state)[0]] == below_diagonal
+
+
+def test_states_numbered_from_below_zero_keep_their_numbers(tmp_path):
+    cellar = SimpleNamespace(unwrapped=None, observation_space=Discrete(5, start=-2))
+    signature = Signature(input_names(cellar, 1), Output("discrete", ("down", "up")))
+    term = parse("(if (gt -0.5 x1) a1 a0)")
+    policy = load_python(python_source(term, signature), "policy")
+    (function,) = compile_c([c_source(term, signature)], tmp_path, "policy")
+    assert [policy(state) for state in range(-2, 3)] == [1, 1, 0, 0, 0]
+    assert [c_policy(function, state)[0] for state in range(-2, 3)] == [1, 1, 0, 0, 0]
 
 
 def test_categories_are_read_and_given_as_text(tmp_path):
