@@ -17,6 +17,8 @@ import numpy as np
 from synth_engine.arrays import Array
 
 MOST_OPCODES = 200_000
+# Counting those of the tuples inside it, as often as they occur. A generator's state has 625.
+MOST_TUPLE_ITEMS = 2_000
 
 
 class Inert:
@@ -54,13 +56,42 @@ class _Unpickler(pickle.Unpickler):
 def read_pickle(stream: BinaryIO) -> Any:
     """The next pickle of the stream, which is left just after it."""
     start = stream.tell()
-    # The unpickler allocates whatever a length or memo index claims, so check those first.
-    for count, (opcode, argument, _) in enumerate(pickletools.genops(stream)):
-        if count > MOST_OPCODES or (opcode.name.endswith("PUT") and int(argument or 0) > count):
-            raise ValueError("its pickle is too large")
+    _check_sizes(stream)
     size = stream.tell() - start
     stream.seek(start)
     return _Unpickler(io.BytesIO(stream.read(size))).load()
+
+
+def _check_sizes(stream: BinaryIO) -> None:
+    """The unpickler allocates whatever a length or memo index claims, and it hashes a key's nested
+    tuples with no bound on time or stack. So follow its stack first, with tuples' sizes for values.
+    """
+    stack: list[int] = []
+    marks: list[int] = []
+    memo: dict[Any, int] = {}
+    for count, (opcode, argument, _) in enumerate(pickletools.genops(stream)):
+        name, taken = opcode.name, opcode.stack_before
+        if count > MOST_OPCODES or (name.endswith("PUT") and int(argument or 0) > count):
+            raise ValueError("its pickle is too large")
+        if name == "MARK":
+            marks.append(len(stack))
+        elif name == "POP" and marks and marks[-1] == len(stack):
+            marks.pop()
+        elif name.endswith("PUT") or name == "MEMOIZE":
+            memo[len(memo) if argument is None else argument] = stack[-1]
+        elif name.endswith("GET"):
+            stack.append(memo[argument])
+        else:
+            if pickletools.markobject in taken:
+                first = marks.pop() - taken.index(pickletools.markobject)
+            else:
+                first = len(stack) - len(taken)
+            is_hashed = "TUPLE" in name or name == "FROZENSET"
+            # Any other opcode may hand back the first thing that it took.
+            size = 1 + sum(stack[first:]) if is_hashed else sum(stack[first : first + 1]) or 1
+            if size > MOST_TUPLE_ITEMS:
+                raise ValueError("its pickle holds too large a tuple")
+            stack[first:] = [size] * len(opcode.stack_after)
 
 
 def read_array(record: Any) -> Array:

@@ -175,6 +175,21 @@ def test_an_archive_zipped_again_inside_a_folder_is_read():
     assert store(load(rezipped(pendulum_agent(), move))) == store(load(pendulum_agent()))
 
 
+@pytest.mark.parametrize(
+    "key",
+    [
+        pickle.EMPTY_TUPLE + pickle.TUPLE1 * 150_000,
+        pickle.EMPTY_TUPLE + (pickle.DUP + pickle.TUPLE2) * 60,
+        pickle.EMPTY_TUPLE + b"q\x00h\x00\x86" * 60,
+    ],
+    ids=["nested", "doubled", "doubled through the memo"],
+)
+def test_a_key_that_cannot_be_hashed_in_time_is_refused(key):
+    pickled = b"\x80\x02" + pickle.EMPTY_DICT + key + pickle.NONE + pickle.SETITEM + pickle.STOP
+    with pytest.raises(PolicyscopeError, match="too large a tuple"):
+        load(pendulum_agent(), statistics=pickled)
+
+
 def test_no_pickle_is_run(tmp_path):
     class Touches:
         def __reduce__(self):
