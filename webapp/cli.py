@@ -3,6 +3,7 @@
 import ast
 import atexit
 import gc
+import io
 import os
 import sys
 from pathlib import Path
@@ -18,6 +19,9 @@ def main() -> None:
     # The search has its own threads. BLAS's would only spin beside them on such small matrices.
     for variable in BLAS_THREAD_VARIABLES:
         os.environ.setdefault(variable, "1")
+    # Programs and exports hold θ and ±, which a pipe's own encoding may lack.
+    if isinstance(sys.stdout, io.TextIOWrapper):
+        sys.stdout.reconfigure(encoding="utf-8")
     if sys.argv[1:] == ["--version"]:
         print(__version__)
         return

@@ -105,6 +105,12 @@ def test_evaluate_agrees_with_plain_gymnasium(installation):
     assert result["max_return"] == pytest.approx(max(returns))
 
 
+def test_output_is_utf8_whatever_the_pipes_encoding(installation, monkeypatch):
+    monkeypatch.setitem(installation.environment, "PYTHONIOENCODING", "ascii")
+    done = installation.run("export", *PENDULUM, "--program", "x1", "--format", "svg", text=False)
+    assert "θ" in done.stdout.decode()
+
+
 def test_the_expert_earns_the_papers_return(installation):
     options = ["--program", EXPERT, "--starts", "paper", "--episodes", 500]
     result = installation.json("evaluate", *PENDULUM, *options)
