@@ -112,9 +112,13 @@ def _as_utf8(data: bytes, name: str) -> bytes:
     # Held as bytes, since a StringIO would take four for each character.
     data = unicodedata.normalize("NFC", text).encode(errors="replace")
     # A file that is one long line, as JSON often is, would be split into millions of cells at once.
-    for start in range(0, len(data) - limits.MEGABYTE, limits.MEGABYTE):
-        if not _LINE_END.search(data, start, start + limits.MEGABYTE):
-            raise LimitError(f"{name} has a line of over 1 MB. Save it as CSV, one row to a line.")
+    most = limits.TABLE_LINE_BYTES
+    for start in range(0, len(data) - most, most):
+        if not _LINE_END.search(data, start, start + most):
+            raise LimitError(
+                f"{name} has a line of over {most // limits.MEGABYTE} MB. "
+                "Save it as CSV, one row to a line."
+            )
     return data
 
 
