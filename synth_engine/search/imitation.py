@@ -21,7 +21,7 @@ from synth_engine.machine.losses import Tiles
 from synth_engine.search.dataset import Dataset
 from synth_engine.search.kernels.evolution import Bench, Island, evolve, measure
 from synth_engine.search.pool import Pool
-from synth_engine.search.rounding import roundest
+from synth_engine.search.rounding import each_roundest, roundest
 from synth_engine.search.space import Space
 from synth_engine.search.trees import growing_trees
 
@@ -115,15 +115,12 @@ class Imitation:
         programs = space.simplified(programs)
         if not space.dsl.free_constants:
             return programs
-        parts = [
-            roundest(
-                part,
-                _DIGITS,
-                partial(self._measure, tiles=dataset.tiles(output)),
-                _ROUNDING_TOLERANCE,
-            )
-            for output, part in enumerate(space.parts(programs))
-        ]
+        parts, noise = [], dataset.negligible_loss() / space.outputs
+        for output, part in enumerate(space.parts(programs)):
+            losses_of = partial(self._measure, tiles=dataset.tiles(output))
+            bounds = losses_of(part) * (1 + _ROUNDING_TOLERANCE) + noise
+            neat = roundest(part, _DIGITS, losses_of, _ROUNDING_TOLERANCE)
+            parts.append(each_roundest(neat, losses_of, bounds))
         return space.simplified(space.joined(parts))
 
     def _measure(self, parts: Array, tiles: Tiles, fitting_rounds: int = 0) -> Array:

@@ -3,18 +3,32 @@
 from __future__ import annotations
 
 from collections.abc import Callable, Sequence
+from functools import partial
 
 import numpy as np
 
 from synth_engine.arrays import Array
+from synth_engine.machine.genes import CONSTANT
+
+
+def _significant(values: Array, digits: int) -> Array:
+    unit = 10.0 ** (np.floor(np.log10(np.where(values == 0, 1, np.abs(values)))) + 1 - digits)
+    return np.asarray(np.round(values / unit) * unit)
+
+
+# The roundest first.
+_ROUNDINGS: tuple[Callable[[Array], Array], ...] = (
+    np.zeros_like,
+    lambda values: np.round(_significant(values, 1)),
+    lambda values: np.round(2 * _significant(values, 2)) / 2,
+    *(partial(_significant, digits=digits) for digits in (1, 2, 3)),
+)
 
 
 def rounded(programs: Array, digits: int) -> Array:
     """The same programs with constants of that many significant digits."""
-    values = programs["value"].astype(np.float64)
-    unit = 10.0 ** (np.floor(np.log10(np.where(values == 0, 1, np.abs(values)))) + 1 - digits)
     result = programs.copy()
-    result["value"] = np.round(values / unit) * unit
+    result["value"] = _significant(programs["value"].astype(np.float64), digits)
     return result
 
 
@@ -30,3 +44,22 @@ def roundest(
     best = losses.min(axis=0)
     chosen = np.argmax(losses <= best + tolerance * np.abs(best), axis=0)
     return np.asarray(variants[chosen, np.arange(len(programs))])
+
+
+def each_roundest(programs: Array, losses_of: Callable[[Array], Array], bounds: Array) -> Array:
+    """Make each constant in turn as round as it can be, with its program's loss within bounds.
+
+    Rows fix a threshold only up to the gap between them, and a round one is the likeliest.
+    """
+    programs = programs.copy()
+    is_constant = programs["symbol"] == CONSTANT
+    ranks = is_constant.cumsum(axis=1)
+    for rank in range(1, ranks.max(initial=0) + 1):
+        rows, places = np.nonzero(is_constant & (ranks == rank))
+        for rounding in _ROUNDINGS:
+            trials, at = programs.take(rows, axis=0), (np.arange(len(rows)), places)
+            trials["value"][at] = rounding(trials["value"][at].astype(np.float64))
+            kept = losses_of(trials) <= bounds[rows]
+            programs[rows[kept]] = trials[kept]
+            rows, places = rows[~kept], places[~kept]
+    return programs

@@ -36,6 +36,14 @@ def test_a_formula_is_recovered_with_its_round_constants():
     np.testing.assert_allclose(evaluate(term, 9 * ROWS)[:, 0], 2.5 * 81 * P * Q - 0.75)
 
 
+def test_thresholds_that_the_rows_leave_open_are_given_round_values():
+    rows = ROWS[(np.abs(P) > 0.1) & (np.abs(Q - 1) > 0.1)]
+    p, q, r = rows.T
+    last = search(np.where(p > 0, 3.125 * r, q > 1), rows=rows, effort=1)[-1]
+    expected = np.where(P > 0, 3.125 * R, Q > 1)
+    np.testing.assert_allclose(evaluate(parse(last.best.program), ROWS)[:, 0], expected, atol=1e-5)
+
+
 @pytest.mark.parametrize("scale", [1e-9, 1e9])
 def test_units_do_not_matter(scale):
     assert search(scale * (3 * P + Q))[-1].best.fidelity > 0.9999
