@@ -162,3 +162,13 @@ def test_the_train_command_writes_an_oracle_file(manage, tmp_path):
     assert output.read_bytes().startswith(b"PK")
     again = manage("train", *options)
     assert again.returncode and "already exists" in again.stderr
+
+
+def test_measuring_undoes_neither_a_rename_nor_a_deletion_made_meanwhile(owner):
+    row = library.builtin_oracle(owner, "pendulum-expert")
+    Oracle.objects.update(name="Renamed", episodes=1)
+    library.measure_fully(row)
+    assert list(Oracle.objects.values_list("name", "episodes")) == [("Renamed", 100)]
+    Oracle.objects.all().delete()
+    library.measure_fully(row)
+    assert not Oracle.objects.exists()

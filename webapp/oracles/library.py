@@ -65,13 +65,13 @@ def change_reading(row: Oracle, reading: str) -> None:
     oracle = loaded.with_reading(reading)
     _describe(row, oracle)
     _measure(row, oracle, PAGE_STEPS)
-    row.save()
+    _update(row)
 
 
 def measure_fully(row: Oracle) -> None:
     """Play all the test episodes, whatever they cost."""
     _measure(row, row.load(), len(TEST_SEEDS) * limits.EPISODE_STEPS)
-    row.save()
+    _update(row)
 
 
 def oracle_from(
@@ -179,6 +179,12 @@ def _builtin_task(name: str, env_id: str | None, env_kwargs: Kwargs) -> Task:
     if not env_id:
         raise PolicyscopeError(f"The oracle {name} serves many environments. Choose one.")
     return make_task(env_id, env_kwargs)
+
+
+def _update(row: Oracle) -> None:
+    """Measuring takes a while. Saving would undo a rename or a deletion made meanwhile."""
+    fields = {field.attname for field in row._meta.fields} - {"id", "name"}
+    Oracle.objects.filter(pk=row.pk).update(**{name: getattr(row, name) for name in fields})
 
 
 def _describe(row: Oracle, oracle: StorableOracle) -> None:
