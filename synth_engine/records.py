@@ -9,10 +9,21 @@ from synth_engine.arrays import Array
 
 # Polled many times a second. True ends the search with the best so far; raising abandons it.
 StopCheck = Callable[[], bool]
+CONFIDENCE = 0.95
 
 
 def never_stop() -> bool:
     return False
+
+
+def margin(error: float, count: int) -> float:
+    """What follows every "±": the reach of a mean's interval. One value has none.
+
+    It is Student's, since five episodes need 2.78 standard errors where a hundred need 1.98.
+    """
+    from scipy.special import stdtrit
+
+    return error * float(stdtrit(count - 1, (1 + CONFIDENCE) / 2)) if count > 1 else 0.0
 
 
 @dataclass(frozen=True)
@@ -28,6 +39,10 @@ class Estimate:
         count = len(returns)
         error = float(returns.std(ddof=1)) / count**0.5 if count > 1 else 0.0
         return cls(float(returns.mean()), error, count)
+
+    @property
+    def margin(self) -> float:
+        return margin(self.error, self.episodes)
 
 
 @dataclass(frozen=True)

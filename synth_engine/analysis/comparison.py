@@ -5,14 +5,11 @@ from __future__ import annotations
 from dataclasses import dataclass
 
 import numpy as np
-from scipy.special import stdtrit
 
 from synth_engine.arrays import Array
 from synth_engine.envs.policy import Policy
 from synth_engine.envs.task import Task
 from synth_engine.records import Estimate
-
-CONFIDENCE = 0.95
 
 
 @dataclass(frozen=True)
@@ -30,7 +27,7 @@ def paired_gap(returns: Array, reference: Array) -> Gap:
     """Student's interval of the differences, from which the luck of each start cancels."""
     differences = returns - reference
     estimate = Estimate.of(differences)
-    reach = float(stdtrit(estimate.episodes - 1, (1 + CONFIDENCE) / 2)) * estimate.error
+    reach = estimate.margin
     wins, losses = int((differences > 0).sum()), int((differences < 0).sum())
     return Gap(estimate.mean, estimate.mean - reach, estimate.mean + reach, wins, losses)
 

@@ -13,7 +13,7 @@ import numpy as np
 
 from synth_engine.arrays import Array
 from synth_engine.envs.episodes import reset
-from synth_engine.envs.policy import Policy
+from synth_engine.envs.policy import Policy, ProgramPolicy
 from synth_engine.envs.task import Task
 from synth_engine.errors import PolicyscopeError
 
@@ -77,9 +77,10 @@ def abilities(task: Task) -> Abilities:
 def trace(task: Task, policy: Policy, start: Start) -> Trace:
     env = task.make_env()
     observations, actions, rewards = [np.atleast_1d(_begin(task, env, start))], [], []
+    act = policy.act_once if isinstance(policy, ProgramPolicy) else lambda row: policy(row[None])[0]
     ended = False
     while not ended:
-        action = policy(observations[-1][None])[0]
+        action = np.asarray(act(observations[-1]))
         observation, reward, terminated, truncated, _ = env.step(_for_env(task, action))
         observations.append(np.array(observation, ndmin=1))
         actions.append(action)

@@ -90,7 +90,8 @@ def figures(results: Results) -> list[Figure]:
         ]
     for baseline in results.baselines:
         earned = baseline.earned
-        ours = f"{_return(earned.mean)} ± {earned.error:.1f}, best {_return(baseline.best_episode)}"
+        best = _return(baseline.best_episode)
+        ours = f"{_return(earned.mean)} ± {earned.margin:.1f}, best {best}"
         found.append(Figure(f"{baseline.label}: return", ours, baseline.in_paper))
     return found
 

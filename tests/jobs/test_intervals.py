@@ -10,9 +10,9 @@ from scipy import stats
 from synth_engine.envs.episodes import TEST_SEEDS, play
 from synth_engine.envs.task import make_task
 from synth_engine.oracles.program import ProgramOracle
+from synth_engine.records import margin
 from tests.dashboard.samples import finished_run
 from webapp.oracles import library
-from webapp.runs.intervals import margin
 
 PROGRAM = "-0.25 * theta_dot"
 

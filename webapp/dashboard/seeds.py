@@ -8,8 +8,7 @@ from statistics import median
 
 import numpy as np
 
-from synth_engine.records import Estimate
-from webapp.runs.intervals import margin
+from synth_engine.records import Estimate, margin
 from webapp.runs.models import Run, Status
 
 FIGURES = {

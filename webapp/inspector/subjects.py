@@ -93,10 +93,7 @@ def trial_of(subject: Subject) -> Trial:
 
 @lru_cache(maxsize=64)
 def trace_of(subject: Subject, start: Start) -> Trace:
-    policy = subject.policy
-    if isinstance(policy, ProgramPolicy):
-        return trace(subject.task, lambda rows: np.array([policy.act_once(rows[0])]), start)
-    return trace(subject.task, policy, start)
+    return trace(subject.task, subject.policy, start)
 
 
 @lru_cache(maxsize=16)

@@ -9,8 +9,8 @@ from django.conf import settings
 from django.db import models
 from django.utils import timezone
 
+from synth_engine.records import margin
 from webapp.runs.environments import environment_name
-from webapp.runs.intervals import margin
 
 if TYPE_CHECKING:
     from synth_engine.envs.task import Task

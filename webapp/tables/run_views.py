@@ -48,8 +48,7 @@ def run_page(request: HttpRequest, pk: int) -> HttpResponse:
         "data": data,
         "kind": output.kind,
         "exports": EXPORTS,
-        "editable": access.is_owner(request, run),
-        "is_offline": is_offline,
+        "can_edit": access.is_owner(request, run),
     }
     return render(request, "tables/run.html", context)
 
