@@ -59,7 +59,8 @@ def each_roundest(programs: Array, losses_of: Callable[[Array], Array], bounds: 
         for rounding in _ROUNDINGS:
             trials, at = programs.take(rows, axis=0), (np.arange(len(rows)), places)
             trials["value"][at] = rounding(trials["value"][at].astype(np.float64))
-            kept = losses_of(trials) <= bounds[rows]
+            kept = trials["value"][at] == programs["value"][rows, places]
+            kept[~kept] = losses_of(trials[~kept]) <= bounds[rows[~kept]]
             programs[rows[kept]] = trials[kept]
             rows, places = rows[~kept], places[~kept]
     return programs

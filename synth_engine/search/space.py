@@ -40,6 +40,7 @@ class Space:
         self.signature, self.dsl = signature, dsl
         self.grammar = grammar_for(signature, dsl)
         self.outputs = signature.output.width
+        self._printed: dict[str, Term] = {}
         self.term = lru_cache(maxsize=4096)(self._read)
         self._genes = lru_cache(maxsize=4096)(self._encode)
         self._simplified = lru_cache(maxsize=4096)(self._simplify)
@@ -59,7 +60,7 @@ class Space:
         self.width = max(self.max_tokens, len(self._genes(self.start)) if self.start else 0) + 1
 
     def _read(self, text: str) -> Term:
-        return read_program(text, self.signature, self.dsl)
+        return self._printed.get(text) or read_program(text, self.signature, self.dsl)
 
     def _encode(self, text: str) -> Array:
         return self.grammar.encode(self.term(text))
@@ -89,7 +90,12 @@ class Space:
         )
 
     def text(self, genes: Array) -> str:
-        return sexpr(self.grammar.decode(genes))
+        term = self.grammar.decode(genes)
+        text = sexpr(term)
+        # Genes are well typed, so `term` need not parse this text and infer its type again.
+        self._printed = {text: term}
+        self.term(text)
+        return text
 
     def simplified(self, programs: Array) -> Array:
         return self.stacked(self._simplified(genes.tobytes()) for genes in programs)
