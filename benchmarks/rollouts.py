@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+from concurrent.futures import ProcessPoolExecutor
 from functools import partial
 
 import gymnasium as gym
@@ -16,6 +17,7 @@ from synth_engine.language.dsl import builtin_dsl
 from synth_engine.language.parsing import parse
 from synth_engine.language.terms import count_tokens
 from synth_engine.oracles.loading import EXPERT, load_oracle
+from synth_engine.records import Iteration
 from synth_engine.settings import make_settings
 
 PROGRAMS = {
@@ -25,6 +27,7 @@ PROGRAMS = {
     "MountainCarContinuous-v0": "(mul 0.2 (sign x2))",
     "Acrobot-v1": "(if (gt x5 0) a0 a2)",
 }
+THREAD_SEEDS = 5
 COMPILED_EPISODES, STEPPED_EPISODES = 200_000, 100
 
 
@@ -58,25 +61,33 @@ def rollouts() -> None:
         )
 
 
-def threads() -> None:
+def timed_run(goal: str, seed: int, threads: int) -> list[Iteration]:
     task, dsl = make_task("Pendulum-v1"), builtin_dsl("control")
     oracle = load_oracle("pendulum-td3", task)
+    loading = make_settings(goal=goal, iterations=2, effort=0.1, seed=THREAD_SEEDS)
+    list(extract(task, oracle, dsl, loading))
+    return list(extract(task, oracle, dsl, make_settings(goal=goal, seed=seed, threads=threads)))
+
+
+def threads() -> None:
     print("\n| Goal | Timed | One thread (s) | Two threads (s) | Speed-up | Same programs |")
     print("|---|---|--:|--:|--:|---|")
-    for goal in ("return", "fidelity"):
-        list(extract(task, oracle, dsl, make_settings(goal=goal, iterations=2, effort=0.1)))
-        runs = [
-            list(extract(task, oracle, dsl, make_settings(goal=goal, threads=count)))
-            for count in (1, 2)
-        ]
-        same = "yes" if runs[0][-1].front == runs[1][-1].front else "NO"
-        # The last iteration also plays the test episodes, in Gymnasium on one thread.
-        for timed, part in (
-            ("the whole run", slice(None)),
-            ("all but the last iteration", slice(-1)),
-        ):
-            one, two = (sum(iteration.seconds for iteration in run[part]) for run in runs)
-            print(f"| {goal} | {timed} | {one:.1f} | {two:.1f} | {one / two:.2f} | {same} |")
+    # A process for each run, so that none finds its programs simplified already.
+    with ProcessPoolExecutor(1, max_tasks_per_child=1) as processes:
+        for goal in ("return", "fidelity"):
+            pairs = [
+                [processes.submit(timed_run, goal, seed, count).result() for count in (1, 2)]
+                for seed in range(THREAD_SEEDS)
+            ]
+            same = "yes" if all(one[-1].front == two[-1].front for one, two in pairs) else "NO"
+            # The last iteration also plays the test episodes, in Gymnasium on one thread.
+            for timed, part in (
+                ("the whole run", slice(None)),
+                ("all but the last iteration", slice(-1)),
+            ):
+                seconds = [[sum(step.seconds for step in run[part]) for run in p] for p in pairs]
+                one, two = np.mean(seconds, axis=0)
+                print(f"| {goal} | {timed} | {one:.1f} | {two:.1f} | {one / two:.2f} | {same} |")
 
 
 if __name__ == "__main__":
