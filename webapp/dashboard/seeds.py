@@ -8,7 +8,7 @@ from statistics import median
 
 import numpy as np
 
-from synth_engine.records import Estimate, margin
+from synth_engine.records import Estimate
 from webapp.runs.models import Run, Status
 
 FIGURES = {
@@ -46,7 +46,7 @@ def summarise(runs: Sequence[Run]) -> SeedSummary:
         values = [run.summary[name] for run in finished if run.summary.get(name) is not None]
         if values:
             estimate = Estimate.of(np.array(values))
-            reach = margin(estimate.error, len(values))
+            reach = estimate.margin
             figures[label] = Spread(estimate.mean, reach, median(values), min(values), max(values))
     return SeedSummary(
         first=runs[0],
