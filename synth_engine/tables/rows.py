@@ -19,7 +19,15 @@ from synth_engine.text import decode
 
 SEPARATORS = "\t;|,"
 SAMPLE_ROWS = 200
-_TOTALS = {"Total", "TOTAL", "total", "Total:", "Totals", "Grand Total", "Grand total"}
+_TOTALS = {"total", "totals", "grand total"}
+_STATISTICS = {"sum", "average", "mean", "median"}
+# Every spelling is listed, so that an ordinary row costs one lookup.
+_SUMMARIES = {
+    case(word) + end: word
+    for word in _TOTALS | _STATISTICS
+    for case in (str.lower, str.upper, str.title, str.capitalize)
+    for end in ("", ":")
+}
 _LINE_END = re.compile(rb"[\r\n]")
 # Excel workbooks, old and new, and OpenDocument ones.
 _WORKBOOKS = (b"PK\x03\x04", b"\xd0\xcf\x11\xe0")
@@ -50,12 +58,18 @@ class Rows:
         width, previous = len(self.header), self._header_row
         # Totals, and lone cells after a gap, are footnotes only if the file ends with them.
         notes: list[tuple[int, list[str]]] = []
+        # A word that starts two rows is one of the first column's labels.
+        unseen = set(_SUMMARIES)
         for number, cells in self._records(self.separator):
             if number <= self._header_row or cells == self._header_cells:
                 continue
             if len(cells) != width:
                 cells = self._fitted(number, cells)
-            if cells[0] in _TOTALS or ((notes or number > previous + 1) and _is_note(cells)):
+            is_summary = False
+            if cells[0] in unseen:
+                unseen.remove(cells[0])
+                is_summary = _is_summary(cells)
+            if is_summary or ((notes or number > previous + 1) and _is_note(cells)):
                 notes.append((number, cells))
                 continue
             if notes:
@@ -124,6 +138,11 @@ def _as_utf8(data: bytes, name: str) -> bytes:
 
 def _filled(cells: list[str]) -> int:
     return sum(1 for cell in cells if cell.strip())
+
+
+def _is_summary(cells: list[str]) -> bool:
+    """Beside other text, "average" is more likely a label, such as the name of an MDP's state."""
+    return _SUMMARIES[cells[0]] in _TOTALS or not any(cell[:1].isalpha() for cell in cells[1:])
 
 
 def _is_note(cells: list[str]) -> bool:

@@ -42,8 +42,22 @@ SAVED = {
     "quotes": "".join('"' + line.replace(",", '","') + '"\n' for line in CLEAN.splitlines()),
     "footnote": CLEAN + "\nSource: the rig\n",
     "total": CLEAN + "Total,2.5,60\n",
+    "sum and average": CLEAN + "SUM,2.5,60\nAverage:,0.83,20\n",
     "repeated header": CLEAN.replace("3,4", "speed,côte,y\n3,4"),
 }
+
+
+@pytest.mark.parametrize(
+    "labels", ["net total net total", "net net total total", "mean sum mean sum"]
+)
+def test_a_last_row_is_kept_where_its_word_is_a_label(labels):
+    rows = [f"{label},{y}" for y, label in enumerate(labels.split(), 5)]
+    assert table("\n".join(["kind,y", *rows])).targets.tolist() == [5, 6, 7, 8]
+
+
+def test_a_last_row_is_kept_where_it_has_other_text():
+    read = table("soil,crop,y\npoor,oats,5\npoor,rye,6\naverage,oats,7")
+    assert read.targets.tolist() == [5, 6, 7]
 
 
 @pytest.mark.parametrize("way", SAVED)
