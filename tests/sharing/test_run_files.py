@@ -1,5 +1,4 @@
 import io
-import json
 import zipfile
 from contextlib import suppress
 
@@ -11,6 +10,7 @@ from hypothesis import strategies as st
 from synth_engine import limits
 from synth_engine.errors import LimitError, PolicyscopeError
 from tests.dashboard.samples import FIRST_PROGRAM, add_iteration, finished_run, queued_run
+from tests.sharing.spoiling import changed
 from webapp.runs.launching import continue_run
 from webapp.runs.models import Checkpoint, Run
 from webapp.runs.turns import take_turns
@@ -27,21 +27,6 @@ def run(owner):
     run.saved_edits.create(name="By hand", program="(mul 2 x1)")
     Checkpoint.objects.create(run=run, data=b"where it left off")
     return run
-
-
-def changed(data, path, value):
-    """The run file, with one value of its `run.json` replaced."""
-    source, packed = zipfile.ZipFile(io.BytesIO(data)), io.BytesIO()
-    place = contents = json.loads(source.read("run.json"))
-    for key in path[:-1]:
-        place = place[key]
-    place[path[-1]] = value
-    with zipfile.ZipFile(packed, "w") as archive:
-        for name in source.namelist():
-            archive.writestr(
-                name, json.dumps(contents) if name == "run.json" else source.read(name)
-            )
-    return packed.getvalue()
 
 
 def test_everything_arrives_and_belongs_to_the_importer(run, colleague):
@@ -83,7 +68,7 @@ def test_a_running_run_arrives_stopped(owner):
         (["run", "summary", "return"], "high", "run.summary.return"),
         (["run", "env_id"], "os:Pendulum-v1", "cannot name a module"),
         (["run", "env_id"], "Absent-v0", "no environment 'Absent-v0'"),
-        (["run", "settings", "iterations"], 10**9, "iterations cannot be"),
+        (["run", "settings", "iterations"], 10**9, "iterations: Input should be less than"),
         (["iterations", 1, "front", 0, "program"], "(add x1 x9)", "x9"),
         (["iterations", 1, "recommended"], 7, "damaged"),
     ],

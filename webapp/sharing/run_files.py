@@ -9,28 +9,25 @@ from __future__ import annotations
 import io
 import json
 import zipfile
+from collections.abc import Iterator
+from contextlib import contextmanager
 from typing import Annotated, Any, Literal
 
 from django.contrib.auth.models import User
 from django.db import transaction
 from django.utils import timezone
-from pydantic import AwareDatetime, BaseModel, Field, TypeAdapter, ValidationError
+from pydantic import AwareDatetime, BaseModel, Field, ValidationError
 
-from synth_engine import limits, records
+from synth_engine import limits
 from synth_engine.files import check_size, open_zip, reading
-from synth_engine.language.programs import read_program
-from synth_engine.settings import make_settings
 from webapp.inspector.models import SavedEdit
-from webapp.runs.extraction import dsl_of, oracle_of
 from webapp.runs.models import Checkpoint, Iteration, Run
 from webapp.runs.registry import get_kind
+from webapp.sharing.checks import CHECKS
 from webapp.sharing.formats import check_header
-from webapp.tables.exports import signature_of
 
 HEADER = {"format": "policyscope-run", "version": 1}
 EXTENSION = "policyscope"
-_SEARCHES = ("extract", "project", "fit")
-_RECORD = TypeAdapter(records.Iteration)
 
 Name = Annotated[str, Field(max_length=200)]
 Text = Annotated[str, Field(max_length=limits.TEXT_CHARACTERS)]
@@ -112,7 +109,11 @@ def export_run(run: Run) -> bytes:
 def import_run(owner: User, data: bytes, file_name: str) -> Run:
     """A new run of `owner`'s: whole and checked, or not at all."""
     check_size(file_name, len(data))
-    with reading(file_name, "a Policyscope run file"), transaction.atomic():
+    with (
+        reading(file_name, "a Policyscope run file"),
+        _naming_the_first_fault(),
+        transaction.atomic(),
+    ):
         archive = open_zip(data, file_name)
         contents = _read_contents(archive.read("run.json"), file_name)
         get_kind(contents.run.kind)
@@ -122,8 +123,6 @@ def import_run(owner: User, data: bytes, file_name: str) -> Run:
             run.write_file(name, _member(archive, f"files/{index}", file_name))
         if checkpoint := _member(archive, "checkpoint", file_name):
             Checkpoint.objects.create(run=run, data=checkpoint)
-        if run.kind in _SEARCHES:
-            _check_search(run, contents)
         Iteration.objects.bulk_create(
             Iteration(run=run, index=index, data=step)
             for index, step in enumerate(contents.iterations)
@@ -131,6 +130,7 @@ def import_run(owner: User, data: bytes, file_name: str) -> Run:
         SavedEdit.objects.bulk_create(
             SavedEdit(run=run, **edit.model_dump()) for edit in contents.edits
         )
+        CHECKS[run.kind](run)
     return run
 
 
@@ -147,23 +147,13 @@ def _read_contents(text: bytes, file_name: str) -> Contents:
     check_header(found, HEADER, file_name, "run file")
     # Raises on NaN and infinity, which no database takes in JSON.
     json.dumps(found, allow_nan=False)
+    return Contents.model_validate(found)
+
+
+@contextmanager
+def _naming_the_first_fault() -> Iterator[None]:
     try:
-        return Contents.model_validate(found)
+        yield
     except ValidationError as error:
         fault = error.errors()[0]
         raise ValueError(f"{'.'.join(map(str, fault['loc']))}: {fault['msg']}") from None
-
-
-def _check_search(run: Run, contents: Contents) -> None:
-    """Its pages trust that a stored program fits the task, and that the oracle opens."""
-    signature, dsl = signature_of(run), dsl_of(run)
-    programs = {edit.program for edit in contents.edits}
-    for step in contents.iterations:
-        record = _RECORD.validate_json(json.dumps(step), strict=True)
-        entries = (record.best, record.current, *record.front)
-        programs |= {entry.program for entry in entries if entry}
-    for program in programs:
-        read_program(program, signature, dsl)
-    if run.kind == "extract":
-        make_settings(**run.settings)
-        oracle_of(run)
