@@ -38,6 +38,8 @@ def pytest_addoption(parser):
 def pytest_collection_modifyitems(config, items):
     def uses_database(item):
         fixtures = {"db", "transactional_db", "live_server"}
+        if item.get_closest_marker("drawing"):
+            return False
         return item.get_closest_marker("django_db") or fixtures.intersection(item.fixturenames)
 
     if config.getoption("postgres"):

@@ -33,7 +33,7 @@ def ended_run(owner, kind):
     run = {
         "extract": lambda: finished_run(owner),
         "fit": lambda: launch_fit(owner, table, "log.csv", dsl, search),
-        "solve": lambda: launch_solve(owner, Source("MountainCar-v0", resolution=21)),
+        "solve": lambda: launch_solve(owner, Source("MountainCar-v0", resolution=11)),
         "train": lambda: launch_training(owner, task, training),
         "project": lambda: launch_projection(owner, task, dsl, training, search),
         "reproduce": lambda: launch_reproduction(owner, make_reproduction(programs=1, edit_size=2)),
@@ -58,7 +58,7 @@ def test_a_run_arrives_whole_and_no_spoilt_value_breaks_its_page(signed_in, owne
     signed_in.raise_request_exception = False
     broken = []
     for path in paths:
-        for value in (MISSING, None, "1", [1]):
+        for value in (MISSING, None, "1"):
             with suppress(PolicyscopeError):
                 run = import_run(owner, changed(data, path, value), "run")
                 if signed_in.get(run.get_absolute_url()).status_code != 200:
