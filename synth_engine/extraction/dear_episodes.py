@@ -1,7 +1,8 @@
 """An iteration of the search on return, where a run can afford about a thousand episodes.
 
 Imitation does the searching, in many short rounds of DAgger, and the episodes that gather states
-also pick among what it finds. Later on, every other iteration goes to tuning constants instead.
+also pick among what it finds. Later on, every other iteration goes to return alone: in turn, to
+tuning constants and to grafting a term on.
 """
 
 from __future__ import annotations
@@ -15,6 +16,7 @@ from synth_engine.arrays import Array
 from synth_engine.extraction.states import thinned
 from synth_engine.search.ascent import ascend
 from synth_engine.search.dataset import Dataset
+from synth_engine.search.grafting import GRAFT_TOKENS, best_graft
 from synth_engine.search.ladder import Ladder
 from synth_engine.search.rounding import rounded
 
@@ -40,6 +42,8 @@ RESTART_CHANCE = 0.25
 # The best rounds' programs play this many more heats, and the winner is validated.
 FINALISTS, FINAL_HEATS = 3, 2
 ASCENT_STEPS = 4
+# Before tuning, a graft must earn this share of its tokens' price.
+GRAFT_EARNS = 0.75
 # So few episodes cannot tell a third digit from noise.
 DIGITS = 2
 ROWS = 512
@@ -55,7 +59,10 @@ def improve(run: Extraction, champions: Ladder, dataset: Dataset, rng: np.random
     repeats = run.settings.effort * run.action_scale ** (0.4 if plan.is_fair else 1.0)
     if done >= EXPLORING_ITERATIONS and done % 2 and run.space.dsl.free_constants:
         repeats /= 1 if plan.is_fair else 2
-        plan.tune(plan.favourite(), dataset, math.ceil(ASCENT_STEPS * repeats))
+        if plan.is_fair and done % 4 == 1:
+            plan.graft(plan.favourite(), dataset, math.ceil(ASCENT_STEPS * repeats / 2))
+        else:
+            plan.tune(plan.favourite(), dataset, math.ceil(ASCENT_STEPS * repeats))
         if plan.is_fair:
             return
     for _ in range(max(1, round(repeats))):
@@ -108,6 +115,14 @@ class Plan:
         arena, inputs = self.tuning_arena, dataset.inputs[:ROWS]
         tuned = ascend(genes, steps, arena, self.run.imitation, inputs, self.rng, settling)
         self.validate(self._neat(tuned[None]))
+
+    def graft(self, genes: Array, dataset: Dataset, steps: int) -> None:
+        """Grow the program where return asks for it, and tune the result."""
+        run, least_gain = self.run, GRAFT_EARNS * GRAFT_TOKENS * self.price
+        grown = best_graft(genes, least_gain, run.arena, run.imitation, dataset.inputs, self.rng)
+        if grown is not None:
+            self.validate(self._neat(grown[None]))
+            self.tune(grown, dataset, steps)
 
     def explore(self) -> Array:
         """Some rounds of DAgger. Gives their most promising program as one row, if any."""

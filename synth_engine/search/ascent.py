@@ -10,10 +10,8 @@ from __future__ import annotations
 import numpy as np
 
 from synth_engine.arrays import Array
-from synth_engine.language.evaluation import evaluate
 from synth_engine.machine.genes import CONSTANT
 from synth_engine.search.arenas import Arena
-from synth_engine.search.dataset import Dataset
 from synth_engine.search.imitation import Imitation
 
 # Four probes, two of them mirror images of the others, share each seed.
@@ -72,16 +70,10 @@ def _probe_axes(
     genes: Array, places: Array, imitation: Imitation, inputs: Array, rng: np.random.Generator
 ) -> Array:
     """A matrix that turns standard normal rows into probes."""
-    space = imitation.space
-    output = space.signature.output
-    own = Dataset.of(
-        output, inputs, evaluate(space.grammar.decode(genes), inputs, space.dsl)
-    ).clipped()
     axes = 0.2 * np.eye(len(places))
     for _ in range(_REFINEMENTS):
         probes = rng.standard_normal((_SAMPLES, len(places))) @ axes
-        changes = imitation.losses(_scaled(genes, places, probes), own)
-        changes = changes if output.is_choice else np.sqrt(changes)
+        changes = imitation.changes(genes, _scaled(genes, places, probes), inputs)
         probes *= (PROBE_CHANGE / (changes + 1e-9)).clip(0.3, 3)[:, None]
         variances, directions = np.linalg.eigh(probes.T @ probes / _SAMPLES)
         axes = (directions * np.sqrt(variances.clip(_NARROWEST**2, _WIDEST**2))).T

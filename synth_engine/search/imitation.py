@@ -15,6 +15,7 @@ from itertools import chain
 import numpy as np
 
 from synth_engine.arrays import Array
+from synth_engine.language.evaluation import evaluate
 from synth_engine.machine.genes import GENE
 from synth_engine.machine.grammar import stack_genes, trim
 from synth_engine.machine.losses import Tiles
@@ -100,6 +101,13 @@ class Imitation:
         return np.sum(
             [self._measure(part, dataset.tiles(output)) for output, part in parts], axis=0
         )
+
+    def changes(self, genes: Array, variants: Array, inputs: Array) -> Array:
+        """How far each variant strays from `genes`: a share of choices, or an RMS of outputs."""
+        space, output = self.space, self.space.signature.output
+        own = Dataset.of(output, inputs, evaluate(space.grammar.decode(genes), inputs, space.dsl))
+        losses = self.losses(variants, own.clipped())
+        return losses if output.is_choice else np.sqrt(losses)
 
     def refit(self, programs: Array, dataset: Dataset) -> Array:
         """The same shapes, with their constants fitted to the rows."""
