@@ -1,8 +1,8 @@
 """An iteration of the search on return, where a run can afford about a thousand episodes.
 
 Imitation does the searching, in many short rounds of DAgger, and the episodes that gather states
-also pick among what it finds. Later on, every other iteration goes to return alone: in turn, to
-tuning constants and to grafting a term on.
+also pick among what it finds. Later on, every other iteration goes to return alone: to tuning
+constants, and then to grafting a term on.
 """
 
 from __future__ import annotations
@@ -59,10 +59,7 @@ def improve(run: Extraction, champions: Ladder, dataset: Dataset, rng: np.random
     repeats = run.settings.effort * run.action_scale ** (0.4 if plan.is_fair else 1.0)
     if done >= EXPLORING_ITERATIONS and done % 2 and run.space.dsl.free_constants:
         repeats /= 1 if plan.is_fair else 2
-        if plan.is_fair and done % 4 == 1:
-            plan.graft(plan.favourite(), dataset, math.ceil(ASCENT_STEPS * repeats / 2))
-        else:
-            plan.tune(plan.favourite(), dataset, math.ceil(ASCENT_STEPS * repeats))
+        plan.refine(plan.favourite(), dataset, math.ceil(ASCENT_STEPS * repeats))
         if plan.is_fair:
             return
     for _ in range(max(1, round(repeats))):
@@ -111,12 +108,23 @@ class Plan:
             self.champions.genes[front[np.argmax(self.champions.means[front] - price * front)]]
         )
 
-    def tune(self, genes: Array, dataset: Dataset, steps: int, settling: bool = False) -> None:
+    def refine(self, genes: Array, dataset: Dataset, steps: int) -> None:
+        """Tune a new program, and graft onto one that is tuned already."""
+        state, text = self.run.state, self.space.text(genes)
+        if self.is_fair and text in state.tuned:
+            self._graft(genes, dataset, math.ceil(steps / 2))
+            return
+        tuned = self.tune(genes, dataset, steps)
+        if self.is_fair:
+            state.tuned += (text, *map(self.space.text, tuned))
+
+    def tune(self, genes: Array, dataset: Dataset, steps: int, settling: bool = False) -> Array:
         arena, inputs = self.tuning_arena, dataset.inputs[:ROWS]
         tuned = ascend(genes, steps, arena, self.run.imitation, inputs, self.rng, settling)
-        self.validate(self._neat(tuned[None]))
+        self.validate(neat := self._neat(tuned[None]))
+        return neat
 
-    def graft(self, genes: Array, dataset: Dataset, steps: int) -> None:
+    def _graft(self, genes: Array, dataset: Dataset, steps: int) -> None:
         """Grow the program where return asks for it, and tune the result."""
         run, least_gain = self.run, GRAFT_EARNS * GRAFT_TOKENS * self.price
         grown = best_graft(genes, least_gain, run.arena, run.imitation, dataset.inputs, self.rng)

@@ -32,6 +32,8 @@ class Checkpoint(BaseModel):
     champions: tuple[str, ...] = ()
     # Programs that were already raced on a slow environment.
     raced: tuple[str, ...] = ()
+    # Programs whose constants have had a full tuning, which a second would hardly better.
+    tuned: tuple[str, ...] = ()
     # The mean length of the oracle's episodes, and whether `long_episodes` has taken over.
     oracle_steps: float = 0.0
     plays_openings: bool = False
