@@ -109,10 +109,10 @@ class Plan:
         )
 
     def refine(self, genes: Array, dataset: Dataset, steps: int) -> None:
-        """Tune a new program, and graft onto one that is tuned already."""
+        """Tune a new program. For one that is tuned already, half the effort goes to grafting."""
         state, text = self.run.state, self.space.text(genes)
         if self.is_fair and text in state.tuned:
-            self._graft(genes, dataset, math.ceil(steps / 2))
+            self.tune(self._grown(genes, dataset), dataset, math.ceil(steps / 2))
             return
         tuned = self.tune(genes, dataset, steps)
         if self.is_fair:
@@ -124,13 +124,14 @@ class Plan:
         self.validate(neat := self._neat(tuned[None]))
         return neat
 
-    def _graft(self, genes: Array, dataset: Dataset, steps: int) -> None:
-        """Grow the program where return asks for it, and tune the result."""
+    def _grown(self, genes: Array, dataset: Dataset) -> Array:
+        """The program with its best graft, or as it is if none pays."""
         run, least_gain = self.run, GRAFT_EARNS * GRAFT_TOKENS * self.price
         grown = best_graft(genes, least_gain, run.arena, run.imitation, dataset.inputs, self.rng)
-        if grown is not None:
-            self.validate(self._neat(grown[None]))
-            self.tune(grown, dataset, steps)
+        if grown is None:
+            return genes
+        self.validate(self._neat(grown[None]))
+        return grown
 
     def explore(self) -> Array:
         """Some rounds of DAgger. Gives their most promising program as one row, if any."""

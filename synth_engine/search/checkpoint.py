@@ -32,7 +32,7 @@ class Checkpoint(BaseModel):
     champions: tuple[str, ...] = ()
     # Programs that were already raced on a slow environment.
     raced: tuple[str, ...] = ()
-    # Programs whose constants have had a full tuning, which a second would hardly better.
+    # Programs whose constants have had a full tuning.
     tuned: tuple[str, ...] = ()
     # The mean length of the oracle's episodes, and whether `long_episodes` has taken over.
     oracle_steps: float = 0.0
