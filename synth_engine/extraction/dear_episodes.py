@@ -109,20 +109,18 @@ class Plan:
         )
 
     def refine(self, genes: Array, dataset: Dataset, steps: int) -> None:
-        """Tune a new program. For one that is tuned already, half the effort goes to grafting."""
+        """Graft only once tuning has failed, or new tokens would do the old constants' job."""
         state, text = self.run.state, self.space.text(genes)
         if self.is_fair and text in state.tuned:
-            self.tune(self._grown(genes, dataset), dataset, math.ceil(steps / 2))
-            return
-        tuned = self.tune(genes, dataset, steps)
-        if self.is_fair:
-            state.tuned += (text, *map(self.space.text, tuned))
+            genes, steps = self._grown(genes, dataset), math.ceil(steps / 2)
+        elif self.is_fair:
+            state.tuned += (text,)
+        self.tune(genes, dataset, steps)
 
-    def tune(self, genes: Array, dataset: Dataset, steps: int, settling: bool = False) -> Array:
+    def tune(self, genes: Array, dataset: Dataset, steps: int, settling: bool = False) -> None:
         arena, inputs = self.tuning_arena, dataset.inputs[:ROWS]
         tuned = ascend(genes, steps, arena, self.run.imitation, inputs, self.rng, settling)
-        self.validate(neat := self._neat(tuned[None]))
-        return neat
+        self.validate(self._neat(tuned[None]))
 
     def _grown(self, genes: Array, dataset: Dataset) -> Array:
         """The program with its best graft, or as it is if none pays."""

@@ -32,7 +32,7 @@ class Checkpoint(BaseModel):
     champions: tuple[str, ...] = ()
     # Programs that were already raced on a slow environment.
     raced: tuple[str, ...] = ()
-    # Programs whose constants have had a full tuning.
+    # Programs that tuning started from. If one is still a champion, that tuning failed.
     tuned: tuple[str, ...] = ()
     # The mean length of the oracle's episodes, and whether `long_episodes` has taken over.
     oracle_steps: float = 0.0
