@@ -7,6 +7,8 @@ the same episode their returns can be compared, so a race finds a good one in a 
 
 from __future__ import annotations
 
+from itertools import product
+
 import numpy as np
 
 from synth_engine.arrays import Array
@@ -22,22 +24,26 @@ REACH = 0.45
 ROUNDS = ((56, 1), (20, 1), (8, 2), (3, 4))
 # A graft that changes fewer choices than this, or the outputs by less, is not worth an episode.
 LEAST_CHANGE = 0.02
+# A wide task has thousands, and a race takes only a few dozen.
+MOST_GRAFTS = 256
 
 
-def grafts(genes: Array, space: Space, inputs: Array) -> Array:
-    """Every graft that the DSL and the limit on size allow. `inputs` are typical states."""
+def grafts(genes: Array, space: Space, inputs: Array, rng: np.random.Generator) -> Array:
+    """The grafts that the DSL and the limit on size allow. `inputs` are typical states."""
     add, multiply = map(space.grammar.symbol_of, ("add", "mul"))
     has_room = space.grammar.count_tokens(genes) + GRAFT_TOKENS <= space.max_tokens
     if END in (add, multiply) or not has_room:
         return space.stacked([])
     sizes = np.sqrt(np.mean(np.square(inputs), axis=0))
+    places = np.flatnonzero((genes["symbol"] == CONSTANT) & (genes["value"] != 0))
+    choices = list(product(places, np.flatnonzero(sizes), (1, -1)))
+    if len(choices) > MOST_GRAFTS:
+        choices = list(rng.choice(choices, MOST_GRAFTS, replace=False))
     found = []
-    for place in np.flatnonzero((genes["symbol"] == CONSTANT) & (genes["value"] != 0)):
-        for column in np.flatnonzero(sizes):
-            for sign in (1, -1):
-                weight = sign * REACH * genes["value"][place] / sizes[column]
-                term = [(add, 0), (multiply, 0), (CONSTANT, weight), (CONSTANT + 1 + column, 0)]
-                found.append(np.insert(genes, place, np.array(term, GENE)))
+    for place, column, sign in choices:
+        weight = sign * REACH * genes["value"][place] / sizes[column]
+        term = [(add, 0), (multiply, 0), (CONSTANT, weight), (CONSTANT + 1 + column, 0)]
+        found.append(np.insert(genes, place, np.array(term, GENE)))
     return space.stacked(found)
 
 
@@ -50,7 +56,7 @@ def best_graft(
     rng: np.random.Generator,
 ) -> Array | None:
     """The race's winner, if it usually earns `least_gain` more than `genes`."""
-    racing = grafts(genes, imitation.space, inputs)
+    racing = grafts(genes, imitation.space, inputs, rng)
     racing = rng.permutation(racing[imitation.changes(genes, racing, inputs) > LEAST_CHANGE])
     if not len(racing):
         return None

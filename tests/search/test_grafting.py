@@ -5,6 +5,7 @@ import pytest
 
 from synth_engine.envs.task import task_of
 from synth_engine.language.dsl import builtin_dsl
+from synth_engine.search import grafting
 from synth_engine.search.arenas.stepped import SteppedArena
 from synth_engine.search.grafting import best_graft, grafts
 from synth_engine.search.imitation import Imitation
@@ -35,7 +36,9 @@ def race(program, seed=0, stop=lambda: False):
 def test_a_graft_is_scaled_to_its_constant_and_its_input():
     space = space_of()
     # The second input is always zero, and so is the second constant.
-    found = grafts(space.genes(["(tuple 2 0)"])[0], space, np.array([[0.9, 0.0], [-0.9, 0.0]]))
+    found = grafts(
+        space.genes(["(tuple 2 0)"])[0], space, np.array([[0.9, 0.0], [-0.9, 0.0]]), None
+    )
     assert list(map(space.text, rounded(found, 3))) == [
         "(tuple (add (mul 1 x1) 2) 0)",
         "(tuple (add (mul -1 x1) 2) 0)",
@@ -48,7 +51,16 @@ def test_a_graft_is_scaled_to_its_constant_and_its_input():
     ids=["no room", "no addition"],
 )
 def test_grafts_keep_to_the_limit_and_the_dsl(space):
-    assert not len(grafts(space.genes([DRIFTING])[0], space, np.ones((2, 2))))
+    assert not len(grafts(space.genes([DRIFTING])[0], space, np.ones((2, 2)), None))
+
+
+def test_too_many_grafts_are_sampled(monkeypatch):
+    space, rng = space_of(), np.random.default_rng(0)
+    arguments = space.genes([DRIFTING])[0], space, np.ones((2, 2)), rng
+    every = set(map(space.text, grafts(*arguments)))
+    monkeypatch.setattr(grafting, "MOST_GRAFTS", 3)
+    some = set(map(space.text, grafts(*arguments)))
+    assert (len(every), len(some), len(some & every)) == (8, 3, 3)
 
 
 @pytest.mark.parametrize("seed", range(3))
