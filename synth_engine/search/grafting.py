@@ -38,7 +38,7 @@ def grafts(genes: Array, space: Space, inputs: Array, rng: np.random.Generator) 
     places = np.flatnonzero((genes["symbol"] == CONSTANT) & (genes["value"] != 0))
     choices = list(product(places, np.flatnonzero(sizes), (1, -1)))
     if len(choices) > MOST_GRAFTS:
-        choices = list(rng.choice(choices, MOST_GRAFTS, replace=False))
+        choices = [choices[at] for at in rng.choice(len(choices), MOST_GRAFTS, replace=False)]
     found = []
     for place, column, sign in choices:
         weight = sign * REACH * genes["value"][place] / sizes[column]
