@@ -33,17 +33,18 @@ def pytest_addoption(parser):
     parser.addoption(
         "--postgres", action="store_true", help="Run only the database tests, on PostgreSQL."
     )
+    parser.addoption("--without-browser", action="store_true", help="Leave out the browser tests.")
 
 
 def pytest_collection_modifyitems(config, items):
     def uses_database(item):
         fixtures = {"db", "transactional_db", "live_server"}
-        if item.get_closest_marker("drawing"):
-            return False
         return item.get_closest_marker("django_db") or fixtures.intersection(item.fixturenames)
 
     if config.getoption("postgres"):
         items[:] = filter(uses_database, items)
+    if config.getoption("without_browser"):
+        items[:] = [item for item in items if "browser" not in item.fixturenames]
 
 
 @pytest.fixture(scope="session")

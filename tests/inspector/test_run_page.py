@@ -31,7 +31,6 @@ def tokens(page):
     return page.locator("#figure-tokens dd").first
 
 
-@pytest.mark.drawing
 def test_one_control_drives_every_panel_and_the_url_keeps_it(visit, run):
     page = visit(run.get_absolute_url())
     expect(tokens(page)).to_have_text("14")
@@ -60,7 +59,6 @@ def test_one_control_drives_every_panel_and_the_url_keeps_it(visit, run):
     expect(tokens(page)).to_have_text("14")
 
 
-@pytest.mark.drawing
 def test_a_program_of_the_front_can_be_picked_read_as_code_and_exported(visit, run):
     page = settle(visit(run.get_absolute_url()))
     entry = run.iterations.last().record.front[1]
@@ -76,7 +74,6 @@ def test_a_program_of_the_front_can_be_picked_read_as_code_and_exported(visit, r
     assert download.value.path().read_text() == page.locator("#code").text_content()
 
 
-@pytest.mark.drawing
 def test_a_condition_shows_where_it_holds_and_what_it_is_worth(visit, run):
     page = visit(run.get_absolute_url())
     page.get_by_role("treeitem").first.focus()
@@ -93,7 +90,6 @@ def test_a_condition_shows_where_it_holds_and_what_it_is_worth(visit, run):
     expect(page.get_by_label("Program text")).to_have_value(re.compile("^if false then"))
 
 
-@pytest.mark.drawing
 def test_an_episode_plays_from_a_clicked_state_and_lights_the_live_branch(visit, run):
     page = settle(visit(run.get_absolute_url()))
     set_clock(page, 0)
@@ -180,7 +176,6 @@ def test_a_failed_run_says_why_and_shows_names_as_text(tab, live_server, owner):
     expect(tab.get_by_role("button", name="Stop")).to_be_hidden()
 
 
-@pytest.mark.drawing
 def test_more_variables_get_axes_and_sliders_and_choices_a_legend(visit, owner):
     run = finished_run(
         owner,
@@ -209,7 +204,6 @@ def test_more_variables_get_axes_and_sliders_and_choices_a_legend(visit, owner):
         ("LunarLanderContinuous-v3", "(-y_dot, theta)"),
     ],
 )
-@pytest.mark.drawing
 def test_the_picture_moves_as_the_episode_plays(visit, owner, env_id, program):
     page = visit(finished_run(owner, env_id, program, [program]).get_absolute_url())
     picture = page.locator(".screen :is(canvas, img)").last
@@ -224,7 +218,6 @@ def test_the_picture_moves_as_the_episode_plays(visit, owner, env_id, program):
     )
 
 
-@pytest.mark.drawing
 def test_an_exact_search_can_be_followed_step_by_step(visit, run):
     for row, program in zip(
         run.iterations.all(), ["x1", "(neg x1)", "(abs (neg x1))"], strict=True
@@ -258,7 +251,6 @@ def test_the_offline_file_works_without_a_server(tab, signed_in, run, tmp_path):
     expect(tab.locator(".cover:visible")).to_have_count(0)
 
 
-@pytest.mark.drawing
 def test_nothing_spills_off_a_phone(visit, tab, run):
     tab.set_viewport_size({"width": 390, "height": 800})
     for path in (run.get_absolute_url(), f"/compare/?side={run.pk}&side={run.pk}:oracle"):
