@@ -3,7 +3,6 @@
 from __future__ import annotations
 
 import hashlib
-import inspect
 import os
 from collections.abc import Callable
 from functools import cache
@@ -20,22 +19,21 @@ _SEARCH_KERNELS = _ENGINE / "search" / "kernels"
 
 
 @cache
-def _folder(package: Path) -> Path:
+def folder_of(package: Path) -> Path:
     """Where a package's kernels go.
 
     Numba notices a change only in a kernel's own file, though it compiles in all that the kernel
-    calls. So the folder's name depends on those files too.
+    calls. So the folder is named after the content of those files too.
     """
     sources = [path for pattern in _SHARED_SOURCES for path in _ENGINE.glob(pattern)]
-    sources += package.glob("*.py")
-    stamps = sorted(f"{path} {path.stat().st_mtime_ns}" for path in sources)
+    content = b"".join(path.read_bytes() for path in sorted({*sources, *package.glob("*.py")}))
     root = os.environ.get("NUMBA_CACHE_DIR") or platformdirs.user_cache_dir("policyscope")
-    return Path(root) / hashlib.sha256("".join(stamps).encode()).hexdigest()[:16]
+    return Path(root) / hashlib.sha256(package.name.encode() + content).hexdigest()[:16]
 
 
 def is_warm() -> bool:
     """Whether a search can start without compiling its kernels."""
-    return any(_folder(_SEARCH_KERNELS).glob("*/*evolve*.nbc"))
+    return any(folder_of(_SEARCH_KERNELS).glob("*evolve*.nbc"))
 
 
 def _compile(function: Callable[..., Any], **options: Any) -> Any:
@@ -48,14 +46,14 @@ def _compile(function: Callable[..., Any], **options: Any) -> Any:
 def _cached(function: Callable[..., Any], **options: Any) -> Any:
     from numba.core import config
 
-    # Numba reads the folder as it decorates. Other libraries' kernels keep the user's setting.
+    # Numba reads this as it decorates. Other libraries' kernels keep the user's setting.
     settings = vars(config)
-    usual = settings["CACHE_DIR"]
-    settings["CACHE_DIR"] = str(_folder(Path(inspect.getfile(function)).parent))
+    usual = settings["CACHE_LOCATOR_CLASSES"]
+    settings["CACHE_LOCATOR_CLASSES"] = "synth_engine.machine.locator.ByContent"
     try:
         return _compile(function, cache=True, **options)
     finally:
-        settings["CACHE_DIR"] = usual
+        settings["CACHE_LOCATOR_CLASSES"] = usual
 
 
 def kernel(function: Function) -> Function:
