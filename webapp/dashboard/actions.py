@@ -16,6 +16,7 @@ from synth_engine import limits
 from synth_engine.errors import PolicyscopeError
 from webapp.accounts import access
 from webapp.dashboard.listing import chosen_runs
+from webapp.dashboard.once import once
 from webapp.oracles.library import keep
 from webapp.runs import launching
 from webapp.runs.extraction import ORACLE_FILE, oracle_of
@@ -54,6 +55,7 @@ def rename(request: HttpRequest, pk: int) -> HttpResponse:
 
 
 @require_POST
+@once
 def clone(request: HttpRequest, pk: int) -> HttpResponse:
     """An extraction opens the launch page, filled in. Any other run starts again as it was."""
     run, user = access.owned(request, Run, pk), access.user_of(request)
@@ -73,6 +75,7 @@ def clone(request: HttpRequest, pk: int) -> HttpResponse:
 
 
 @require_POST
+@once
 def delete(request: HttpRequest, pk: int) -> HttpResponse:
     run = access.owned(request, Run, pk)
     run.delete()

@@ -12,6 +12,7 @@ from synth_engine.envs.catalogue import available_tasks
 from synth_engine.errors import PolicyscopeError
 from webapp.accounts import access
 from webapp.dashboard import uploads
+from webapp.dashboard.once import once
 from webapp.dashboard.oracle_form import OracleForm
 from webapp.dashboard.search_form import CLONED_DSL, SearchForm
 from webapp.dashboard.settings_fields import as_preset_and_changes, preset_values
@@ -24,6 +25,7 @@ TYPICAL_TOKENS = 15
 
 
 @require_http_methods(["GET", "POST"])
+@once
 def launch(request: HttpRequest) -> HttpResponse:
     """Any field can be filled in from the query, and `?clone=` fills them in from a run."""
     user = access.user_of(request)

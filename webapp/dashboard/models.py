@@ -13,3 +13,13 @@ class Upload(models.Model):
 
     class Meta:
         ordering = ["id"]
+
+
+class Submission(models.Model):
+    """A form that is being answered, or just has been. See `once`."""
+
+    fingerprint = models.CharField(max_length=64, primary_key=True)
+    expires = models.DateTimeField()
+    # Where the answer led, and who was signed in after it.
+    location = models.TextField(blank=True)
+    user = models.ForeignKey(User, models.CASCADE, null=True, related_name="+")

@@ -13,6 +13,7 @@ from synth_engine.envs.catalogue import available_tasks
 from synth_engine.errors import PolicyscopeError
 from synth_engine.oracles.importing import suggest_tasks
 from webapp.accounts import access
+from webapp.dashboard.once import once
 from webapp.oracles import library
 from webapp.oracles.forms import ProgramForm, TaskForm, UploadForm
 from webapp.oracles.training_forms import ProjectionForm, TrainingForm
@@ -43,6 +44,7 @@ def suggest(request: HttpRequest) -> HttpResponse:
 
 
 @get_or_post
+@once
 def write(request: HttpRequest) -> HttpResponse:
     return _form_page(request, ProgramForm, "oracles/write.html")
 
@@ -58,11 +60,13 @@ def variables(request: HttpRequest) -> HttpResponse:
 
 
 @get_or_post
+@once
 def train(request: HttpRequest) -> HttpResponse:
     return _form_page(request, TrainingForm, "oracles/train.html")
 
 
 @get_or_post
+@once
 def project(request: HttpRequest) -> HttpResponse:
     return _form_page(request, ProjectionForm, "oracles/project.html")
 

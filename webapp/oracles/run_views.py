@@ -11,6 +11,7 @@ from django.views.decorators.http import require_POST
 
 from synth_engine.errors import PolicyscopeError
 from webapp.accounts import access
+from webapp.dashboard.once import once
 from webapp.inspector.comparing import settings_of
 from webapp.inspector.views import run_page
 from webapp.oracles import library
@@ -46,6 +47,7 @@ def projection_page(request: HttpRequest, pk: int) -> HttpResponseBase:
 
 
 @require_POST
+@once
 def adopt(request: HttpRequest, pk: int) -> HttpResponse:
     """Put the run's network, as it now stands, in the library."""
     run = access.owned(request, Run.objects.filter(kind__in=("train", "project")), pk)

@@ -17,6 +17,7 @@ from synth_engine.oracles.loading import BUILTIN_ORACLES
 from synth_engine.oracles.network import CONTINUOUS_READINGS
 from synth_engine.oracles.program import ProgramOracle
 from webapp.accounts import access
+from webapp.dashboard.once import once
 from webapp.oracles import heatmap, library
 from webapp.oracles.models import Oracle
 from webapp.runs.extraction import ORACLE_FILE
@@ -74,6 +75,7 @@ def download(request: HttpRequest, pk: int) -> FileResponse:
 
 
 @require_POST
+@once
 def builtin(request: HttpRequest) -> HttpResponse:
     try:
         return redirect(
@@ -101,6 +103,7 @@ def change(request: HttpRequest, pk: int) -> HttpResponse:
 
 
 @require_POST
+@once
 def delete(request: HttpRequest, pk: int) -> HttpResponse:
     oracle = access.owned(request, WITHOUT_DATA, pk)
     oracle.delete()
