@@ -1,0 +1,1 @@
+"""An environment's `step`, read from its Python source into straight-line code."""
