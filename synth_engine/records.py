@@ -46,21 +46,44 @@ class Estimate:
 
 
 @dataclass(frozen=True)
+class Branch:
+    """The `if` at `path`: the shares of all held-out rows that take its two sides."""
+
+    path: tuple[int, ...]
+    # As a formula, with the inputs' names.
+    condition: str
+    then: float
+    otherwise: float
+
+
+@dataclass(frozen=True)
+class Agreement:
+    """One of the oracle's choices: its share of the rows, and the share of those that agree."""
+
+    action: str
+    share: float
+    agreement: float
+
+
+@dataclass(frozen=True)
 class Entry:
     """One program of a front."""
 
     program: str
     tokens: int
-    # What the front is ordered by, higher being better: validation return, or minus `loss`.
+    # What the front is ordered by, higher being better. Only its order has a meaning.
     score: float
-    # Mean imitation loss on held-out rows.
-    loss: float
+    # Mean imitation loss on held-out rows. Like `fidelity`, it needs an oracle.
+    loss: float | None
     # On held-out rows: the share of choices that agree, or the share of variance explained.
-    fidelity: float
+    fidelity: float | None
     # Return on the episodes that programs are chosen on. A table has no returns.
     validation: Estimate | None = None
     # Return in Gymnasium on episodes that nothing was chosen on. Set when the run ends.
     test: Estimate | None = None
+    branches: tuple[Branch, ...] = ()
+    # For discrete actions and categories.
+    agreement: tuple[Agreement, ...] = ()
 
 
 @dataclass(frozen=True)
@@ -81,7 +104,7 @@ class Iteration:
     recommended: int
     # How the recommended program differs from the one of the iteration before.
     edits: tuple[Edit, ...]
-    train_loss: float
+    train_loss: float | None
     # Counts for this iteration alone: programs scored, episodes played, rows in the dataset.
     scored: int
     episodes: int
@@ -98,6 +121,10 @@ class Iteration:
     current_edits: tuple[Edit, ...] = ()
     # A sample of the observations that this iteration added to the dataset.
     new_states: tuple[tuple[float, ...], ...] = ()
+    # Under `match`, one sentence if the recommended program does not keep the oracle's return.
+    shortfall: str = ""
+    # Where the search's episodes were played, and why if that is not a compiled model.
+    played_in: str = ""
     checkpoint: bytes = field(default=b"", repr=False)
 
     @property

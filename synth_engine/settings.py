@@ -10,14 +10,18 @@ from synth_engine import limits
 from synth_engine.choices import choose
 from synth_engine.errors import PolicyscopeError
 
+Goal = Literal["match", "return", "fidelity"]
+
 
 class Settings(BaseModel):
     """The same settings give the same programs, at any thread count, unless `seconds` cuts in."""
 
     model_config = ConfigDict(frozen=True, extra="forbid", allow_inf_nan=False)
 
-    goal: Literal["return", "fidelity"] = Field(
-        "return", description="Earn the most return, or copy the oracle's actions most closely."
+    goal: Goal = Field(
+        "match",
+        description="Match: act like the oracle and keep its return. Return: a controller of its "
+        "own, that earns all it can. Fidelity: copy the actions, whatever that earns.",
     )
     search: Literal["guided", "exact"] = Field(
         "guided",

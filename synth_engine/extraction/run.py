@@ -177,7 +177,7 @@ class Extraction(Session):
     def _has_stalled(self, front: tuple[Entry, ...]) -> bool:
         state, oracle = self.state, self.state.oracle_validation
         # With dear episodes, one iteration tries too little for a quiet spell to mean much.
-        if self.settings.goal != "return" or oracle is None or not self.arena.cheap:
+        if self.settings.goal == "fidelity" or oracle is None or not self.arena.cheap:
             return False
 
         def is_news(entry: Entry) -> bool:

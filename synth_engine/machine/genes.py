@@ -50,6 +50,8 @@ class Machine(NamedTuple):
     stack: Array
     # The columns that the program reads, ending with −1.
     reads: Array
+    # After assembly, the register of each output.
+    outputs: Array
 
 
 @subroutine
@@ -114,4 +116,6 @@ def assemble(tables: Tables, genes: Array, machine: Machine) -> int:
             _note_read(machine.reads, result)
         depth -= arity - 1
         stack[depth - 1] = machine.slots[at] = result
+    for output in range(min(len(machine.outputs), depth)):
+        machine.outputs[output] = stack[depth - 1 - output]
     return length

@@ -130,6 +130,7 @@ class Grammar:
             slots=np.zeros(genes + 1, np.int32),
             stack=np.zeros(genes + longest + 1, np.int32),
             reads=np.zeros(self.tables.columns + 1, np.int32),
+            outputs=np.zeros(self.signature.output.width, np.int32),
         )
 
     def encode(self, term: Term, result: str | None = None) -> Array:

@@ -7,6 +7,8 @@ from collections.abc import Callable, Iterable, Sequence
 from synth_engine.records import Entry
 
 RULES = {
+    "match": "The most faithful program that keeps the oracle's return, once each token is paid "
+    "for.",
     "return": "The program with the highest validation return, once each token is charged 0.25% "
     "of the best program's return.",
     "fidelity": "The shortest program whose held-out loss is within 10% of the best, and that "
@@ -27,7 +29,7 @@ def front_of(entries: Iterable[Entry], margin: Callable[[Entry, int], float]) ->
 def recommend(front: Sequence[Entry], goal: str) -> int:
     """The index of the program that `RULES[goal]` picks."""
     best = front[-1].score
-    if goal == "return":
+    if goal != "fidelity":
         worth = [entry.score - 0.0025 * abs(best) * entry.tokens for entry in front]
         return worth.index(max(worth))
     enough = best - min(0.1 * abs(best), 0.02 * (best - front[0].score))

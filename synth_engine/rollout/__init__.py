@@ -1,0 +1,1 @@
+"""The one batched rollout of a search: in a compiled model, in Gymnasium or on a table."""
