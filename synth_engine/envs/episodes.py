@@ -1,22 +1,35 @@
 """Episodes played in Gymnasium itself, where every reported return comes from.
 
-Each seed is one episode; nothing is ever reset automatically. A network's last bits may depend on
-its batch, so it plays blocks of seeds that do not depend on the thread count. Neither do results.
+Each scenario is one episode; nothing is ever reset automatically. A network's last bits may depend
+on its batch, so it plays blocks that do not depend on the thread count. Neither do results.
 """
 
 from __future__ import annotations
 
 from collections.abc import Iterable, Sequence
-from dataclasses import dataclass
+from contextlib import ExitStack
+from dataclasses import dataclass, field
+from itertools import chain
 from typing import Any, NamedTuple
 
 import numpy as np
 
 from synth_engine import limits
 from synth_engine.arrays import Array
-from synth_engine.envs.policy import Policy, ProgramPolicy, is_portable
+from synth_engine.envs.attributes import numbers_in
+from synth_engine.envs.making import global_generators
+from synth_engine.envs.policy import (
+    Policy,
+    PolicyWithMemory,
+    ProgramPolicy,
+    is_one_at_a_time,
+    is_portable,
+    start,
+)
+from synth_engine.envs.scenarios import Scenario, as_scenarios
+from synth_engine.envs.spaces import flatten
+from synth_engine.envs.stepping import Episode, isolated
 from synth_engine.envs.stepping import reset as reset
-from synth_engine.envs.stepping import start_episode
 from synth_engine.envs.task import Task
 from synth_engine.errors import LimitError, PolicyscopeError
 from synth_engine.records import StopCheck, never_stop
@@ -24,80 +37,132 @@ from synth_engine.records import StopCheck, never_stop
 TEST_SEEDS = range(10_000, 10_100)
 # Lower seeds are for reporting: nothing trains or selects on them.
 FIRST_TRAINING_SEED = 1_000_000
-BLOCK = 50
-# Episodes differ in length, so several jobs each keep the processes evenly busy.
-_JOBS_PER_PROCESS = 4
-# A search seldom has more episodes to play at once, and each process holds its own libraries.
-MOST_PROCESSES = 8
+BLOCK = 25
+# Each process holds its own libraries, so memory sets the bound.
+MOST_PROCESSES = 16
+
+AnyPolicy = Policy | PolicyWithMemory
+Scenarios = Iterable[int | Scenario]
 
 
-class _Track(NamedTuple):
-    observations: list[Any]
-    actions: list[Any]
-    rewards: list[Any]
+class Detail(NamedTuple):
+    """What truly happened in one episode."""
+
+    # Without noise, and with the last: one row more than there were steps.
+    observations: Array
+    # The numbers in each step's `info`; NaN where a step lacked one.
+    info: dict[str, Array]
 
 
 @dataclass(frozen=True)
 class Episodes:
-    """One return and length per seed. If recorded, one row per step, episode after episode."""
+    """One return and length per scenario. If recorded, one row per step, episode after episode.
+
+    The rows are what the policy saw and chose: after any noise, and before any delay.
+    """
 
     returns: Array
     lengths: Array
     observations: Array
     actions: Array
     rewards: Array
+    # Per episode: whether it ended in a terminal state, rather than running out of time.
+    terminated: Array = field(default_factory=lambda: np.empty(0, bool))
+    details: tuple[Detail, ...] = ()
 
     def rows(self, episode: int) -> slice:
         start = int(self.lengths[:episode].sum())
         return slice(start, start + int(self.lengths[episode]))
 
 
+class _Request(NamedTuple):
+    task: Task
+    starts: str
+    record: bool
+    detail: bool
+    steps: int
+
+
+@dataclass(slots=True)
+class _Track:
+    episode: Episode
+    observations: list[Any] = field(default_factory=list)
+    actions: list[Any] = field(default_factory=list)
+    rewards: list[float] = field(default_factory=list)
+    truths: list[Array] = field(default_factory=list)
+    infos: list[dict[str, float]] = field(default_factory=list)
+
+
 def play(
     task: Task,
-    policy: Policy,
-    seeds: Iterable[int],
+    policy: AnyPolicy,
+    scenarios: Scenarios,
     starts: str = "gymnasium",
     record: bool = False,
     threads: int = 1,
     block: int = BLOCK,
+    horizon: int | None = None,
+    detail: bool = False,
 ) -> Episodes:
-    """One episode per seed, in up to `threads` processes if the policy is portable."""
-    return play_many(task, [policy], seeds, starts, threads, record=record, block=block)[0]
+    """One episode per seed or scenario, in up to `threads` processes if the policy is portable."""
+    return play_many(
+        task,
+        [policy],
+        scenarios,
+        starts,
+        threads,
+        never_stop,
+        record,
+        block,
+        horizon,
+        detail=detail,
+    )[0]
 
 
 def play_many(
     task: Task,
-    policies: Sequence[Policy],
-    seeds: Iterable[int],
+    policies: Sequence[AnyPolicy],
+    scenarios: Scenarios | Sequence[Scenarios],
     starts: str = "gymnasium",
     threads: int = 1,
     should_stop: StopCheck = never_stop,
     record: bool = False,
     block: int = BLOCK,
+    horizon: int | None = None,
+    own_scenarios: bool = False,
+    detail: bool = False,
 ) -> list[Episodes]:
-    """Each policy on the same seeds. After a stop, only the leading policies that finished."""
+    """Each policy on the same scenarios or, with `own_scenarios`, on its own list of them.
+
+    `horizon` cuts episodes short, and `detail` records them with their `details`.
+    After a stop, only the leading policies that finished are given.
+    """
     check_starts(task, starts)
-    numbers = [int(seed) for seed in seeds]
-    _check_count(len(numbers))
+    steps = min(horizon or task.step_limit, task.step_limit)
+    request = _Request(task, starts, record or detail, detail, steps)
+    given: Any = scenarios
+    lists = (
+        list(map(as_scenarios, given)) if own_scenarios else [as_scenarios(given)] * len(policies)
+    )
+    jobs: list[tuple[AnyPolicy, list[Scenario]]] = []
+    ends = []
+    for policy, own in zip(policies, lists, strict=True):
+        _check_count(len(own))
+        size = 1 if _plays_alone(request, policy, own) else block
+        jobs += [(policy, own[first : first + size]) for first in range(0, len(own), size)]
+        ends.append(len(jobs))
     processes = processes_for(policies, threads)
-    if processes > 1 and all(isinstance(policy, ProgramPolicy) for policy in policies):
-        share = len(policies) * len(numbers) // (_JOBS_PER_PROCESS * processes)
-        block = min(block, max(share, 1))
-    blocks = [numbers[first : first + block] for first in range(0, len(numbers), block)]
-    jobs = [(task, policy, block, starts, record) for policy in policies for block in blocks]
     if processes > 1 and len(jobs) > 1:
         from synth_engine.envs.pool import run_jobs
 
-        parts = run_jobs(_play_block, jobs, processes, should_stop)
+        parts = run_jobs(_play_blocks, request, jobs, processes, should_stop)
     else:
-        parts = []
-        while len(parts) < len(jobs) and not should_stop():
-            parts.append(_play_block(*jobs[len(parts)]))
-    whole = range(0, len(parts) - len(blocks) + 1, len(blocks))
-    return [_join(parts[first : first + len(blocks)]) for first in whole]
+        parts = _play_blocks(request, jobs, should_stop)
+    spans = zip([0, *ends], ends, strict=False)
+    return [_join(parts[first:end]) for first, end in spans if end <= len(parts)]
 
 
-def processes_for(policies: Sequence[Policy], threads: int) -> int:
+def processes_for(policies: Sequence[AnyPolicy], threads: int) -> int:
     return min(threads, MOST_PROCESSES) if all(map(is_portable, policies)) else 1
 
 
@@ -119,67 +184,106 @@ def _check_count(episodes: int) -> None:
         raise LimitError(f"The number of episodes must be from 1 to {limits.EPISODES:,}.")
 
 
-def _play_block(
-    task: Task, policy: Policy, seeds: list[int], starts: str, record: bool
-) -> Episodes:
+def _plays_alone(request: _Request, policy: AnyPolicy, scenarios: list[Scenario]) -> bool:
+    """A program is quicker on plain floats than on a small batch."""
     if isinstance(policy, ProgramPolicy):
-        tracks = [_play_alone(task, policy, seed, starts, record) for seed in seeds]
-    else:
-        tracks = _play_in_lockstep(task, policy, seeds, starts, record)
-    returns = np.array([sum(map(float, track.rewards)) for track in tracks])
-    lengths = np.array([len(track.rewards) for track in tracks])
-    if not record:
-        return Episodes(returns, lengths, np.empty((0, 0)), np.empty(0), np.empty(0))
-    observations, actions, rewards = map(np.concatenate, zip(*tracks, strict=True))
-    observations = observations.reshape(len(rewards), -1)
-    return Episodes(returns, lengths, observations, actions, rewards.astype(np.float64))
+        return not request.detail and not any(scenario.disturbed for scenario in scenarios)
+    return is_one_at_a_time(policy)
 
 
-def _play_alone(task: Task, policy: ProgramPolicy, seed: int, starts: str, record: bool) -> _Track:
-    step, observation = start_episode(task, 0, seed, starts)
-    act, track = policy.act_once, _Track([], [], [])
-    for _ in range(task.horizon):
-        action = act(observation)
-        if record:
-            # An environment may change in place the arrays that it gave or was given.
-            track.observations.append(np.array(observation))
-            track.actions.append(np.array(action))
-        observation, reward, terminated, truncated, _ = step(action)
-        track.rewards.append(reward)
-        if terminated or truncated:
-            break
+def _play_blocks(
+    request: _Request,
+    jobs: Sequence[tuple[AnyPolicy, list[Scenario]]],
+    should_stop: StopCheck = never_stop,
+) -> list[Episodes]:
+    parts: list[Episodes] = []
+    with isolated(request.task):
+        for policy, scenarios in jobs:
+            if should_stop():
+                break
+            if isinstance(policy, ProgramPolicy) and _plays_alone(request, policy, scenarios):
+                tracks = [_play_alone(request, policy, scenario) for scenario in scenarios]
+            else:
+                tracks = _play_in_lockstep(request, policy, scenarios)
+            parts.append(_gather(request, tracks))
+    return parts
+
+
+def _play_alone(request: _Request, policy: ProgramPolicy, scenario: Scenario) -> _Track:
+    with Episode(request.task, scenario, request.starts) as episode:
+        act, track = policy.start_one(), _Track(episode)
+
+        def act_and_record(row: list[float]) -> Any:
+            action = act(row)
+            track.observations.append(row)
+            track.actions.append(flatten(request.task.action_space, action))
+            return action
+
+        track.rewards = episode.run(act_and_record if request.record else act, request.steps)
     return track
 
 
 def _play_in_lockstep(
-    task: Task, policy: Policy, seeds: list[int], starts: str, record: bool
+    request: _Request, policy: AnyPolicy, scenarios: list[Scenario]
 ) -> list[_Track]:
     """The policy sees every running episode in one batch."""
-    started = [start_episode(task, slot, seed, starts) for slot, seed in enumerate(seeds)]
-    tracks = [_Track([], [], []) for _ in seeds]
-    running = [(step, track) for (step, _), track in zip(started, tracks, strict=True)]
-    seen = [observation for _, observation in started]
-    discrete = task.discrete
-    for _ in range(task.horizon):
-        observations = np.array(seen).reshape(len(seen), -1)
-        actions = policy(observations)
-        if record:
-            for (_, track), row, taken in zip(running, observations, actions.copy(), strict=True):
-                track.observations.append(row)
-                track.actions.append(taken)
-        seen, going_on = [], []
-        for episode, action in zip(running, actions.tolist() if discrete else actions, strict=True):
-            step, track = episode
-            observation, reward, terminated, truncated, _ = step(action)
-            track.rewards.append(reward)
-            if not (terminated or truncated):
-                seen.append(observation)
-                going_on.append(episode)
-        if not (running := going_on):
-            break
-    return tracks
+    task, starts, record, detail, steps = request
+    with ExitStack() as stack:
+        tracks = [_Track(stack.enter_context(Episode(task, each, starts))) for each in scenarios]
+        watched = len(scenarios) > 1 and not task.reusable
+        generators = global_generators() if watched else None
+        act, running, numbers = start(policy, len(tracks)), tracks, np.arange(len(tracks))
+        for step in range(steps):
+            observations = np.array([track.episode.observation for track in running])
+            actions = np.reshape(act(observations, numbers), (len(running), -1)).tolist()
+            for track, action in zip(running, actions, strict=True):
+                episode = track.episode
+                if record:
+                    track.observations.append(episode.observation)
+                    track.actions.append(action)
+                if detail:
+                    track.truths.append(episode.true_observation)
+                episode.step(action)
+                track.rewards.append(episode.reward)
+                if detail:
+                    track.infos.append(numbers_in(episode.info))
+            if not all(going := [not track.episode.done for track in running]):
+                numbers = numbers[going]
+                running = [tracks[number] for number in numbers]
+            if not running or (watched and step == 0 and generators != global_generators()):
+                break
+    if not watched or generators == global_generators():
+        return tracks
+    # These episodes took each other's draws from the global generators.
+    return [_play_in_lockstep(request, policy, [scenario])[0] for scenario in scenarios]
+
+
+def _gather(request: _Request, tracks: list[_Track]) -> Episodes:
+    task = request.task
+    returns = np.array([sum(track.rewards) for track in tracks])
+    lengths = np.array([len(track.rewards) for track in tracks])
+    terminated = np.array([track.episode.terminated for track in tracks])
+    if not request.record:
+        return Episodes(returns, lengths, np.empty((0, 0)), np.empty(0), np.empty(0), terminated)
+    observations = np.concatenate(
+        [np.array(track.observations, track.episode.observation.dtype) for track in tracks]
+    )
+    actions = np.array([row for track in tracks for row in track.actions], task.action_type)
+    actions = actions.ravel() if task.discrete else actions
+    rewards = np.concatenate([track.rewards for track in tracks])
+    details = tuple(map(_detail, tracks)) if request.detail else ()
+    return Episodes(returns, lengths, observations, actions, rewards, terminated, details)
+
+
+def _detail(track: _Track) -> Detail:
+    names = dict.fromkeys(name for info in track.infos for name in info)
+    return Detail(
+        np.array([*track.truths, track.episode.true_observation]),
+        {name: np.array([info.get(name, np.nan) for info in track.infos], float) for name in names},
+    )
 
 
 def _join(parts: Sequence[Episodes]) -> Episodes:
-    columns = zip(*(vars(part).values() for part in parts), strict=True)
-    return Episodes(*map(np.concatenate, columns))
+    *columns, details = zip(*(vars(part).values() for part in parts), strict=True)
+    arrays: Any = map(np.concatenate, columns)
+    return Episodes(*arrays, details=tuple(chain.from_iterable(details)))  # type: ignore[misc]

@@ -7,7 +7,7 @@ from collections.abc import Callable
 from functools import cached_property
 from operator import itemgetter
 from types import SimpleNamespace
-from typing import Any
+from typing import Any, Protocol, cast
 
 import numpy as np
 
@@ -19,6 +19,21 @@ from synth_engine.language.inlining import inline
 from synth_engine.language.primitives import PRIMITIVES
 from synth_engine.language.terms import Apply, Name, Term
 
+# Takes the rows of the episodes still running, and their numbers in the batch.
+Actor = Callable[[Array, Array], Array]
+
+
+class PolicyWithMemory(Protocol):
+    """A policy whose actions may depend on the earlier steps of an episode."""
+
+    @property
+    def has_memory(self) -> bool: ...
+
+    def start(self, episodes: int) -> Actor:
+        """An actor for so many new episodes. It keeps their memory, and sees each step once."""
+
+
+# A policy may also set `one_at_a_time`, if it cannot follow several episodes at once.
 Policy = Callable[[Array], Array]
 
 # The array namespace that primitives take, for plain floats.
@@ -30,9 +45,53 @@ _FLOATS = SimpleNamespace(
 )
 
 
-def is_portable(policy: Policy) -> bool:
+def is_portable(policy: Policy | PolicyWithMemory) -> bool:
     """Whether other processes may play it: a program, or the `act` of a portable oracle."""
-    return getattr(getattr(policy, "__self__", policy), "portable", False) is True
+    return getattr(_owner(policy), "portable", False) is True
+
+
+def has_memory(policy: Policy | PolicyWithMemory) -> bool:
+    return getattr(_owner(policy), "has_memory", False) is True
+
+
+def is_one_at_a_time(policy: Policy | PolicyWithMemory) -> bool:
+    return getattr(_owner(policy), "one_at_a_time", False) is True
+
+
+def start(policy: Policy | PolicyWithMemory, episodes: int) -> Actor:
+    """Any policy as an actor for so many new episodes."""
+    if has_memory(policy):
+        return cast(PolicyWithMemory, _owner(policy)).start(episodes)
+    act: Any = policy if callable(policy) else policy.act  # type: ignore[attr-defined]
+    return lambda observations, running: act(observations)
+
+
+def label(policy: Policy | PolicyWithMemory, observations: Array, lengths: Array) -> Array:
+    """The policy's action at each step of whole episodes, whose rows follow one another."""
+    if not has_memory(policy):
+        return start(policy, 0)(observations, np.empty(0))
+    if not is_one_at_a_time(policy):
+        return in_order(start(policy, len(lengths)), observations, lengths)
+    episodes = [rows for rows in np.split(observations, np.cumsum(lengths)[:-1]) if len(rows)]
+    return np.concatenate(
+        [in_order(start(policy, 1), rows, np.array([len(rows)])) for rows in episodes]
+    )
+
+
+def in_order(actor: Actor, observations: Array, lengths: Array) -> Array:
+    """What a new actor answers when it is shown whole episodes, step by step and side by side."""
+    lengths = np.asarray(lengths)
+    firsts, answers, rows = np.cumsum(lengths) - lengths, [], []
+    for step in range(lengths.max()):
+        running = np.flatnonzero(lengths > step)
+        rows.append(firsts[running] + step)
+        answers.append(np.array(actor(observations[rows[-1]], running)))
+    return np.concatenate(answers)[np.argsort(np.concatenate(rows))]
+
+
+def _owner(policy: Any) -> Any:
+    """An oracle's `act` stands for the oracle."""
+    return getattr(policy, "__self__", policy)
 
 
 class ProgramPolicy:
@@ -49,6 +108,13 @@ class ProgramPolicy:
 
     def __reduce__(self) -> tuple[Any, ...]:
         return ProgramPolicy, (self.task, self.term)
+
+    def start_one(self) -> Callable[[list[float]], Any]:
+        """For one new episode: from a row as a list to the action as `env.step` takes it."""
+        act, dtype = self.act_once, self.task.action_space.dtype
+        if self.task.discrete:
+            return lambda row: act(np.array(row))
+        return lambda row: act(np.array(row)).astype(dtype)
 
     @cached_property
     def act_once(self) -> Callable[[Any], Any]:

@@ -2,23 +2,22 @@
 
 from __future__ import annotations
 
-import dataclasses
+import copy
 import hashlib
 import json
-import warnings
 from collections.abc import Callable, Mapping
 from dataclasses import dataclass, field
-from functools import cached_property, lru_cache, partial
+from functools import cached_property, lru_cache
 from typing import TYPE_CHECKING, Any
 
 import gymnasium as gym
 import numpy as np
-from gymnasium.envs.registration import EnvSpec
 from gymnasium.spaces import Box, Discrete
 
 from synth_engine import limits
 from synth_engine.arrays import Array
-from synth_engine.envs import names
+from synth_engine.envs import making, names, spaces, watch
+from synth_engine.envs.attributes import numbers_in
 from synth_engine.envs.registry import TABLE_ID, find_spec
 from synth_engine.errors import LimitError, PolicyscopeError
 from synth_engine.language.signature import Output, Signature
@@ -39,16 +38,27 @@ class Task:
     key: str
     env_id: str = field(compare=False)
     kwargs: Mapping[str, Any] = field(compare=False)
+    # The most steps that an episode is known to last.
     horizon: int = field(compare=False)
     signature: Signature = field(compare=False, repr=False)
-    observation_space: Box | Discrete[Any] = field(compare=False, repr=False)
-    action_space: Box | Discrete[Any] = field(compare=False, repr=False)
-    # Makes the environment without a time limit; it takes `render_mode`.
+    observation_space: Any = field(compare=False, repr=False)
+    action_space: Any = field(compare=False, repr=False)
+    # Makes a new environment as `gym.make` does, time limit included, but without its checkers.
     factory: Callable[..., Env] = field(compare=False, repr=False)
+    # Where an episode is cut off if the environment has not ended it.
+    step_limit: int = field(compare=False, repr=False)
+    # The keyword arguments that `factory` takes, each with its value in this task.
+    keywords: Mapping[str, Any] = field(compare=False, repr=False)
+    # What a scenario may vary, with its usual value.
+    parameters: Mapping[str, float] = field(compare=False, repr=False)
+    # The numbers that `step` gives in `info`.
+    info_names: tuple[str, ...] = field(compare=False, repr=False)
+    # Whether it is known to keep nothing over a `reset`, and to leave the global generators alone.
+    reusable: bool = field(compare=False, repr=False)
 
     def make_env(self, render_mode: str | None = None) -> Env:
         env = self.factory(render_mode=render_mode) if render_mode else self.factory()
-        return gym.wrappers.TimeLimit(env, self.horizon)
+        return gym.wrappers.TimeLimit(env, self.step_limit)
 
     @property
     def simulator(self) -> Simulator | None:
@@ -64,13 +74,22 @@ class Task:
     def discrete(self) -> bool:
         return isinstance(self.action_space, Discrete)
 
+    @cached_property
+    def columns(self) -> int:
+        """The length of an observation's row."""
+        return len(self.observation_low)
+
+    @cached_property
+    def action_type(self) -> np.dtype[Any]:
+        return np.dtype(np.int64) if self.discrete else spaces.row_type(self.action_space)
+
     @property
     def observation_low(self) -> Array:
-        return _bounds(self.observation_space)[0]
+        return spaces.bounds(self.observation_space)[0]
 
     @property
     def observation_high(self) -> Array:
-        return _bounds(self.observation_space)[1]
+        return spaces.bounds(self.observation_space)[1]
 
     def inputs(self, observations: Array) -> Array:
         """The values of `x1 … xn`, one row per observation."""
@@ -91,7 +110,8 @@ class Task:
         if self.discrete:
             return outputs.reshape(-1).astype(np.int64) + self.signature.output.first
         lowest, highest, middle, half_range = self.scaling
-        return np.asarray(middle + half_range * np.minimum(np.maximum(outputs, lowest), highest))
+        actions = middle + half_range * np.minimum(np.maximum(outputs, lowest), highest)
+        return np.asarray(actions, self.action_type)
 
     def outputs(self, actions: Array) -> Array:
         """The outputs with which a program takes these actions."""
@@ -104,7 +124,7 @@ class Task:
     @cached_property
     def scaling(self) -> tuple[Array, Array, Array, Array]:
         """Per continuous action: the range an output is clipped to, then its offset and factor."""
-        low, high = _bounds(self.action_space)
+        low, high = spaces.bounds(self.action_space)
         bounded = np.isfinite(low) & np.isfinite(high)
         bottom, top = np.where(bounded, low, -1.0), np.where(bounded, high, 1.0)
         return (
@@ -142,27 +162,35 @@ def task_of(
     key: str | None = None,
 ) -> Task:
     """The task of any environment. `factory` must pickle, and `key` tell it from all others."""
-    try:
+    given = f" with {json.dumps(kwargs)[:200]}" if kwargs else ""
+    with watch.inside(f"{env_id} does not run{given}"), making.global_generators_kept():
+        making.seed_global_generators(0)
         env = factory()
+        observations, actions = _flat(env_id, "observations", env), _flat(env_id, "actions", env)
+        made, sampled = numbers_in(vars(env.unwrapped)), copy.deepcopy(actions)
+        sampled.seed(0)
         env.reset(seed=0)
-        env.action_space.seed(0)
-        env.step(env.action_space.sample())
-    except PolicyscopeError:
-        raise
-    except Exception as error:
-        # An environment's own checks raise anything, assertions included.
-        cause = str(error).split(" was raised from the environment creator")[0].rstrip(".")
-        given = f" with {json.dumps(kwargs)[:200]}" if kwargs else ""
-        raise PolicyscopeError(
-            f"{env_id} does not run{given}: {cause or type(error).__name__}."
-        ) from error
-    observations, actions = _flat(env_id, "observations", env), _flat(env_id, "actions", env)
-    signature = Signature(names.input_names(env, len(_bounds(observations)[0])), _output(env))
-    env.close()
-    horizon = horizon or getattr(env.unwrapped, "horizon", None) or limits.DEFAULT_EPISODE_STEPS
-    steps = min(int(horizon), limits.EPISODE_STEPS)
+        info = env.step(sampled.sample())[4]
+        inputs = names.input_names(env, len(spaces.bounds(observations)[0]))
+        signature = Signature(inputs, _output(env))
+        horizon, step_limit = making.lengths(env, factory, horizon)
+        keywords, reusable = making.keywords(env, factory), making.is_reusable(env, factory)
+        parameters = making.parameters(made, env, keywords)
+        env.close()
     return Task(
-        key or env_id, env_id, dict(kwargs or {}), steps, signature, observations, actions, factory
+        key or env_id,
+        env_id,
+        dict(kwargs or {}),
+        horizon,
+        signature,
+        observations,
+        actions,
+        factory,
+        step_limit,
+        keywords,
+        parameters,
+        tuple(numbers_in(info)),
+        reusable,
     )
 
 
@@ -174,27 +202,16 @@ def _registered_task(env_id: str, kwargs_text: str) -> Task:
             raise PolicyscopeError(f"The keyword argument {name} cannot be set here.")
     if kwargs.get("map_name", "") is None and not kwargs.get("desc"):
         raise PolicyscopeError("That lake would be different each time. Give its map as desc.")
-    passed = {name: value for name, value in kwargs.items() if name != HORIZON_ARGUMENT}
-    horizon = kwargs.get(HORIZON_ARGUMENT, find_spec(env_id).max_episode_steps)
+    horizon = kwargs.get(HORIZON_ARGUMENT)
     if HORIZON_ARGUMENT in kwargs and not (
         type(horizon) is int and 1 <= horizon <= limits.EPISODE_STEPS
     ):
         raise LimitError(
             f"{HORIZON_ARGUMENT} must be a whole number from 1 to {limits.EPISODE_STEPS:,}."
         )
-    # The factory holds the spec, since a worker process may not have it in its registry.
-    spec = dataclasses.replace(find_spec(env_id), order_enforce=False, max_episode_steps=None)
-    factory = partial(_bare_env, spec, **passed)
+    factory = making.Registered(find_spec(env_id), kwargs)
     digest = hashlib.sha256(kwargs_text.encode()).hexdigest()
-    return task_of(env_id, factory, horizon, kwargs, f"{env_id} {digest}")
-
-
-def _bare_env(spec: EnvSpec, /, **kwargs: Any) -> Env:
-    """The environment without Gymnasium's checking wrappers, which only cost time."""
-    with warnings.catch_warnings():
-        # Box2D's bindings warn as they load, and crash if warnings are errors.
-        warnings.simplefilter("ignore")
-        return gym.make(spec, disable_env_checker=True, **kwargs)
+    return task_of(env_id, factory, None, kwargs, f"{env_id} {digest}")
 
 
 def _flat(env_id: str, what: str, env: Env) -> Box | Discrete[Any]:
@@ -220,12 +237,6 @@ def _output(env: Env) -> Output:
     if isinstance(space, Discrete):
         choices = names.action_names(env, int(space.n), discrete=True)
         return Output("discrete", choices, first=int(space.start))
-    low, high = _bounds(space)
+    low, high = spaces.bounds(space)
     controls = names.action_names(env, len(low), discrete=False)
     return Output("continuous", controls, tuple(low.tolist()), tuple(high.tolist()))
-
-
-def _bounds(space: Any) -> tuple[Array, Array]:
-    if isinstance(space, Discrete):
-        return np.array([float(space.start)]), np.array([float(space.start + space.n - 1)])
-    return space.low.astype(np.float64), space.high.astype(np.float64)

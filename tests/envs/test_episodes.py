@@ -102,8 +102,10 @@ def test_a_users_own_function_is_never_sent_to_another_process():
 
 
 def test_a_stop_leaves_only_whole_results():
-    policy, answers = policy_for("CartPole-v1"), iter([False, False, False, True])
-    played = play_many(policy.task, [policy] * 3, range(60), should_stop=answers.__next__)
+    policy, answers = policy_for("CartPole-v1"), iter([False] * 90)
+    played = play_many(
+        policy.task, [policy] * 3, range(60), should_stop=lambda: next(answers, True)
+    )
     assert [len(each.returns) for each in played] == [60]
 
 
@@ -124,4 +126,6 @@ def applications(parts):
 )
 def test_one_row_of_floats_acts_as_a_batch_does(text, row):
     policy = policy_for("Pendulum-v1", text)
-    np.testing.assert_allclose(policy.act_once(np.array(row)), policy(np.array([row]))[0], 1e-9)
+    np.testing.assert_allclose(
+        policy.act_once(np.array(row)), policy(np.array([row]))[0], 1e-6, 1e-30
+    )

@@ -1,0 +1,156 @@
+"""Making environments, and finding out how long their episodes last and what they depend on."""
+
+from __future__ import annotations
+
+import copy
+import inspect
+import math
+import random
+import re
+import threading
+import warnings
+from collections.abc import Callable, Iterator, Mapping
+from contextlib import contextmanager
+from dataclasses import dataclass, replace
+from typing import Any
+
+import gymnasium as gym
+import numpy as np
+from gymnasium.envs.registration import EnvSpec, load_env_creator
+
+from synth_engine import limits
+from synth_engine.envs.attributes import layers, numbers_in
+
+Env = gym.Env[Any, Any]
+Factory = Callable[..., Env]
+
+# Their `reset` has been read, and leaves nothing of the last episode. Others are made anew.
+_OWN = "synth_engine.mdp.environments"
+_FORGETFUL = (
+    "gymnasium.envs.classic_control.",
+    "gymnasium.envs.toy_text.",
+    "gymnasium.envs.box2d.lunar_lander",
+    "gymnasium.envs.mujoco.",
+    _OWN,
+)
+_PROBES = 3
+_NO_PARAMETER = re.compile(r"_|screen_|render|camera|width$|height$|max_episode_steps$")
+_global_generators = threading.RLock()
+
+
+@dataclass(frozen=True)
+class Registered:
+    """Makes a registered environment. It holds the spec, which a worker's registry may lack."""
+
+    spec: EnvSpec
+    kwargs: Mapping[str, Any]
+
+    def __call__(self, **changed: Any) -> Env:
+        kwargs = copy.deepcopy({**self.kwargs, **changed})
+        with warnings.catch_warnings():
+            # Box2D's bindings warn as they load, and crash if warnings are errors.
+            warnings.simplefilter("ignore")
+            # The checking wrappers only cost time.
+            spec = replace(self.spec, order_enforce=False)
+            return gym.make(spec, disable_env_checker=True, **kwargs)
+
+
+def is_reusable(env: Env, factory: Factory) -> bool:
+    return (
+        isinstance(factory, Registered)
+        and str(factory.spec.entry_point).startswith(_FORGETFUL)
+        and all(type(wrapper) is gym.wrappers.TimeLimit for wrapper in layers(env)[1:])
+    )
+
+
+def keywords(env: Env, factory: Factory) -> dict[str, Any]:
+    """The keyword arguments that the factory takes, with the values that it uses."""
+    if not isinstance(factory, Registered):
+        return _defaults(factory)
+    entry: Any = factory.spec.entry_point
+    creator = entry if callable(entry) else load_env_creator(entry)
+    passed_on = _defaults(type(env.unwrapped)) if _takes_any(creator) else {}
+    return {**passed_on, **_defaults(creator), **factory.spec.kwargs, **factory.kwargs}
+
+
+def parameters(made: Mapping[str, Any], env: Env, keywords: Mapping[str, Any]) -> dict[str, float]:
+    """Numeric keyword arguments, then the attributes that are still as they were when `made`."""
+    now = vars(env.unwrapped)
+    kept = {name: value for name, value in made.items() if np.array_equal(value, now.get(name))}
+    return {
+        name: value
+        for name, value in (numbers_in(keywords) | kept | numbers_in(keywords)).items()
+        if not isinstance(value, bool) and math.isfinite(value) and not _NO_PARAMETER.match(name)
+    }
+
+
+def lengths(env: Env, factory: Factory, given: int | None) -> tuple[int, int]:
+    """The most steps that an episode is known to last, and where to cut one off."""
+    if type(env.unwrapped).__module__ == _OWN and not time_limits(env):
+        given = given or env.get_wrapper_attr("horizon")
+    stated = time_limits(env) + ([given] if given else [])
+    most = min([*stated, limits.EPISODE_STEPS])
+    if given or isinstance(env, gym.wrappers.TimeLimit):
+        return most, most
+    # The environment ends its own episodes, if at all; or a wrapper may repeat or skip steps.
+    seen: list[tuple[int, bool]] = []
+    while len(seen) < _PROBES and (ending := _random_episode(factory, len(seen))):
+        seen.append(ending)
+    cut = limits.EPISODE_STEPS if stated else limits.DEFAULT_EPISODE_STEPS
+    if any(truncated and steps > cut for steps, truncated in seen):
+        cut = limits.EPISODE_STEPS
+    if len(seen) == _PROBES and len(set(seen)) == 1:
+        return seen[0][0], max(seen[0][0], cut)
+    return min(most, cut), cut
+
+
+def time_limits(env: Env) -> list[int]:
+    limited = (each for each in layers(env) if isinstance(each, gym.wrappers.TimeLimit))
+    return [int(wrapper._max_episode_steps) for wrapper in limited]
+
+
+def seed_global_generators(seed: int) -> None:
+    np.random.seed(seed % 2**32)
+    random.seed(seed)
+
+
+@contextmanager
+def global_generators_kept() -> Iterator[None]:
+    """Episodes seed `random` and `np.random`. Neither the caller nor other threads notice."""
+    with _global_generators:
+        python, numpy = random.getstate(), np.random.get_state()
+        try:
+            yield
+        finally:
+            random.setstate(python)
+            np.random.set_state(numpy)
+
+
+def global_generators() -> tuple[Any, ...]:
+    """A value that changes with every draw from `random` or `np.random`."""
+    _, key, *rest = np.random.get_state()
+    return random.getstate(), np.asarray(key).tobytes(), *rest
+
+
+def _random_episode(factory: Factory, seed: int) -> tuple[int, bool] | None:
+    """Its length and whether time ran out, unless it does not end."""
+    seed_global_generators(seed)
+    with factory() as env:
+        actions = copy.deepcopy(env.action_space)
+        actions.seed(seed)
+        env.reset(seed=seed)
+        for steps in range(1, limits.EPISODE_STEPS + 1):
+            _, _, terminated, truncated, _ = env.step(actions.sample())
+            if terminated or truncated:
+                return steps, bool(truncated)
+    return None
+
+
+def _defaults(creator: Any) -> dict[str, Any]:
+    named = inspect.signature(creator).parameters.values()
+    return {each.name: each.default for each in named if each.default is not each.empty}
+
+
+def _takes_any(creator: Any) -> bool:
+    named = inspect.signature(creator).parameters.values()
+    return any(each.kind is each.VAR_KEYWORD for each in named)
