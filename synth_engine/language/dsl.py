@@ -10,6 +10,7 @@ from functools import cache, cached_property
 from synth_engine import limits
 from synth_engine.errors import LimitError, PolicyscopeError, ProgramError
 from synth_engine.language.inference import LIBRARY, Environment, infer
+from synth_engine.language.memory import ALL_PRIMITIVES, HIDEABLE, MEMORY
 from synth_engine.language.parsing import (
     Span,
     Spans,
@@ -19,13 +20,12 @@ from synth_engine.language.parsing import (
     read_number,
     shorten,
 )
-from synth_engine.language.primitives import PRIMITIVES
 from synth_engine.language.printing import number_text, sexpr
-from synth_engine.language.terms import Term
+from synth_engine.language.terms import Remember, Term, free_names, locations
 from synth_engine.language.types import Scheme, closed_scheme, show_type
 
-FORMAT_VERSION = 1
-_FIELDS = ("version", "name", "primitives", "constants", "free constants")
+FORMAT_VERSION = 2
+_FIELDS = ("version", "name", "primitives", "constants", "free constants", "scaled actions")
 _ENTRY = re.compile(r"^([^\n:=()]*)([:=])", re.MULTILINE)
 
 
@@ -50,10 +50,27 @@ class Dsl:
     # Whether a search may fit constants of its own, beside the listed ones.
     free_constants: bool = False
     definitions: tuple[Definition, ...] = ()
+    # Whether −1 and 1 stand for a continuous action's bounds. Otherwise outputs are in real units.
+    scaled_actions: bool = False
 
     @cached_property
     def functions(self) -> Environment:
-        """The names that a search may use, with their types."""
+        """The names without memory that a search may use, with their types."""
+        return {name: scheme for name, scheme in self.names.items() if name not in self.memory}
+
+    @cached_property
+    def memory(self) -> Environment:
+        """The primitives and definitions with memory that a search may use."""
+        stateful = set(MEMORY) - {definition.name for definition in self.definitions}
+        for definition in self.definitions:
+            remembers = any(isinstance(part, Remember) for _, part in locations(definition.term))
+            if remembers or stateful & free_names(definition.term):
+                stateful.add(definition.name)
+        return {name: scheme for name, scheme in self.names.items() if name in stateful}
+
+    @cached_property
+    def names(self) -> Environment:
+        """`functions` and `memory` together."""
         chosen = {name: LIBRARY[name] for name in self.primitives}
         return chosen | {definition.name: definition.scheme for definition in self.definitions}
 
@@ -82,22 +99,32 @@ def parse_dsl(text: str) -> Dsl:
             for part in re.compile(r"(?:[^,]|(?<=\d),(?=\d))+").finditer(text, *word.span()):
                 yield part[0], part.span()
 
-    if value("version", "1") != str(FORMAT_VERSION):
+    def flag(key: str, default: bool) -> bool:
+        word = value(key, str(default)).lower()
+        if word not in ("yes", "no", "true", "false"):
+            raise ProgramError(f"{key.capitalize()} must be yes or no.", fields[key])
+        return word in ("yes", "true")
+
+    version = value("version", str(FORMAT_VERSION))
+    if version not in map(str, range(1, FORMAT_VERSION + 1)):
         raise ProgramError(
-            f"This release reads DSLs of version {FORMAT_VERSION} only.", fields["version"]
+            f"This release reads DSLs of version 1 to {FORMAT_VERSION} only.", fields["version"]
         )
-    free = value("free constants", "no").lower()
-    if free not in ("yes", "no", "true", "false"):
-        raise ProgramError("Free constants must be yes or no.", fields["free constants"])
     dsl = Dsl(
         name=value("name", "custom"),
         primitives=tuple(dict.fromkeys(_primitive(*word) for word in words("primitives"))),
         constants=tuple(dict.fromkeys(read_number(*word) for word in words("constants"))),
-        free_constants=free in ("yes", "true"),
+        free_constants=flag("free constants", False),
         definitions=_definitions(text, [entry for entry in entries if entry[2] == "="]),
+        # Version 1 had no other units, and every text that it wrote states its version.
+        scaled_actions=flag("scaled actions", version == "1"),
     )
     if not dsl.functions:
-        raise ProgramError("A DSL needs at least one primitive or definition.")
+        beside = " without memory" if dsl.memory else ""
+        raise ProgramError(f"A DSL needs at least one primitive or definition{beside}.")
+    for definition in dsl.definitions:
+        if definition.name in dsl.primitives:
+            raise ProgramError(f"{definition.name} is both a chosen primitive and a definition.")
     return dsl
 
 
@@ -114,6 +141,7 @@ def dsl_text(dsl: Dsl) -> str:
         f"primitives: {' '.join(dsl.primitives)}",
         f"constants: {' '.join(map(number_text, dsl.constants))}",
         f"free constants: {'yes' if dsl.free_constants else 'no'}",
+        f"scaled actions: {'yes' if dsl.scaled_actions else 'no'}",
         *(f"{definition.name} = {sexpr(definition.term)}" for definition in dsl.definitions),
     ]
     return "".join(line.rstrip() + "\n" for line in lines)
@@ -144,8 +172,8 @@ def _entries(text: str) -> Iterator[tuple[str, Span, str, Span]]:
 
 
 def _primitive(word: str, span: Span) -> str:
-    if word.lower() not in PRIMITIVES:
-        known = " ".join(PRIMITIVES)
+    if word.lower() not in ALL_PRIMITIVES:
+        known = " ".join(ALL_PRIMITIVES)
         raise ProgramError(f"There is no primitive {shorten(word)}. Choose from: {known}.", span)
     return word.lower()
 
@@ -155,7 +183,9 @@ def _definitions(text: str, entries: list[tuple[str, Span, str, Span]]) -> tuple
         raise LimitError(
             f"There are {len(entries)} definitions; the limit is {limits.DEFINITIONS}."
         )
-    environment = dict(LIBRARY)
+    # A definition that takes a primitive's name hides it from all definitions.
+    own = {name for name, *_ in entries} & HIDEABLE
+    environment = {name: scheme for name, scheme in LIBRARY.items() if name not in own}
     definitions = []
     for name, name_span, mark, body in entries:
         if mark != "=":
@@ -174,6 +204,7 @@ def _definitions(text: str, entries: list[tuple[str, Span, str, Span]]) -> tuple
 BUILTIN_DSLS: dict[str, str] = {
     "control": """
         primitives: if gt and or add sub mul div neg abs sqr sign min max tanh sin cos sqrt exp log
+            pow previous delta total smooth
         constants: -1 0 0.5 1 2
         free constants: yes
     """,
@@ -181,10 +212,12 @@ BUILTIN_DSLS: dict[str, str] = {
     "paper-pendulum": """
         primitives: if gt sub add mul sign sqr cos exp
         constants: -6 -1 1 0.5 0.6 8 10
+        scaled actions: yes
     """,
     "paper-examples": """
         primitives: if gt and xor sub mul sqr true
         constants: -1 0 0.5 0.8 1 3 5 6
+        scaled actions: yes
     """,
 }
 

@@ -6,7 +6,7 @@ import re
 from collections.abc import Sequence
 
 from synth_engine.language.notation import Level, Notation, Spelling, Written, parenthesised
-from synth_engine.language.parsing import KEYWORDS
+from synth_engine.language.parsing import is_reserved
 from synth_engine.language.primitives import PRIMITIVES
 from synth_engine.language.printing import number_text, sexpr
 from synth_engine.language.signature import Input, Signature
@@ -18,8 +18,10 @@ from synth_engine.language.terms import (
     Name,
     Number,
     Path,
+    Remember,
     Term,
     action_name,
+    bound_name,
     children,
     input_name,
     locations,
@@ -59,11 +61,7 @@ class FormulaWriter:
     def __init__(self, signature: Signature, program: Term) -> None:
         self.inputs = inputs_by_token(signature)
         self.choices = choices_by_token(signature)
-        self.own_names = {
-            part.parameter if isinstance(part, Lambda) else part.name
-            for _, part in locations(program)
-            if isinstance(part, Lambda | Let)
-        } | {
+        self.own_names = {bound_name(part) for _, part in locations(program)} | {
             part.function.name
             for _, part in locations(program)
             if isinstance(part, Apply) and isinstance(part.function, Name)
@@ -83,6 +81,8 @@ class FormulaWriter:
                 return self.abstraction(self.word(parameter), part(0, parameter))
             case Let(name, _, _):
                 return self.binding(self.word(name), part(0), part(1, name))
+            case Remember(name, _, _):
+                return self.recurrence(self.word(name), part(0), part(1, name))
         arguments = [part(index) for index in range(len(term.arguments))]
         if not isinstance(term.function, Name):
             return self.application(self.bracket(part(len(arguments)).text), arguments)
@@ -103,6 +103,9 @@ class FormulaWriter:
         return self.word(name)
 
     def primitive(self, term: Apply, name: str, arguments: Sequence[Written]) -> Written:
+        if name == "pow" and term.arguments[1] == Number(2):
+            # Without brackets, this would read back as `sqr`.
+            arguments = [arguments[0], Written(self.bracket(arguments[1].text))]
         if name == "neg" and isinstance(term.arguments[0], Number):
             # Without brackets, this would read back as a negative number.
             arguments = [Written(self.bracket(arguments[0].text))]
@@ -137,8 +140,11 @@ class FormulaWriter:
     def binding(self, name: Written, value: Written, body: Written) -> Written:
         return Written(f"let {name.text} = {value.text} in {body.text}", Level.CHOICE)
 
+    def recurrence(self, name: Written, start: Written, body: Written) -> Written:
+        return Written(f"remember {name.text} from {start.text}: {body.text}", Level.CHOICE)
+
     def _real_name(self, name: str, token: str) -> Written:
-        is_taken = name in KEYWORDS or name in PRIMITIVES or name in self.own_names
+        is_taken = is_reserved(name) or name in self.own_names
         is_plain = re.fullmatch(r"(?![xa]\d+$)[A-Za-z_]\w*", name, re.ASCII)
         if name == token or (is_plain and not is_taken):
             return Written(name)

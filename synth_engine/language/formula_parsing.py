@@ -10,6 +10,7 @@ from lark import Lark, Token, Tree, UnexpectedInput
 
 from synth_engine import limits
 from synth_engine.errors import LimitError, ProgramError
+from synth_engine.language.memory import ALL_PRIMITIVES
 from synth_engine.language.parsing import (
     IDENTIFIER,
     UNSIGNED_NUMBER,
@@ -21,12 +22,12 @@ from synth_engine.language.parsing import (
     read_number,
     shorten,
 )
-from synth_engine.language.primitives import PRIMITIVES
 from synth_engine.language.terms import (
     Lambda,
     Let,
     Name,
     Number,
+    Remember,
     Term,
     apply,
     call,
@@ -36,6 +37,7 @@ from synth_engine.language.terms import (
 _GRAMMAR = rf"""
 ?start: "if" start "then" start "else" start -> if
       | "let" NAME "=" start "in" start -> let
+      | "remember" NAME "from" start ":" start -> remember
       | "lambda" NAME ":" start -> lambda
       | either
 ?either: either "or" one -> or | one
@@ -46,7 +48,8 @@ _GRAMMAR = rf"""
 ?sum: sum "+" product -> add | sum _MINUS product -> sub | product
 ?product: product _TIMES signed -> mul | product "/" signed -> div | signed
 ?signed: _MINUS signed -> neg | power
-?power: power _POWER NUMBER -> raised | power "²" -> sqr | atom
+?power: power _POWER exponent -> raised | power "²" -> sqr | atom
+?exponent: _MINUS exponent -> neg | atom
 ?atom: NUMBER -> number | NAME -> name | QUOTED -> quoted
      | "(" start ")" -> group
      | "(" start ("," start)+ ")" -> tuple
@@ -91,13 +94,17 @@ def parse_formula(text: str, spans: Spans, real_names: Mapping[str, str]) -> Ter
                 term = _quoted(word, real_names, span)
             case "group", [only]:
                 term = inner(only)
-            case "raised", [base, exponent]:
-                if float(exponent) != 2:
-                    raise ProgramError("The only power is ^2. Multiply, or use sqrt.", span)
+            case "raised", [Tree(data="raised", children=[_, below]), above] if not (
+                _is_two(below) and _is_two(above)
+            ):
+                raise ProgramError("Write a power of a power as (a^b)^c or a^(b^c).", span)
+            case "raised", [base, exponent] if _is_two(exponent):
                 term = call("sqr", inner(base))
+            case "raised", _:
+                term = call("pow", *map(inner, parts))
             # An input may share its name with a function; before a bracket it is the function.
             case "call", [Tree(data="name", children=[word]) as head, *arguments] if (
-                word in PRIMITIVES or word in real_names
+                word in ALL_PRIMITIVES or word in real_names
             ):
                 function = spans.mark(Name(str(word)), (head.meta.start_pos, head.meta.end_pos))
                 term = apply(function, *map(inner, arguments))
@@ -107,6 +114,8 @@ def parse_formula(text: str, spans: Spans, real_names: Mapping[str, str]) -> Ter
                 term = Lambda(_new_name(word), inner(body, str(word)))
             case "let", [word, value, body]:
                 term = Let(_new_name(word), inner(value), inner(body, str(word)))
+            case "remember", [word, start, body]:
+                term = Remember(_new_name(word), inner(start), inner(body, str(word)))
             case primitive, _:
                 term = call(primitive, *map(inner, parts))
         return spans.mark(term, span)
@@ -116,6 +125,10 @@ def parse_formula(text: str, spans: Spans, real_names: Mapping[str, str]) -> Ter
     except UnexpectedInput as error:
         raise _syntax_error(text, error) from None
     return check_size(build(tree, frozenset(), 0))
+
+
+def _is_two(tree: Tree[Token]) -> bool:
+    return tree.data == "number" and float(str(tree.children[0])) == 2
 
 
 def _new_name(word: Token) -> str:

@@ -7,10 +7,20 @@ from dataclasses import dataclass, field
 from difflib import get_close_matches
 
 from synth_engine.errors import ProgramError
+from synth_engine.language.memory import ALL_PRIMITIVES
 from synth_engine.language.parsing import Spans, shorten
-from synth_engine.language.primitives import PRIMITIVES
 from synth_engine.language.printing import sexpr
-from synth_engine.language.terms import TUPLE, Apply, Lambda, Let, Name, Number, Path, Term
+from synth_engine.language.terms import (
+    TUPLE,
+    Apply,
+    Lambda,
+    Let,
+    Name,
+    Number,
+    Path,
+    Remember,
+    Term,
+)
 from synth_engine.language.types import (
     FLOAT,
     Context,
@@ -28,7 +38,7 @@ from synth_engine.language.types import (
 
 Environment = Mapping[str, Scheme]
 
-LIBRARY: Environment = {name: parse_scheme(entry.scheme) for name, entry in PRIMITIVES.items()}
+LIBRARY: Environment = {name: parse_scheme(entry.scheme) for name, entry in ALL_PRIMITIVES.items()}
 
 
 @dataclass(frozen=True)
@@ -74,6 +84,8 @@ class _Inference:
             case Let(name, value, body):
                 scheme = self.generalise(self.visit(value, (*path, 0), scope), scope)
                 type_ = self.visit(body, (*path, 1), {**scope, name: scheme})
+            case Remember():
+                type_ = self.remembered(term, path, scope)
             case Apply(_, arguments):
                 type_ = self.head_type(term, path, scope)
                 for index, argument_term in enumerate(arguments):
@@ -81,6 +93,17 @@ class _Inference:
                     type_ = self.applied(term, index, type_, given)
         self.types[path], self.scopes[path] = type_, scope
         return type_
+
+    def remembered(self, term: Remember, path: Path, scope: Environment) -> Type:
+        start = self.visit(term.start, (*path, 0), scope)
+        later = self.visit(term.body, (*path, 1), {**scope, term.name: Scheme(start)})
+        unified = self.context.unify(start, later)
+        if unified is None:
+            was, becomes = show_types(*map(self.context.resolve, (start, later)))
+            message = f"{shorten(term.name)} starts as {was}, but is updated to {becomes}."
+            raise self.error(message, term.body)
+        self.context = unified
+        return start
 
     def head_type(self, term: Apply, path: Path, scope: Environment) -> Type:
         count = len(term.arguments)

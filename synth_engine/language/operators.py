@@ -28,21 +28,22 @@ MOST_PER_DEFINITION = 64
 
 
 def operators(
-    dsl: Dsl, ground_types: tuple[str, ...], most_tokens: int | None = None
+    dsl: Dsl, ground_types: tuple[str, ...], most_tokens: int | None = None, memory: bool = False
 ) -> list[Operator]:
     """Primitives first, then definitions specialised over their function arguments.
 
     With `most_tokens`, the list is complete for terms of up to that size. Without it, each
-    definition gets its smallest specialisations, such as `(twice sqr ?0)`.
+    definition gets its smallest specialisations, such as `(twice sqr ?0)`. Those with memory
+    are left out unless asked for.
     """
-    return list(_operators(dsl, ground_types, most_tokens))
+    return list(_operators(dsl, ground_types, most_tokens, memory))
 
 
 @lru_cache(maxsize=64)
 def _operators(
-    dsl: Dsl, ground_types: tuple[str, ...], most_tokens: int | None
+    dsl: Dsl, ground_types: tuple[str, ...], most_tokens: int | None, memory: bool
 ) -> tuple[Operator, ...]:
-    functions = named(dsl.functions)
+    functions = named(dsl.names if memory else dsl.functions)
     found: list[Operator] = []
     for head in functions:
         parameters = list(applications(head.scheme.type))[-1][0]

@@ -9,6 +9,7 @@ from dataclasses import dataclass
 
 from synth_engine import limits
 from synth_engine.errors import LimitError, ProgramError
+from synth_engine.language.memory import HIDEABLE
 from synth_engine.language.primitives import PRIMITIVES
 from synth_engine.language.terms import (
     TUPLE,
@@ -16,6 +17,7 @@ from synth_engine.language.terms import (
     Let,
     Name,
     Number,
+    Remember,
     Term,
     apply,
     children,
@@ -27,7 +29,7 @@ Span = tuple[int, int]
 UNSIGNED_NUMBER = r"(?:[0-9]+\.?[0-9]*|\.[0-9]+)(?:[eE][-+]?[0-9]+)?"
 # To a regular expression ² is a letter, but in a formula it squares.
 IDENTIFIER = r"[^\W\d²][^\W²]*"
-KEYWORDS = ("lambda", "let", TUPLE, "then", "else", "in")
+KEYWORDS = ("lambda", "let", "remember", TUPLE, "then", "else", "in")
 
 _NUMBER = re.compile(rf"[-+−]?{UNSIGNED_NUMBER}")
 _NAME = re.compile(rf"\??{IDENTIFIER}|\?[0-9]+")
@@ -83,13 +85,19 @@ def parse_sexpr(
                 term = build(body, bound.union(names))
                 for name in reversed(names):
                     term = Lambda(name, term)
-            case [_Form("let"), binder, value, body]:
-                name = _binder(binder)
-                term = Let(name, build(value, bound), build(body, bound | {name}))
+            case [_Form("let" | "remember" as keyword), binder, value, body]:
+                name, kind = _binder(binder), Let if keyword == "let" else Remember
+                term = kind(name, build(value, bound), build(body, bound | {name}))
             case [_Form("lambda"), *_]:
                 raise ProgramError("Write a function as (lambda name body).", form.span)
             case [_Form("let"), *_]:
                 raise ProgramError("Write a binding as (let name value body).", form.span)
+            case [_Form("remember"), *_]:
+                raise ProgramError("Write memory as (remember name start update).", form.span)
+            # An input may share its name with one of these; applied, it is the function.
+            case [_Form(str(word), span), first, *rest] if word in HIDEABLE:
+                head = spans.mark(Name(word), span)
+                term = apply(head, *[build(part, bound) for part in (first, *rest)])
             case forms:
                 term = apply(*[build(part, bound) for part in forms])
         return spans.mark(term, form.span)
@@ -147,6 +155,10 @@ def read_number(word: str, span: Span | None) -> float:
     return value
 
 
+def is_reserved(name: str) -> bool:
+    return name in KEYWORDS or (name in PRIMITIVES and name not in HIDEABLE)
+
+
 def check_new_name(name: str, span: Span | None) -> str:
     """Refuse a name for a variable or definition that would hide a built-in one."""
     if not re.fullmatch(IDENTIFIER, name):
@@ -154,7 +166,7 @@ def check_new_name(name: str, span: Span | None) -> str:
             f"{shorten(name)} cannot be a name. Use letters, digits and _, with no digit first.",
             span,
         )
-    if name in PRIMITIVES or name in KEYWORDS or _INPUT_OR_ACTION.fullmatch(name):
+    if is_reserved(name) or _INPUT_OR_ACTION.fullmatch(name):
         raise ProgramError(f"The name {shorten(name)} is taken. Choose another.", span)
     return name
 

@@ -24,6 +24,8 @@ from synth_engine.language.notation import (
 
 LARGEST_EXPONENT = 80.0
 SMALLEST_LOGARITHM = 1e-30
+# The logarithm of the largest power: a little under what overflows a float64.
+LARGEST_POWER = 700.0
 
 UNARY = "Float -> Float"
 BINARY = "Float -> Float -> Float"
@@ -70,6 +72,29 @@ def _min(xp: Any, a: Any, b: Any) -> Any:
 def _max(xp: Any, a: Any, b: Any) -> Any:
     return xp.where(b > a, b, a)
 
+
+def _log_size(xp: Any, a: Any) -> Any:
+    return xp.log(xp.where(a == 0.0, 1.0, xp.abs(a)))
+
+
+def _power(xp: Any, a: Any, b: Any) -> Any:
+    size = xp.exp(_min(xp, b * _log_size(xp, a), LARGEST_POWER))
+    signed = xp.where(xp.rint(b * 0.5) == b * 0.5, size, xp.where(xp.rint(b) == b, -size, 0.0))
+    return xp.where(a == 0.0, xp.where(b == 0.0, 1.0, 0.0), xp.where(a < 0.0, signed, size))
+
+
+_PYTHON_POWER = f"""if a == 0.0:
+    return 1.0 if b == 0.0 else 0.0
+size = math.exp(min(b * math.log(abs(a)), {LARGEST_POWER}))
+if a < 0.0 and not (b * 0.5).is_integer() and not math.isinf(b):
+    return -size if b.is_integer() else 0.0
+return size"""
+
+_C_POWER = f"""if (a == 0.0) return b == 0.0 ? 1.0 : 0.0;
+const double logarithm = b * log(fabs(a));
+const double size = exp(logarithm > {LARGEST_POWER} ? {LARGEST_POWER} : logarithm);
+if (a < 0.0 && rint(b * 0.5) != b * 0.5) return rint(b) == b ? -size : 0.0;
+return size;"""
 
 _LIBRARY = (
     Primitive(
@@ -240,6 +265,26 @@ _LIBRARY = (
             latex=spell(r"\sqrt{$a}", Level.POWER),
             python=helper("safe_sqrt", "return math.sqrt(max(a, 0.0))"),
             c=helper("safe_sqrt", "return sqrt(a < 0.0 ? 0.0 : a);"),
+        ),
+    ),
+    Primitive(
+        "pow", BINARY, "a to the power b, and 0 where that is not a real number",
+        meaning=_power,
+        slopes=lambda xp, r, a, b: (b * r * _reciprocal(xp, a), r * _log_size(xp, a)),
+        rules=(
+            ("(pow ?a 0)", "1"),
+            ("(pow ?a 1)", "?a"),
+            ("(pow ?a 2)", "(sqr ?a)"),
+            ("(pow ?a 0.5)", "(sqrt ?a)"),
+            ("(pow 1 ?a)", "1"),
+        ),
+        notation=Notation(
+            text=spell("$a^$b", Level.POWER, a=Level.ATOM, b=Level.ATOM),
+            mathml=spell("<msup>$a$b</msup>", Level.POWER, a=Level.ATOM),
+            latex=spell("{$a}^{$b}", Level.POWER, a=Level.ATOM),
+            python=helper("power", _PYTHON_POWER),
+            c=helper("power", _C_POWER),
+            symbol="^",
         ),
     ),
     Primitive(

@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from synth_engine.language.terms import Apply, Lambda, Let, Name, Number, Term
+from synth_engine.language.terms import Apply, Lambda, Let, Name, Number, Remember, Term
 
 
 def number_text(value: float) -> str:
@@ -22,3 +22,5 @@ def sexpr(term: Term) -> str:
             return f"(lambda {parameter} {sexpr(body)})"
         case Let(name, value, body):
             return f"(let {name} {sexpr(value)} {sexpr(body)})"
+        case Remember(name, start, body):
+            return f"(remember {name} {sexpr(start)} {sexpr(body)})"

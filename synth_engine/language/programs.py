@@ -10,16 +10,16 @@ from synth_engine.errors import ProgramError
 from synth_engine.language.dsl import Dsl
 from synth_engine.language.inference import LIBRARY, Environment, annotate, infer
 from synth_engine.language.inlining import inline
+from synth_engine.language.memory import HIDEABLE
 from synth_engine.language.parsing import Spans, is_number, parse_sexpr, shorten
 from synth_engine.language.signature import Signature
 from synth_engine.language.terms import (
-    Lambda,
-    Let,
     Name,
     Number,
     Path,
     Term,
     action_name,
+    bound_name,
     input_name,
     locations,
 )
@@ -56,7 +56,7 @@ def leaves(signature: Signature) -> Environment:
 
 def environment(signature: Signature, dsl: Dsl | None = None) -> Environment:
     """Every name that a typed-in program may use."""
-    return {**LIBRARY, **(dsl.functions if dsl else {}), **leaves(signature)}
+    return {**LIBRARY, **(dsl.names if dsl else {}), **leaves(signature)}
 
 
 def read_program(text: str, signature: Signature, dsl: Dsl | None = None) -> Term:
@@ -65,10 +65,11 @@ def read_program(text: str, signature: Signature, dsl: Dsl | None = None) -> Ter
         raise ProgramError("The program is empty.", (0, len(text)))
     known = environment(signature, dsl)
     real_names = _real_names(signature)
+    taken = known.keys() - (HIDEABLE - {d.name for d in dsl.definitions} if dsl else HIDEABLE)
 
     def as_sexpr(spans: Spans) -> Term:
         def resolve(word: str) -> Term:
-            if word not in known and word in real_names:
+            if word not in taken and word in real_names:
                 return Name(real_names[word])
             # The paper prints its expert with one constant spelt out.
             return Number(10.0) if word == "ten" and word not in known else Name(word)
@@ -83,7 +84,7 @@ def read_program(text: str, signature: Signature, dsl: Dsl | None = None) -> Ter
     def checked(read: Callable[[Spans], Term]) -> Term:
         spans = Spans()
         term = read(spans)
-        _check_names(term, known, real_names, spans)
+        _check_names(term, known, taken, real_names, spans)
         _check_output(infer(term, known, spans), signature, spans.of(term))
         inline(term, dsl)
         return term
@@ -112,15 +113,13 @@ def _real_names(signature: Signature) -> dict[str, str]:
     return actions | {entry.name: input_name(index) for index, entry in enumerate(signature.inputs)}
 
 
-def _check_names(term: Term, known: Environment, real_names: dict[str, str], spans: Spans) -> None:
+def _check_names(
+    term: Term, known: Environment, taken: set[str], real_names: dict[str, str], spans: Spans
+) -> None:
     parts = [part for _, part in locations(term)]
-    bound = {
-        p.name if isinstance(p, Let) else p.parameter: p
-        for p in parts
-        if isinstance(p, Let | Lambda)
-    }
+    bound = {bound_name(part): part for part in parts}
     # An edit may put a definition anywhere, so no variable may hide one.
-    for name in bound.keys() & known.keys():
+    for name in bound.keys() & taken:
         raise ProgramError(f"The name {name} is taken. Choose another.", spans.of(bound[name]))
     for part in parts:
         if isinstance(part, Name) and part.name not in known and part.name not in bound:
@@ -131,7 +130,7 @@ def _check_names(term: Term, known: Environment, real_names: dict[str, str], spa
 
 def _check_output(given: Type, signature: Signature, span: tuple[int, int] | None) -> None:
     wanted = output_type(signature)
-    if given == wanted:
+    if given == wanted or (given == FLOAT and signature.output.kind == "discrete"):
         return
     if is_function(given):
         advice = " It lacks an argument."

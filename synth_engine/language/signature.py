@@ -4,7 +4,7 @@ from __future__ import annotations
 
 import re
 import unicodedata
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from typing import Literal
 
 _PLAIN_NUMBER = re.compile(r"-?(0|[1-9][0-9]{0,15})(\.[0-9]+)?(e[-+][0-9]+)?")
@@ -32,25 +32,36 @@ class Input:
     equals: str | None = None
     # For a column of true and false, or yes and no: the variable is 1 or 0.
     boolean: bool = False
+    # The keys and indices that lead to it in a structured observation, as `env.step` gives that:
+    # ("room", 0) is `observation["room"][0]`. Then `source` is its place in the flattened row.
+    path: tuple[str | int, ...] | None = None
 
 
 @dataclass(frozen=True)
 class Output:
     """What a program gives.
 
-    - `continuous`: one Float per name, clipped to [−1, 1] and scaled to `low` and `high`. An
-      action with an infinite bound is not scaled, only clipped to its bounds.
-    - `discrete`: an Action; `a0` is the environment's action `first`.
+    - `continuous`: one Float per name, clipped to `low` and `high`. `units` has the details.
+    - `integer`: the same, and then rounded.
+    - `discrete`: an Action; `a0` is the environment's action `first`. Or see `quantity`.
     - `number`, `boolean`, `category`: a table's target; `a0` is the first of `names`.
 
     A Float output that is NaN counts as 0.
     """
 
-    kind: Literal["continuous", "discrete", "number", "boolean", "category"]
+    kind: Literal["continuous", "integer", "discrete", "number", "boolean", "category"]
     names: tuple[str, ...]
     low: tuple[float, ...] = ()
     high: tuple[float, ...] = ()
     first: int = 0
+    # The array that `env.step` takes: its NumPy type, and its shape if that is not (width,).
+    dtype: str = "float64"
+    shape: tuple[int, ...] | None = None
+
+    @property
+    def is_action(self) -> bool:
+        """Whether it drives an environment, as opposed to predicting a table's target."""
+        return self.kind in ("continuous", "integer", "discrete")
 
     @property
     def is_choice(self) -> bool:
@@ -64,7 +75,23 @@ class Output:
     @property
     def width(self) -> int:
         """How many values a program gives for one row."""
-        return len(self.names) if self.kind == "continuous" else 1
+        return 1 if self.is_choice else len(self.names)
+
+    @property
+    def parts(self) -> tuple[Output, ...]:
+        """One single-valued Output for each value that a program gives."""
+        if self.width == 1:
+            return (self,)
+        return tuple(
+            replace(self, names=(name,), low=self.low[k:][:1], high=self.high[k:][:1], shape=None)
+            for k, name in enumerate(self.names)
+        )
+
+    @property
+    def quantity(self) -> Output:
+        """A discrete action as the number that `env.step` takes, which a program may compute."""
+        low, high = float(self.first), float(self.first + len(self.names) - 1)
+        return Output("integer", ("action",), (low,), (high,), dtype="int64", shape=())
 
 
 @dataclass(frozen=True)

@@ -42,7 +42,16 @@ class Let:
     body: Term
 
 
-Term = Name | Number | Apply | Lambda | Let
+@dataclass(frozen=True, slots=True)
+class Remember:
+    """The value of `body`, in which `name` is what this gave a step ago, or at first `start`."""
+
+    name: str
+    start: Term
+    body: Term
+
+
+Term = Name | Number | Apply | Lambda | Let | Remember
 Path = tuple[int, ...]
 
 TUPLE = "tuple"
@@ -83,7 +92,7 @@ def children(term: Term) -> tuple[Term, ...]:
             return (*arguments, function)
         case Lambda(_, body):
             return (body,)
-        case Let(_, value, body):
+        case Let(_, value, body) | Remember(_, value, body):
             return (value, body)
     return ()
 
@@ -98,7 +107,16 @@ def with_children(term: Term, parts: tuple[Term, ...]) -> Term:
             return Lambda(parameter, parts[0])
         case Let(name, _, _):
             return Let(name, *parts)
+        case Remember(name, _, _):
+            return Remember(name, *parts)
     return term
+
+
+def bound_name(term: Term) -> str:
+    """The name that the term binds in its last child; empty if there is none."""
+    if isinstance(term, Lambda):
+        return term.parameter
+    return term.name if isinstance(term, Let | Remember) else ""
 
 
 def count_tokens(term: Term) -> int:
@@ -106,7 +124,7 @@ def count_tokens(term: Term) -> int:
     match term:
         case Apply(function, arguments):
             return count_tokens(function) + sum(map(count_tokens, arguments))
-        case Lambda() | Let():
+        case Lambda() | Let() | Remember():
             return 2 + sum(map(count_tokens, children(term)))
     return 1
 
@@ -126,6 +144,19 @@ def names_in(term: Term) -> set[str]:
         case Apply(function, arguments):
             return names_in(function).union(*map(names_in, arguments))
     return set().union(*map(names_in, children(term)))
+
+
+def free_names(term: Term) -> set[str]:
+    """The names that the term uses and does not bind."""
+    match term:
+        case Name(name):
+            return {name}
+        case Apply(function, arguments):
+            return free_names(function).union(*map(free_names, arguments))
+        case Number():
+            return set()
+    *outside, body = children(term)
+    return (free_names(body) - {bound_name(term)}).union(*map(free_names, outside))
 
 
 def subterm(term: Term, path: Path) -> Term:

@@ -11,11 +11,12 @@ from synth_engine.language.parsing import parse
 from synth_engine.language.printing import sexpr
 
 CLEAN = """\
-version: 1
+version: 2
 name: Mine #2
 primitives: add sqr if
 constants: -1 0.5
 free constants: yes
+scaled actions: no
 twice = (lambda f (lambda y (f (f y))))
 fourth = (twice sqr)
 """
@@ -58,12 +59,12 @@ twice = (lambda (f y)
 @pytest.mark.parametrize(
     ("text", "message", "culprit"),
     [
-        ("primitives: add pow", "no primitive pow", "pow"),
+        ("primitives: add cube", "no primitive cube", "cube"),
         ("primitives: add\nconstants: 1 0,5", "0,5 is not a number", "0,5"),
         ("primitives: add\nconstants: nan", "not a number", "nan"),
         ("primitives: add\ncolour: red", "has no 'colour'", "colour"),
         ("primitives: add\nprimitives: mul", "twice", "primitives"),
-        ("version: 2\nprimitives: add", "version 1 only", " 2\n"),
+        ("version: 3\nprimitives: add", "version 1 to 2 only", " 3\n"),
         ("add mul", "Expected a line", "add mul"),
         ("sqr = (lambda y y)", "taken", "sqr"),
         ("f = sqr\nf = sin", "defined twice", "f"),

@@ -1,6 +1,7 @@
 from __future__ import annotations
 
 import dataclasses
+import re
 from typing import TYPE_CHECKING, Any
 
 from django import forms
@@ -8,7 +9,7 @@ from django import forms
 from synth_engine import limits
 from synth_engine.errors import PolicyscopeError, ProgramError
 from synth_engine.language.dsl import Definition, Dsl, dsl_text, parse_definitions, parse_dsl
-from synth_engine.language.primitives import PRIMITIVES
+from synth_engine.language.memory import ALL_PRIMITIVES
 from synth_engine.language.printing import number_text
 from webapp.dsls.library import dsl_names
 from webapp.dsls.models import NAME_LENGTH, StoredDsl
@@ -20,6 +21,9 @@ EXAMPLES = """\
 deadband = (lambda (width x) (if (gt (abs x) width) x 0))
 twice = (lambda (f x) (f (f x)))"""
 
+# The `key: value` lines that a stored text of any version starts with.
+_HEADING = re.compile(r"\A(?:[a-z ]+:.*\n)*")
+
 
 class ImportForm(forms.Form):
     file = forms.FileField(label="Import a DSL file")
@@ -28,12 +32,17 @@ class ImportForm(forms.Form):
 class LanguageForm(forms.Form):
     """All of a DSL but its name. Once valid, it has `dsl`; a bad definition sets `excerpt`."""
 
-    primitives = forms.MultipleChoiceField(choices=[(p, p) for p in PRIMITIVES], required=False)
+    primitives = forms.MultipleChoiceField(choices=[(p, p) for p in ALL_PRIMITIVES], required=False)
     constants = forms.CharField(
         help_text="Separated by spaces. Exact search uses only these.", required=False
     )
     free_constants = forms.BooleanField(
         help_text="Guided search may also fit constants of its own.", required=False
+    )
+    scaled_actions = forms.BooleanField(
+        help_text="As in the paper, −1 and 1 stand for the bounds of a continuous action. "
+        "Otherwise a program gives the action in the environment's own units.",
+        required=False,
     )
     definitions = forms.CharField(
         label="Your own functions",
@@ -76,6 +85,7 @@ class LanguageForm(forms.Form):
             chosen["constants"],
             chosen["free_constants"],
             self.defined,
+            chosen["scaled_actions"],
         )
         try:
             parse_dsl(self.text())
@@ -144,7 +154,8 @@ def initial_values(text: str) -> dict[str, Any]:
         "primitives": dsl.primitives,
         "constants": " ".join(map(number_text, dsl.constants)),
         "free_constants": dsl.free_constants,
-        "definitions": text.removeprefix(_heading(dsl)),
+        "scaled_actions": dsl.scaled_actions,
+        "definitions": _HEADING.sub("", text),
     }
 
 

@@ -12,7 +12,7 @@ from django.views.decorators.http import require_http_methods, require_POST, req
 
 from synth_engine.errors import PolicyscopeError
 from synth_engine.language.dsl import BUILTIN_DSLS, builtin_dsl, dsl_text
-from synth_engine.language.primitives import PRIMITIVES
+from synth_engine.language.memory import ALL_PRIMITIVES
 from webapp.accounts import access
 from webapp.dsls.files import read_dsl
 from webapp.dsls.forms import DslForm, ImportForm, LanguageForm, StepForm, initial_values
@@ -60,7 +60,7 @@ def edit(request: HttpRequest, pk: int | None = None) -> HttpResponse:
         "form": form,
         "step": StepForm(request.POST or None),
         "stored": stored,
-        "primitives": PRIMITIVES.values(),
+        "primitives": ALL_PRIMITIVES.values(),
     }
     return render(request, "dsls/edit.html", context)
 
