@@ -114,7 +114,6 @@ MIDDLEWARE = [
 ]
 
 ROOT_URLCONF = "webapp.urls"
-WSGI_APPLICATION = "webapp.wsgi.application"
 
 TEMPLATES = [
     {
@@ -172,6 +171,8 @@ BROKER_URL = REDIS_URL or f"sqla+sqlite:///{BROKER_FILE}"
 LEASE_SECONDS = seconds_in("POLICYSCOPE_LEASE_SECONDS", 30)
 # A run that has had a worker for this long gives way, between iterations, to runs that wait.
 TURN_SECONDS = seconds_in("POLICYSCOPE_TURN_SECONDS", 5)
+# An environment's step that takes this long has hung.
+STEP_SECONDS = seconds_in("POLICYSCOPE_STEP_SECONDS", 10)
 # When `serve` ends, its worker has this long to hand its run back before it is killed.
 WORKER_EXIT_SECONDS = 3
 # Imported when a worker starts, so that its first run does not wait for them.

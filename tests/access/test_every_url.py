@@ -13,6 +13,7 @@ from django.test import Client
 from django.test.utils import CaptureQueriesContext
 from django.urls import URLResolver, get_resolver, reverse
 
+from synth_engine.envs import registry
 from synth_engine.envs.task import make_task
 from synth_engine.experiments.settings import make_reproduction
 from synth_engine.language.dsl import builtin_dsl
@@ -28,6 +29,7 @@ from webapp.mdps.solves import Source, launch_solve
 from webapp.oracles.launching import launch_projection, launch_training
 from webapp.oracles.library import keep
 from webapp.runs.extraction import oracle_of
+from webapp.runs.front import stays_in_web
 from webapp.runs.models import Run
 from webapp.runs.turns import take_turns
 from webapp.sharing.models import ShareLink
@@ -271,6 +273,17 @@ def test_every_url_is_listed():
 def test_each_visitor_gets_what_is_meant_for_them_and_nothing_else(world):
     faults = {visitor: list(faults_for(world, visitor)) for visitor in world.visitors}
     assert faults == {visitor: [] for visitor in world.visitors}
+
+
+def test_no_view_that_stays_in_the_web_process_looks_up_an_environment(world, monkeypatch):
+    monkeypatch.setattr(
+        registry, "registered", lambda: pytest.fail("An environment was asked for.")
+    )
+    for name, route in routes():
+        if stays_in_web(name):
+            assert not attempt(world, "owner", name, route, route.method).refused
+    with pytest.raises(pytest.fail.Exception):
+        attempt(world, "owner", "runs:detail", Route(OWNER, "{extract}"), "get")
 
 
 def test_a_link_to_another_of_the_owners_runs_opens_none_of_these(world, owner):

@@ -1,6 +1,7 @@
 from contextlib import ExitStack
 
 import pytest
+from django.conf import settings
 from django.db import connection
 
 from tests.jobs import counting
@@ -31,6 +32,7 @@ class Stack(Installation):
             DATABASE_URL=f"postgres://postgres@127.0.0.1:{database['PORT']}/{database['NAME']}"
             if redis
             else f"sqlite:///{database['NAME']}",
+            POLICYSCOPE_SECRET_KEY=settings.SECRET_KEY,
             REDIS_URL=redis.url if redis else "",
         )
         self.set_lease(ENDLESS_LEASE)

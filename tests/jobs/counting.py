@@ -1,5 +1,6 @@
 """A kind of run that only counts, so that tests of the queue decide when and how a step ends."""
 
+import multiprocessing
 import os
 import signal
 import time
@@ -17,16 +18,29 @@ def count(run, checkpoint, should_stop):
     for index in range(int(checkpoint or 0), total):
         if index == plan.get("at"):
             misbehave(plan, should_stop)
+        reward = step_faulty(plan["switch"]) if "switch" in plan and index == plan["at"] else 0
         stopped = should_stop()
-        data = {"index": index, "pid": os.getpid(), "cut_short": stopped}
+        data = {"index": index, "pid": worker_pid(), "cut_short": stopped, "reward": reward}
         finished = "Counted." if stopped or index + 1 == total else ""
         yield Step(data, b"%d" % (index + 1), {"headline": str(index)}, finished)
+
+
+def step_faulty(switch):
+    from tests.jobs.faulty import Faulty
+
+    env = Faulty(switch)
+    env.reset(seed=0)
+    return float(env.step([0.0])[1])
+
+
+def worker_pid():
+    return (multiprocessing.parent_process() or multiprocessing.current_process()).pid
 
 
 def misbehave(plan, should_stop):
     if "gate" in plan:
         gate = Path(plan["gate"])
-        gate.with_suffix(f".{os.getpid()}").touch()
+        gate.with_suffix(f".{worker_pid()}").touch()
         while not gate.exists() and (plan.get("deaf") or not should_stop()):
             time.sleep(0.02)
     match plan.get("fault"):
@@ -41,8 +55,8 @@ def misbehave(plan, should_stop):
 COUNT = Kind("Count", count, "", continuable=True, uses_kernels=False)
 
 
-def launch_count(owner, iterations=4, here=False, **plan):
-    settings = {"iterations": iterations}
+def launch_count(owner, iterations=4, here=False, seconds=None, **plan):
+    settings = {"iterations": iterations, "seconds": seconds}
     return launch(owner, "count", "Count", settings=settings, details=plan, here=here)
 
 

@@ -1,9 +1,9 @@
 """Real workers under faults. With `--postgres` they run on PostgreSQL and Redis."""
 
-import os
 import signal
 import sqlite3
 from contextlib import closing, contextmanager
+from functools import partial
 
 import psutil
 import pytest
@@ -30,9 +30,17 @@ def freeze(stack, worker):
     with open_broker(stack) as broker:
         broker.execute("BEGIN EXCLUSIVE")
         with transaction.atomic():
-            worker.send_signal(signal.SIGSTOP)
+            family = [*psutil.Process(worker.pid).children(recursive=True), worker]
+            for process in family:
+                process.send_signal(signal.SIGSTOP)
             # Its threads run on until one of them has taken the signal.
-            os.waitpid(worker.pid, os.WUNTRACED)
+            for process in family:
+                wait_for(partial(is_stopped, process.pid))
+    return family
+
+
+def is_stopped(pid):
+    return psutil.Process(pid).status() == psutil.STATUS_STOPPED
 
 
 @contextmanager
@@ -79,10 +87,11 @@ def test_a_frozen_worker_that_wakes_stores_nothing_and_works_on(stack, owner, ga
     frozen = stack.worker(SHORT_LEASE)
     run = launch_count(owner, deaf=True, **gate.plan)
     gate.wait_for_visitors()
-    freeze(stack, frozen)
+    family = freeze(stack, frozen)
     successor = stack.worker()
     gate.wait_for_visitors(2)
-    frozen.send_signal(signal.SIGCONT)
+    for process in family:
+        process.send_signal(signal.SIGCONT)
     gate.open()
     assert ended(run).status == "finished"
     stack.wait_for_output(frozen, "no longer this worker's")
@@ -155,8 +164,7 @@ def test_a_run_outlives_a_restart_of_postgresql(stack, redis, postgres, owner, g
 
 
 def test_a_job_that_keeps_crashing_fails_and_the_next_one_runs(stack, owner):
-    stack.set_lease(SHORT_LEASE)
-    stack.serve()
+    stack.worker()
     poison = launch_count(owner, at=1, fault="crash")
     assert (ended(poison).status, stored(poison)) == ("failed", [0])
     assert "lost 3 times" in ended(poison).message
@@ -195,10 +203,21 @@ def test_stop_does_not_wait_for_a_busy_worker_and_still_keeps_its_result(stack, 
 
 def test_deleting_a_running_run_frees_its_worker(stack, owner, gate):
     stack.worker()
-    run = launch_count(owner, **gate.plan)
+    run = launch_count(owner, deaf=True, **gate.plan)
     gate.wait_for_visitors()
     run.delete()
     assert ended(launch_count(owner)).status == "finished"
+
+
+def test_a_long_iteration_keeps_nobody_elses_run_waiting(stack, owner, colleague, gate):
+    stack.environment["POLICYSCOPE_TURN_SECONDS"] = "0"
+    stack.worker()
+    long = launch_count(owner, deaf=True, **gate.plan)
+    gate.wait_for_visitors()
+    assert stored(ended(launch_count(colleague))) == [0, 1, 2, 3]
+    assert stored(long) == [0, 1]
+    gate.open()
+    assert stored(ended(long)) == [0, 1, 2, 3]
 
 
 @pytest.mark.parametrize("ending", [signal.SIGINT, signal.SIGKILL])
@@ -206,8 +225,10 @@ def test_serve_leaves_no_worker_behind_and_the_run_resumes(stack, owner, gate, e
     server = stack.serve().process
     run = launch_count(owner, deaf=ending == signal.SIGINT, **gate.plan)
     worker = psutil.Process(*gate.wait_for_visitors())
+    family = psutil.Process(server.pid).children(recursive=True)
+    assert worker in family
     server.send_signal(ending)
-    wait_for(lambda: is_gone(worker), "the worker to exit")
+    wait_for(lambda: all(map(is_gone, family)), "every process to exit")
     server.wait()
     run.refresh_from_db()
     assert (run.status, run.losses, queue.live_workers()) == ("queued", 0, 0)

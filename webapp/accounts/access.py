@@ -11,14 +11,19 @@ from typing import Any, TypeVar
 from urllib.parse import parse_qsl
 
 from django.apps import apps
+from django.conf import settings
+from django.contrib.auth import SESSION_KEY
 from django.contrib.auth.decorators import login_not_required
 from django.contrib.auth.models import AnonymousUser, User
 from django.contrib.auth.views import redirect_to_login
+from django.contrib.sessions.backends.db import SessionStore as StoredSession
 from django.contrib.sessions.backends.signed_cookies import SessionStore
 from django.core.exceptions import PermissionDenied, ValidationError
 from django.db.models import Model, Q, QuerySet
 from django.http import Http404, HttpRequest, HttpResponseBase
 from django.views.decorators.http import require_safe
+
+from webapp.accounts.models import ApiToken, digest_of
 
 M = TypeVar("M", bound=Model)
 View = Callable[..., HttpResponseBase]
@@ -101,6 +106,28 @@ def shareable(view: View) -> View:
             return redirect_to_login(request.get_full_path())
 
     return login_not_required(require_safe(guarded))
+
+
+def slow(view: View) -> View:
+    """Mark a view that takes seconds. An account's take turns, apart from its other pages."""
+    view.is_slow = True  # type: ignore[attr-defined]
+    return view
+
+
+def account_of(request: HttpRequest) -> str:
+    """Whose share of the server a request uses, before any middleware has seen it.
+
+    This grants nothing. Those who hold one person's links have one share, and so do all strangers.
+    """
+    if request.path_info.startswith("/api/"):
+        secret = request.headers.get("Authorization", "").partition(" ")[2].strip()
+        if token := ApiToken.objects.filter(digest=digest_of(secret)).first():
+            return str(token.owner_id)
+    request.session = StoredSession(request.COOKIES.get(settings.SESSION_COOKIE_NAME))
+    if account := request.session.get(SESSION_KEY):
+        return str(account)
+    link = _held_links(request).first()
+    return f"guests of {link.owner_id}" if link else ""
 
 
 def _held_links(request: HttpRequest) -> QuerySet[Any]:

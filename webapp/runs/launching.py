@@ -19,6 +19,7 @@ from django.utils import timezone
 import synth_engine
 from synth_engine import limits
 from synth_engine.errors import LimitError, PolicyscopeError
+from webapp.runs.guardian import note_held
 from webapp.runs.models import ACTIVE, Run, Status
 
 logger = logging.getLogger(__name__)
@@ -56,6 +57,7 @@ def launch(
             from webapp.runs.queue import claim
 
             claim(run)
+            note_held(run.pk, run.token)
         else:
             transaction.on_commit(wake_worker)
     return run

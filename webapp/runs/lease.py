@@ -23,11 +23,10 @@ class LeaseLost(BaseException):
 
 
 class Lease:
-    """Use as a context. When `closing` is set, the run goes back to the queue."""
+    """Use as a context."""
 
-    def __init__(self, run: Run, closing: threading.Event | None = None) -> None:
+    def __init__(self, run: Run) -> None:
         self.run = run
-        self.closing = closing or threading.Event()
         self.stop_requested = False
         # Whether the search has been told, and so may have cut its work short.
         self.stop_seen = False
@@ -67,8 +66,6 @@ class Lease:
         connection.close()
 
     def _listen(self) -> None:
-        if self.closing.is_set():
-            queue.give_back(queue.held(self.run))
         stop_requested = queue.held(self.run).values_list("stop_requested", flat=True).first()
         self.lost = stop_requested is None
         if stop_requested:

@@ -10,9 +10,12 @@ import logging
 from collections import defaultdict
 from collections.abc import Iterable
 from datetime import timedelta
+from typing import Any
 
 from django.conf import settings
 from django.db import transaction
+from django.db.backends.base.base import BaseDatabaseWrapper
+from django.db.backends.signals import connection_created
 from django.db.models import Count, F, Min, QuerySet
 from django.db.models.expressions import Combinable
 from django.db.models.functions import Coalesce, Now
@@ -24,6 +27,8 @@ from webapp.runs.models import Run, Status, Worker
 logger = logging.getLogger(__name__)
 
 MOST_LOSSES = 3
+# An idle worker would have taken a run by then.
+STALLED_AFTER = timedelta(seconds=1)
 
 
 def lease_length() -> timedelta:
@@ -64,6 +69,21 @@ def claim_next() -> Run | None:
     return None
 
 
+def claim_stalled() -> Run | None:
+    """A run to lend a slot to: an owner's only one going, or a second for its first turn."""
+    going = Run.objects.filter(status=Status.RUNNING).order_by()
+    counts = dict(going.values_list("owner").annotate(Count("pk")))
+    stalled = waiting().filter(queued_at__lt=timezone.now() - STALLED_AFTER)
+    for owner in sorted(dict(owners_in_turn()), key=counts.__contains__):
+        runs = stalled.filter(owner=owner)
+        if counts.get(owner, 0) > 1:
+            continue
+        run = (runs.filter(served_at=None) if owner in counts else runs).first()
+        if run and claim(run):
+            return run
+    return None
+
+
 def claim(run: Run) -> bool:
     with transaction.atomic():
         claimed = Run.objects.filter(pk=run.pk, token=run.token, status=Status.QUEUED).update(
@@ -97,6 +117,43 @@ def end(rows: QuerySet[Run], status: Status, message: str) -> None:
     )
 
 
+def fail(rows: QuerySet[Run], cause: str) -> None:
+    """A run that was asked to stop has stopped, whatever happened next."""
+    with transaction.atomic():
+        end(rows.filter(stop_requested=True), Status.STOPPED, f"{STOPPED} {cause}")
+        end(rows, Status.FAILED, cause)
+
+
+def lose(rows: QuerySet[Run]) -> None:
+    """The run's process is gone, for no known fault of the run's. It is tried a few times."""
+    with transaction.atomic():
+        if not (run := rows.select_for_update().only("token").first()):
+            return
+        logger.warning("Run %s lost its worker.", run.pk)
+        held(run).update(losses=F("losses") + 1)
+        end(
+            held(run).filter(losses__gte=MOST_LOSSES, stop_requested=False),
+            Status.FAILED,
+            f"The worker was lost {MOST_LOSSES} times in a row on this iteration. It may have "
+            "run out of memory, or been unable to write to the database.",
+        )
+        give_back(held(run))
+
+
+def limit_idle_transactions() -> None:
+    """Keep a process that freezes inside a transaction from locking its run for ever."""
+
+    def limit(connection: BaseDatabaseWrapper, **_: Any) -> None:
+        if connection.vendor == "postgresql":
+            with connection.cursor() as cursor:
+                cursor.execute(
+                    "SELECT set_config('idle_in_transaction_session_timeout', %s, false)",
+                    [f"{settings.LEASE_SECONDS}s"],
+                )
+
+    connection_created.connect(limit, weak=False)
+
+
 def recover_expired() -> None:
     """Take runs away from workers that have gone silent."""
     expired = Run.objects.filter(status=Status.RUNNING, lease_until__lt=Now())
@@ -106,18 +163,8 @@ def recover_expired() -> None:
             expired.filter(pk=run.pk, token=run.token).update(
                 status=Status.STOPPED, message=STOPPED, ended_at=timezone.now(), compiling=False
             )
-            continue
-        with transaction.atomic():
-            if not expired.filter(pk=run.pk, token=run.token).update(losses=F("losses") + 1):
-                continue
-            logger.warning("Run %s lost its worker.", run.pk)
-            end(
-                held(run).filter(losses__gte=MOST_LOSSES, stop_requested=False),
-                Status.FAILED,
-                f"The worker was lost {MOST_LOSSES} times in a row on this iteration. It may have "
-                "run out of memory, or been unable to write to the database.",
-            )
-            give_back(held(run))
+        else:
+            lose(expired.filter(pk=run.pk, token=run.token))
 
 
 def positions(runs: Iterable[Run]) -> dict[int, int]:

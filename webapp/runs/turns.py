@@ -2,8 +2,8 @@
 
 from __future__ import annotations
 
+import json
 import logging
-import threading
 import time
 from collections.abc import Callable
 
@@ -11,6 +11,7 @@ from django.conf import settings
 from django.db import InterfaceError, OperationalError, connection, transaction
 from django.db.models import F
 
+from synth_engine.envs import watchdog
 from synth_engine.errors import PolicyscopeError
 from synth_engine.machine.cache import is_warm
 from webapp.runs import queue
@@ -25,11 +26,10 @@ DATABASE_AWAY = (OperationalError, InterfaceError)
 RETRY_SECONDS = 0.5
 
 
-def take_turns(closing: threading.Event | None = None) -> None:
-    """Work until no run is waiting, or until `closing` is set."""
-    while not (closing and closing.is_set()) and (run := queue.claim_next()):
-        logger.info("Run %s (%s) goes on from iteration %s.", run.pk, run.kind, run.iteration_count)
-        with Lease(run, closing) as lease:
+def take_turns() -> None:
+    """Work in this process until no run is waiting."""
+    while run := queue.claim_next():
+        with Lease(run) as lease:
             take_turn(lease)
 
 
@@ -46,10 +46,12 @@ def take_turn(
         logger.error("Run %s waits for its lease to expire. The database said: %s", run.pk, error)
         connection.close()
     except PolicyscopeError as error:
-        finish(run, Status.FAILED, str(error))
+        fail(run, str(error))
+    except SystemExit as error:
+        fail(run, watchdog.exit_cause(error))
     except Exception as error:
         logger.exception("Run %s raised an error.", run.pk)
-        finish(run, Status.FAILED, f"{type(error).__name__}: {error}")
+        fail(run, watchdog.cause() or f"{type(error).__name__}: {error}")
 
 
 def advance(lease: Lease, gives_way: bool, report: Callable[[Run], None]) -> None:
@@ -83,8 +85,20 @@ def store_patiently(run: Run, step: Step, seconds: float, stopped: bool) -> None
             time.sleep(RETRY_SECONDS)
 
 
+def check_finite(step: Step) -> None:
+    """No database takes these in JSON, and its own message would not say so."""
+    try:
+        json.dumps([step.data, step.summary], allow_nan=False)
+    except ValueError:
+        raise PolicyscopeError(
+            "A figure of this iteration is NaN or infinite. "
+            "Check the environment's rewards and observations."
+        ) from None
+
+
 def store(run: Run, step: Step, seconds: float, stopped: bool) -> None:
     index = run.iteration_count
+    check_finite(step)
     with transaction.atomic():
         row = queue.held(run).filter(iteration_count=index)
         if not row.update(
@@ -112,3 +126,8 @@ def finish(run: Run, status: Status, message: str) -> None:
     queue.end(queue.held(run), status, message)
     run.status, run.message = status, message
     logger.info("Run %s %s. %s", run.pk, status, message)
+
+
+def fail(run: Run, cause: str) -> None:
+    queue.fail(queue.held(run), cause)
+    logger.info("Run %s failed. %s", run.pk, cause)

@@ -1,4 +1,4 @@
-"""The worker process: one Celery consumer that runs one run at a time. Scale by processes."""
+"""The worker process: one Celery consumer, which hands runs to its slots. Scale by processes."""
 
 from __future__ import annotations
 
@@ -8,7 +8,6 @@ import threading
 import time
 import warnings
 from contextlib import suppress
-from importlib import import_module
 from typing import Any
 
 from celery import signals
@@ -17,17 +16,16 @@ from django.conf import settings
 from django.db import Error as DatabaseFault
 from django.db import close_old_connections
 from django.db import connection as own_connection
-from django.db.backends.base.base import BaseDatabaseWrapper
-from django.db.backends.signals import connection_created
 
 from webapp.celery import TAKE_TURNS, app, open_broker, prune_broker, send_wake_up
 from webapp.runs import presence, queue
+from webapp.runs.children import start_template
+from webapp.runs.slots import Slots
 from webapp.runs.sweeper import start_sweeping
-from webapp.runs.turns import take_turns
 
 logger = logging.getLogger(__name__)
 
-# Prefork dies or hangs once Numba or torch has run in the parent.
+# Celery's own pools cannot end a task with its process group, or say why one died.
 CELERY_OPTIONS = ["--pool=solo", "--without-mingle", "--without-gossip", "--without-heartbeat"]
 
 
@@ -37,13 +35,13 @@ class WorkerProcess:
         self.closing = threading.Event()
         self.busy = False
         self.announced_at = 0.0
+        self.slots = Slots()
 
     def run(self) -> None:
-        connection_created.connect(limit_idle_transactions)
+        start_template(["webapp.runs.slots", *settings.WORKER_PRELOADS])
+        queue.limit_idle_transactions()
         own_connection.close()
         open_broker()
-        for module in settings.WORKER_PRELOADS:
-            import_module(module)
         app.task(name=TAKE_TURNS)(self.work)
         # Its advice to root names an option that we lack, and our messages hold no data to abuse.
         warnings.filterwarnings("ignore", category=SecurityWarning)
@@ -56,6 +54,7 @@ class WorkerProcess:
             app.worker_main(["--quiet", "worker", f"--hostname={self.name}", *CELERY_OPTIONS])
         finally:
             self.closing.set()
+            self.slots.close()
             sweeper.join()
             with suppress(DatabaseFault):
                 presence.withdraw(self.name)
@@ -64,7 +63,7 @@ class WorkerProcess:
         self.busy = True
         try:
             close_old_connections()
-            take_turns(self.closing)
+            self.slots.work(self.closing)
         finally:
             self.busy = False
         self.exit_if_closing()
@@ -92,13 +91,3 @@ class WorkerProcess:
 
 def keep_logging(**_: Any) -> None:
     """With a receiver for `setup_logging`, Celery leaves Django's logging as it is."""
-
-
-def limit_idle_transactions(connection: BaseDatabaseWrapper, **_: Any) -> None:
-    """Keep a worker that freezes inside a transaction from locking its run for ever."""
-    if connection.vendor == "postgresql":
-        with connection.cursor() as cursor:
-            cursor.execute(
-                "SELECT set_config('idle_in_transaction_session_timeout', %s, false)",
-                [f"{settings.LEASE_SECONDS}s"],
-            )

@@ -28,12 +28,14 @@ POLICY = (
 _RELATIVE_IMPORT = re.compile(r'\b(from|import) "(\.\.?/[^"]+)"')
 
 
+@access.slow
 @require_safe
 def run_file(request: HttpRequest, pk: int) -> HttpResponseBase:
     run = access.owned(request, Run, pk)
     return _as_file(request, run.get_absolute_url(), run.name)
 
 
+@access.slow
 @require_safe
 def comparison_file(request: HttpRequest) -> HttpResponseBase:
     return _as_file(request, reverse("inspector:compare"), "comparison")

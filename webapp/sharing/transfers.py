@@ -32,6 +32,7 @@ class ImportForm(forms.Form):
     )
 
 
+@access.slow
 @require_safe
 def export(request: HttpRequest, pk: int) -> FileResponse:
     """For the owner alone: the file holds the oracle's weights."""

@@ -11,6 +11,8 @@ from synth_engine import limits
 from synth_engine.errors import PolicyscopeError
 from webapp.accounts.owner import owner_account, sign_in_path
 from webapp.commands import ProductCommand
+from webapp.runs.children import start_template
+from webapp.runs.front import Front
 from webapp.runs.queue import recover_expired
 from webapp.runs.supervisor import Supervisor
 from webapp.runs.sweeper import start_sweeping
@@ -37,12 +39,13 @@ class Command(ProductCommand):
         link = address + sign_in_path(owner_account())
         signal.signal(signal.SIGTERM, signal.default_int_handler)
         closing = threading.Event()
+        start_template(["webapp.runs.pages", settings.ROOT_URLCONF])
+        front = Front()
         supervisor = None if no_worker else Supervisor()
-        sweeper = start_sweeping(
-            closing, recover_expired, *([supervisor.revive] if supervisor else [])
-        )
+        chores = [front.retire_idle, *([supervisor.revive] if supervisor else []), recover_expired]
+        sweeper = start_sweeping(closing, *chores)
         try:
-            server = make_server(listener)
+            server = make_server(listener, front)
             self.stdout.write(f"Policyscope is running. Sign in within an hour at\n\n  {link}\n")
             self.stdout.write(f"\nData is kept in {settings.DATA_FOLDER}. Ctrl-C stops the server.")
             self.stdout.flush()
@@ -52,6 +55,7 @@ class Command(ProductCommand):
             pass
         finally:
             closing.set()
+            front.close()
             sweeper.join()
             if supervisor:
                 supervisor.stop()
@@ -75,16 +79,15 @@ def public_address(host: str, port: int) -> str:
     return f"http://{name}:{port}"
 
 
-def make_server(listener: socket.socket) -> Any:
+def make_server(listener: socket.socket, front: Front) -> Any:
     from waitress import create_server
-
-    from webapp.wsgi import application
 
     import_module(settings.ROOT_URLCONF)
     return create_server(
-        application,
+        front,
         sockets=[listener],
-        threads=8,
+        # They only wait for answers, and no account can hold more than its share of them.
+        threads=256,
         connection_limit=500,
         asyncore_use_poll=True,
         max_request_body_size=BODY_BYTES,

@@ -1,0 +1,205 @@
+"""Naming the cause when an environment's code crashes, hangs or ends its process.
+
+A watched process keeps a file in a folder that its supervisor named. It touches the file to show
+that it is alive, and its last words go there. Nothing is added to an environment's steps: a thread
+looks at the stacks now and then, and sees whether the same call is still under way.
+"""
+
+from __future__ import annotations
+
+import faulthandler
+import os
+import re
+import shutil
+import signal
+import sys
+import sysconfig
+import threading
+import time
+import traceback
+from collections.abc import Callable, Iterable, Iterator, Mapping
+from contextlib import contextmanager, suppress
+from pathlib import Path
+from types import FrameType
+from typing import TextIO
+
+from synth_engine.errors import PolicyscopeError
+
+FOLDER_SETTING = "POLICYSCOPE_WATCH_FOLDER"
+PATIENCE_SETTING = "POLICYSCOPE_STEP_SECONDS"
+STEP_SECONDS = 10.0
+# What a step may take once its run should have ended.
+HURRIED_SECONDS = 2.0
+TICK_SECONDS = 0.25
+# How many steps' time each method may take. Data and models are loaded outside `step`.
+_ALLOWANCES = {"step": 1, "reset": 2, "render": 2, "close": 2, "__init__": 6}
+# Native code that holds Python's lock stops the watching thread too, and so does a large import.
+_SILENCE_ALLOWANCE = 3
+
+_refused: Mapping[str, str] = {}
+
+
+def patience() -> float:
+    return float(os.environ.get(PATIENCE_SETTING) or STEP_SECONDS)
+
+
+def watched_in() -> Path | None:
+    return Path(named) if (named := os.environ.get(FOLDER_SETTING)) else None
+
+
+def begin_group(folder: Path, outlive_supervisor: Callable[[], object]) -> None:
+    """In a supervisor's new child: lead a watched process group, which ends with the supervisor."""
+
+    def end_with_supervisor() -> None:
+        with suppress(OSError):
+            outlive_supervisor()
+        shutil.rmtree(folder, ignore_errors=True)
+        os.killpg(0, signal.SIGKILL)
+
+    os.setsid()
+    os.environ[FOLDER_SETTING] = str(folder)
+    start()
+    threading.Thread(target=end_with_supervisor, daemon=True).start()
+
+
+def start() -> None:
+    """Watch this process, if it has a supervisor. Its children inherit the supervisor."""
+    if folder := watched_in():
+        last_words = (folder / f"{os.getpid()}.process").open("a", errors="backslashreplace")
+        faulthandler.enable(last_words, all_threads=False)
+        threading.Thread(target=_watch, args=(folder, last_words), daemon=True).start()
+
+
+def cause() -> str | None:
+    """Why a process with the same supervisor as this one ended, if it left word."""
+    folder = watched_in()
+    return Watch(folder).cause() if folder else None
+
+
+def ending(status: int) -> str:
+    """What to say of a process that left no word."""
+    if status == -signal.SIGKILL:
+        return "The process was killed. It may have run out of memory."
+    if status < 0:
+        return f"The process was ended by a signal ({signal.strsignal(-status)})."
+    return f"The environment ended its process, with exit status {status}."
+
+
+def exit_cause(error: SystemExit) -> str:
+    calls = traceback.extract_tb(error.__traceback__)[::-1]
+    place = _place((call.filename, call.lineno, call.name) for call in calls)
+    return f"The environment called sys.exit({error.code!r}){place}."
+
+
+@contextmanager
+def making(name: str) -> Iterator[None]:
+    """Leaves word of what is being made, so that the next process can be told not to try."""
+    if name in _refused:
+        raise PolicyscopeError(_refused[name])
+    folder = watched_in()
+    note = folder and folder / f"{time.monotonic_ns()}-{threading.get_ident()}.making"
+    try:
+        if note:
+            with suppress(OSError):
+                note.write_text(name)
+        yield
+    finally:
+        if note:
+            note.unlink(missing_ok=True)
+
+
+def refuse(causes: Mapping[str, str]) -> None:
+    """From now on, making one of these gives its cause as an error."""
+    global _refused
+    _refused = causes
+
+
+class Watch:
+    """The supervisor's side."""
+
+    def __init__(self, folder: Path) -> None:
+        self.folder = folder
+        self._looked_at = time.monotonic()
+        self._silences: dict[Path, tuple[int, float]] = {}
+
+    def hurry(self, wanted: bool) -> None:
+        with suppress(OSError):
+            (Path.touch if wanted else Path.unlink)(self.folder / "hurry")
+
+    def end_silent(self, group: int) -> None:
+        """End the processes of this group that give no sign of life. Call it every second."""
+        now = time.monotonic()
+        # A longer gap means that the supervisor stood still as well.
+        passed, self._looked_at = min(now - self._looked_at, 1.0), now
+        most = _SILENCE_ALLOWANCE * _patience_in(self.folder)
+        for file in self.folder.glob("*.process"):
+            with suppress(OSError):
+                touched = file.stat().st_mtime_ns
+                before, silence = self._silences.pop(file, (0, 0.0))
+                silence = silence + passed if touched == before else 0.0
+                self._silences[file] = touched, silence
+                if silence > most and os.getpgid(int(file.stem)) == group:
+                    with file.open("a") as last_words:
+                        print(
+                            f"The environment hung for {most:g} s in native code", file=last_words
+                        )
+                    os.kill(int(file.stem), signal.SIGABRT)
+
+    def cause(self) -> str | None:
+        for file in self.folder.glob("*.process"):
+            if said := file.read_text(errors="replace"):
+                calls = re.findall(r'File "(.*)", line (\d+) in (.*)', said)
+                what = re.sub(r"Fatal Python error: (.*)", r"The process crashed (\1)", said)
+                return f"{what.splitlines()[0]}{_place(calls)}."
+        return None
+
+    def was_making(self) -> str | None:
+        notes = sorted(self.folder.glob("*.making"))
+        return notes[-1].read_text() if notes else None
+
+
+def _patience_in(folder: Path) -> float:
+    return min(patience(), HURRIED_SECONDS) if (folder / "hurry").exists() else patience()
+
+
+def _watch(folder: Path, last_words: TextIO) -> None:
+    # Holding a frame keeps a later call from being mistaken for it. Ticks are counted and not
+    # timed, so that a process that was suspended has not hung.
+    ages: dict[FrameType, float] = {}
+    while True:
+        time.sleep(TICK_SECONDS)
+        os.utime(last_words.fileno())
+        running = dict(_environment_calls())
+        ages = {call: ages.get(call, -TICK_SECONDS) + TICK_SECONDS for call in running}
+        for call, age in ages.items():
+            method = call.f_code.co_name
+            if age and age >= _ALLOWANCES[method] * _patience_in(folder):
+                stack = traceback.walk_stack(running[call])
+                place = _place(
+                    (at.f_code.co_filename, line, at.f_code.co_name) for at, line in stack
+                )
+                with suppress(OSError):
+                    said = f"The environment hung: one call of {method} took over {age:g} s{place}"
+                    print(said, file=last_words, flush=True)
+                os._exit(1)
+
+
+def _environment_calls() -> Iterator[tuple[FrameType, FrameType]]:
+    """Each call of an environment's method that is under way, with its thread's innermost frame."""
+    environment = getattr(sys.modules.get("gymnasium"), "Env", ())
+    for innermost in sys._current_frames().values():
+        frame: FrameType | None = innermost
+        while frame:
+            named = frame.f_code.co_name in _ALLOWANCES
+            if named and issubclass(type(frame.f_locals.get("self")), environment):
+                yield frame, innermost
+            frame = frame.f_back
+
+
+def _place(calls: Iterable[tuple[str, object, str]]) -> str:
+    """The innermost of these calls, leaving out the standard library's."""
+    standard = sysconfig.get_path("stdlib")
+    for file, line, function in calls:
+        if "-packages" in file or not file.startswith((standard, "<frozen")):
+            return f", in {function} at {Path(file).name}, line {line}"
+    return ""
