@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from collections.abc import Callable
+from collections.abc import Callable, Sequence
 from dataclasses import dataclass
 from typing import TYPE_CHECKING
 
@@ -11,7 +11,7 @@ from synth_engine.language.inlining import reduce, too_large
 from synth_engine.language.memory import MEMORY
 from synth_engine.language.primitives import PRIMITIVES
 from synth_engine.language.program import CELL, CHOICE, CONSTANT, INPUT, Cell, Line, Program
-from synth_engine.language.terms import Name, Number, Term
+from synth_engine.language.terms import Let, Name, Number, Path, Term, replace, subterm
 
 if TYPE_CHECKING:
     from synth_engine.language.dsl import Dsl
@@ -22,6 +22,20 @@ def lower(term: Term, dsl: Dsl | None = None) -> Program:
     lines = _Lines()
     value = reduce(term, dsl, lines)
     return lines.program(value if isinstance(value, tuple) else (value,))
+
+
+def lower_parts(term: Term, paths: Sequence[Path], dsl: Dsl | None = None) -> Program:
+    """A program whose outputs are these parts of the term, each with the value that it has there.
+
+    Each must be one value, outside any `lambda`.
+    """
+    # Names that no text can spell. The deepest are marked first, so the other paths still hold.
+    marks = {path: f" {number}" for number, path in enumerate(paths)}
+    for path in sorted(marks, reverse=True):
+        term = replace(term, path, Let(marks[path], subterm(term, path), Name(marks[path])))
+    lines = _Lines()
+    reduce(term, dsl, lines)
+    return lines.program(tuple(lines.marked[marks[path]] for path in paths))
 
 
 def has_memory(term: Term, dsl: Dsl | None = None) -> bool:
@@ -52,6 +66,7 @@ class _Lines:
         self._constants: dict[float, int] = {}
         self._cells: list[Cell] = []
         self._names: dict[int, str] = {}
+        self.marked: dict[str, _Value] = {}
         self._stateful: dict[tuple[str, tuple[_Value, ...]], _Value] = {}
 
     def leaf(self, term: Name | Number) -> _Value:
@@ -73,7 +88,10 @@ class _Lines:
         return self._add(Line(name, operands, type=PRIMITIVES[name].scheme.rpartition(" ")[2]))
 
     def named(self, name: str, value: _Value) -> _Value:
-        self._names.setdefault(value.line, name)
+        if name.startswith(" "):
+            self.marked[name] = value
+        else:
+            self._names.setdefault(value.line, name)
         return value
 
     def remember(self, name: str, start: _Value, update: Callable[[_Value], _Value]) -> _Value:

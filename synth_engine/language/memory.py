@@ -24,6 +24,8 @@ class MemoryPrimitive:
     update: Callable[..., tuple[Any, Any]]
     # Whether the cell starts an episode at the first argument's value, or else at 0.
     starts_at_argument: bool = True
+    # As a `Primitive` has them; `?k` stands for any number.
+    rules: tuple[tuple[str, str], ...] = ()
 
     @property
     def arity(self) -> int:
@@ -47,19 +49,23 @@ _LIBRARY = (
     MemoryPrimitive(
         "previous", UNARY, "a as it was one step ago; a itself at the first step",
         update=lambda cell, a: (cell, a),
+        rules=(("(previous ?k)", "?k"),),
     ),
     MemoryPrimitive(
         "delta", UNARY, "how much a has changed in one step; 0 at the first step",
         update=lambda cell, a: (a - cell, a),
+        rules=(("(delta ?k)", "0"), ("(sub ?a (previous ?a))", "(delta ?a)")),
     ),
     MemoryPrimitive(
         "total", UNARY, "the sum of a over the episode, this step included",
         update=lambda cell, a: _kept(cell + a),
         starts_at_argument=False,
+        rules=(("(total 0)", "0"),),
     ),
     MemoryPrimitive(
         "smooth", BINARY, "a filter that starts at a, and each step moves the share b towards it",
         update=lambda cell, a, b: _kept(cell + b * (a - cell)),
+        rules=(("(smooth ?k ?a)", "?k"), ("(smooth ?a 1)", "?a")),
     ),
 )  # fmt: skip
 

@@ -130,7 +130,7 @@ def _check_names(
 
 def _check_output(given: Type, signature: Signature, span: tuple[int, int] | None) -> None:
     wanted = output_type(signature)
-    if given == wanted or (given == FLOAT and signature.output.kind == "discrete"):
+    if given == wanted or (given == FLOAT and signature.output.can_be_computed):
         return
     if is_function(given):
         advice = " It lacks an argument."

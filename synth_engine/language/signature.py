@@ -35,6 +35,8 @@ class Input:
     # The keys and indices that lead to it in a structured observation, as `env.step` gives that:
     # ("room", 0) is `observation["room"][0]`. Then `source` is its place in the flattened row.
     path: tuple[str | int, ...] | None = None
+    # For a numbered state that has a name, which `equals` holds: 1 where the observation is this.
+    at: int | None = None
 
 
 @dataclass(frozen=True)
@@ -44,7 +46,8 @@ class Output:
     - `continuous`: one Float per name, clipped to `low` and `high`. `units` has the details.
     - `integer`: the same, and then rounded.
     - `discrete`: an Action; `a0` is the environment's action `first`. Or see `quantity`.
-    - `number`, `boolean`, `category`: a table's target; `a0` is the first of `names`.
+    - `number`, `boolean`, `category`: a table's target; `a0` is the first of `names`. There may be
+      several numbers.
 
     A Float output that is NaN counts as 0.
     """
@@ -57,11 +60,18 @@ class Output:
     # The array that `env.step` takes: its NumPy type, and its shape if that is not (width,).
     dtype: str = "float64"
     shape: tuple[int, ...] | None = None
+    # What exports give for each choice, where a file numbers its actions otherwise than in order.
+    codes: tuple[int, ...] = ()
 
     @property
     def is_action(self) -> bool:
         """Whether it drives an environment, as opposed to predicting a table's target."""
         return self.kind in ("continuous", "integer", "discrete")
+
+    @property
+    def can_be_computed(self) -> bool:
+        """Whether a program may give this choice as a number, its `quantity`."""
+        return self.kind == "discrete" and not self.codes
 
     @property
     def is_choice(self) -> bool:

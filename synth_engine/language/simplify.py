@@ -3,87 +3,185 @@
 from __future__ import annotations
 
 import math
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
 from functools import cache, lru_cache
 
 import numpy as np
 
+from synth_engine.language.collecting import Collector, is_arithmetic
 from synth_engine.language.dsl import Dsl
+from synth_engine.language.memory import ALL_PRIMITIVES, HIDEABLE
 from synth_engine.language.parsing import parse
 from synth_engine.language.primitives import PRIMITIVES
+from synth_engine.language.sums import is_short
 from synth_engine.language.terms import (
     Apply,
+    Let,
     Name,
     Number,
+    Remember,
     Term,
+    bound_name,
     children,
     count_tokens,
+    free_names,
+    head_name,
+    locations,
+    replace,
     with_children,
 )
 
 Bindings = dict[str, Term]
 
-# `?k` and `?m` stand for numbers only. Each rule brings two together, where they fold into one.
-_GATHERING = (
-    ("(add ?k (add ?m ?a))", "(add ?a (add ?k ?m))"),
-    ("(add ?k (sub ?a ?m))", "(add ?a (sub ?k ?m))"),
-    ("(add ?k (sub ?m ?a))", "(sub (add ?k ?m) ?a)"),
-    ("(sub (add ?m ?a) ?k)", "(add ?a (sub ?m ?k))"),
-    ("(sub (sub ?a ?m) ?k)", "(sub ?a (add ?m ?k))"),
-    ("(sub (sub ?m ?a) ?k)", "(sub (sub ?m ?k) ?a)"),
-    ("(sub ?k (add ?m ?a))", "(sub (sub ?k ?m) ?a)"),
-    ("(sub ?k (sub ?a ?m))", "(sub (add ?k ?m) ?a)"),
-    ("(sub ?k (sub ?m ?a))", "(add ?a (sub ?k ?m))"),
-    ("(mul ?k (mul ?m ?a))", "(mul (mul ?k ?m) ?a)"),
-    ("(mul ?k (div ?m ?a))", "(div (mul ?k ?m) ?a)"),
-    ("(mul ?k (div ?a ?m))", "(mul (div ?k ?m) ?a)"),
-    ("(div (mul ?m ?a) ?k)", "(mul (div ?m ?k) ?a)"),
-    ("(mul ?k (neg ?a))", "(mul (neg ?k) ?a)"),
-    ("(neg (mul ?k ?a))", "(mul (neg ?k) ?a)"),
-    ("(gt (neg ?a) ?k)", "(gt (neg ?k) ?a)"),
-    ("(gt ?k (neg ?a))", "(gt ?a (neg ?k))"),
-)
-_NUMBER_HOLES = ("?k", "?m")
 _TRUTH = {"false": 0.0, "true": 1.0}
+_COMMUTATIVE = {name for name, primitive in PRIMITIVES.items() if primitive.commutative}
+# Kernels and the single-precision export must be able to hold a constant that collecting makes.
+_SMALLEST, _LARGEST = 1e-37, 1e38
 
 
-def simplify(term: Term, dsl: Dsl | None = None) -> Term:
-    """Rewrite and fold constants, bringing in nothing that the DSL lacks. Never longer."""
-    shortest = _simplify(term, dsl)
+def simplify(term: Term, dsl: Dsl | None = None, any_digits: bool = False) -> Term:
+    """Collect like terms, fold constants and rewrite, bringing in nothing that the DSL lacks.
+
+    The result is never longer, its sums are flat, and `k * (x - centre)` keeps its brackets.
+    `3 * x > 1` becomes `x > 0.3333…` only with `any_digits`, for a caller that rounds afterwards.
+    """
+    own = {bound_name(part) for _, part in locations(term)}
+    own.update(definition.name for definition in (dsl.definitions if dsl else ()))
+    shortest = _simplifier(dsl, HIDEABLE & own, any_digits).simplify(term)
     # `true` and `false` may appear on the way, as in `(if (gt 1 0) a b)`, but not stay.
-    return shortest if _truths(shortest) <= _truths(term) | _allowed_truths(dsl) else term
+    allowed = set(dsl.primitives if dsl else _TRUTH)
+    new = _truths(shortest) - allowed
+    return term if new and not new <= _truths(term) else shortest
 
 
-@lru_cache(maxsize=1 << 14)
-def _simplify(term: Term, dsl: Dsl | None) -> Term:
-    parts = children(term)
-    if not parts:
+class _Simplifier:
+    def __init__(self, dsl: Dsl | None, hidden: frozenset[str], any_digits: bool) -> None:
+        self.dsl, self.hidden, self.any_digits = dsl, hidden, any_digits
+        self.has = (frozenset(dsl.primitives if dsl else ALL_PRIMITIVES) - hidden).__contains__
+        self._remembered = lru_cache(maxsize=1 << 14)(self._simplify)
+
+    def simplify(self, term: Term) -> Term:
+        return term if isinstance(term, Name | Number) else self._remembered(term)
+
+    def _simplify(self, term: Term) -> Term:
+        if is_arithmetic(term):
+            spellings = Collector(self.has, self.simplify, self.hidden).spellings(term)
+            if collected := self._shortest(spellings, term, first_is_plain=True):
+                return self._rewritten(collected)
+        term = with_children(term, tuple(map(self.simplify, children(term))))
+        match term:
+            case Let():
+                return term if (body := _without_let(term)) is None else self.simplify(body)
+            case Remember(name, _, body) if name not in free_names(body):
+                return body
+            case Apply(Name("gt" | "lt" as name), (a, b)) if is_arithmetic(a) or is_arithmetic(b):
+                spellings = Collector(self.has, self.simplify, self.hidden).comparisons(name, a, b)
+                term = self._shortest(spellings, term) or term
+        return self._rewritten(term)
+
+    def _shortest(
+        self, spellings: Iterable[Term], term: Term, first_is_plain: bool = False
+    ) -> Term | None:
+        """The plain spelling need only be no longer than `term`. Any other must be shorter."""
+        best, tokens = None, count_tokens(term)
+        try:
+            for place, spelling in enumerate(spellings):
+                is_plain, size = first_is_plain and not place, count_tokens(spelling)
+                any_digits = self.any_digits or (is_plain and size < tokens)
+                if size < tokens + is_plain and self._is_fit(spelling, term, any_digits):
+                    best, tokens = spelling, size
+        except OverflowError:
+            pass
+        return best
+
+    def _is_fit(self, spelling: Term, term: Term, any_digits: bool) -> bool:
+        """Whether all that the spelling brings in is allowed."""
+        doubtful = {word for word in _words(spelling) if not self._welcomes(word, any_digits)}
+        return not doubtful or doubtful <= set(_words(term))
+
+    def _welcomes(self, word: str | float, any_digits: bool) -> bool:
+        if isinstance(word, str):
+            return self.has(word)
+        in_range = word == 0 or _SMALLEST < abs(word) < _LARGEST
+        return in_range and (any_digits or is_short(word)) and self._allows(Number(word))
+
+    def _rewritten(self, term: Term) -> Term:
+        if not isinstance(term, Apply) or (name := head_name(term)) in self.hidden:
+            return term
+        if (folded := _fold(term)) is not None:
+            return folded if self._allows(folded) else term
+        for pattern, result in _rules().get(name, ()):
+            for bindings in _matches(pattern, term, {}):
+                rewritten = self._fill(result, bindings)
+                if rewritten is not None and count_tokens(rewritten) < count_tokens(term):
+                    return self.simplify(rewritten)
         return term
-    term = with_children(term, tuple(_simplify(part, dsl) for part in parts))
-    if not isinstance(term, Apply) or not isinstance(term.function, Name):
-        return term
-    folded = _fold(term)
-    if folded is not None:
-        return folded if _allows(dsl, folded) else term
-    for pattern, result in _rules().get(term.function.name, ()):
-        for bindings in _matches(pattern, term, {}):
-            rewritten = _fill(result, bindings, dsl)
-            if rewritten is not None and count_tokens(rewritten) < count_tokens(term):
-                return _simplify(rewritten, dsl)
-    return term
+
+    def _fill(self, template: Term, bindings: Bindings) -> Term | None:
+        """A rule's result, or None if it needs what the DSL lacks."""
+        if isinstance(template, Name) and template.name in bindings:
+            return bindings[template.name]
+        if isinstance(template, Apply):
+            parts = [self._fill(part, bindings) for part in template.arguments]
+            if None in parts:
+                return None
+            filled = Apply(template.function, tuple(part for part in parts if part is not None))
+            template = _fold(filled) or filled
+        return template if self._allows(template) else None
+
+    def _allows(self, term: Term) -> bool:
+        match term:
+            case Number(value) if self.dsl:
+                return self.dsl.free_constants or value in self.dsl.constants
+            case Apply(Name(name), _):
+                return self.has(name)
+        return True
+
+
+_simplifier = lru_cache(maxsize=8)(_Simplifier)
+
+
+def _words(term: Term) -> list[str | float]:
+    """The term's numbers, and the names that it applies."""
+    words: list[str | float] = []
+    waiting = [term]
+    while waiting:
+        part = waiting.pop()
+        if isinstance(part, Number):
+            words.append(part.value)
+        elif not isinstance(part, Name):
+            words.append(head_name(part))
+            waiting += children(part)
+    return words
+
+
+def _without_let(term: Let) -> Term | None:
+    """The body with the value in place of its name, if that is shorter and captures nothing."""
+    parts = list(locations(term.body))
+    uses = [path for path, part in parts if head_name(part) == term.name]
+    is_applied = any(isinstance(p, Apply) and head_name(p) == term.name for _, p in parts)
+    binders = {bound_name(part) for _, part in parts}
+    if uses and (is_applied or binders & {term.name, *free_names(term.value)}):
+        return None
+    if len(uses) > 1 and children(term.value):
+        return None
+    body = term.body
+    for path in uses:
+        body = replace(body, path, term.value)
+    return body
 
 
 @cache
 def _rules() -> dict[str, list[tuple[Term, Term]]]:
     by_head: dict[str, list[tuple[Term, Term]]] = {}
-    for pattern, result in (*(r for p in PRIMITIVES.values() for r in p.rules), *_GATHERING):
+    for pattern, result in (rule for entry in ALL_PRIMITIVES.values() for rule in entry.rules):
         by_head.setdefault(pattern[1:].split()[0], []).append((parse(pattern), parse(result)))
     return by_head
 
 
 def _matches(pattern: Term, term: Term, bindings: Bindings) -> Iterator[Bindings]:
     if isinstance(pattern, Name) and pattern.name[0] == "?":
-        fits = pattern.name not in _NUMBER_HOLES or isinstance(term, Number)
+        fits = pattern.name != "?k" or isinstance(term, Number)
         if fits and bindings.get(pattern.name, term) == term:
             yield {**bindings, pattern.name: term}
     elif not isinstance(pattern, Apply) or not isinstance(pattern.function, Name):
@@ -95,7 +193,7 @@ def _matches(pattern: Term, term: Term, bindings: Bindings) -> Iterator[Bindings
         and len(term.arguments) == len(pattern.arguments)
     ):
         yield from _all_match(pattern.arguments, term.arguments, bindings)
-        if PRIMITIVES[pattern.function.name].commutative:
+        if pattern.function.name in _COMMUTATIVE:
             yield from _all_match(pattern.arguments, term.arguments[::-1], bindings)
 
 
@@ -107,19 +205,6 @@ def _all_match(
         return
     for extended in _matches(patterns[0], terms[0], bindings):
         yield from _all_match(patterns[1:], terms[1:], extended)
-
-
-def _fill(template: Term, bindings: Bindings, dsl: Dsl | None) -> Term | None:
-    """A rule's result, or None if it needs what the DSL lacks."""
-    if isinstance(template, Name) and template.name in bindings:
-        return bindings[template.name]
-    if isinstance(template, Apply):
-        parts = [_fill(part, bindings, dsl) for part in template.arguments]
-        if None in parts:
-            return None
-        filled = Apply(template.function, tuple(part for part in parts if part is not None))
-        template = _fold(filled) or filled
-    return template if _allows(dsl, template) else None
 
 
 def _fold(term: Apply) -> Term | None:
@@ -139,20 +224,10 @@ def _fold(term: Apply) -> Term | None:
         value = float(primitive.meaning(np, *map(np.float64, values)))
     if primitive.scheme.endswith("Bool"):
         return Name("true" if value else "false")
+    if primitive.name == "pow":
+        # It goes by way of a logarithm, so 2^3 would be 7.999999999999998.
+        value = float(f"{value:.14g}")
     return Number(value + 0.0) if math.isfinite(value) else None
-
-
-def _allows(dsl: Dsl | None, term: Term) -> bool:
-    match term:
-        case Number(value) if dsl:
-            return dsl.free_constants or value in dsl.constants
-        case Apply(Name(name), _) if dsl:
-            return name in dsl.primitives
-    return True
-
-
-def _allowed_truths(dsl: Dsl | None) -> set[str]:
-    return set(_TRUTH).intersection(dsl.primitives if dsl else _TRUTH)
 
 
 def _truths(term: Term) -> set[str]:
