@@ -68,7 +68,9 @@ class Sum:
         summands, constant = dict(self.summands), self.constant + other.constant
         for kind, new in other.summands.items():
             if (old := summands.get(kind)) is not None:
-                centre = old.centre or new.centre
+                # Only a centre that stood in brackets is worth brackets of its own.
+                kept = (s.centre for s in (old, new) if not s.is_bare or old.centre == new.centre)
+                centre = next(filter(None, kept), ZERO)
                 constant += old.weight * (centre - old.centre) + new.weight * (centre - new.centre)
                 new = old._replace(weight=old.weight + new.weight, centre=centre)
             summands[kind] = new
