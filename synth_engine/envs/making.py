@@ -4,6 +4,7 @@ from __future__ import annotations
 
 import copy
 import inspect
+import itertools
 import math
 import random
 import re
@@ -19,10 +20,14 @@ import numpy as np
 from gymnasium.envs.registration import EnvSpec, load_env_creator
 
 from synth_engine import limits
+from synth_engine.envs import robots, wrappers
 from synth_engine.envs.attributes import layers, numbers_in
+from synth_engine.envs.wrappers import time_limits
+from synth_engine.errors import PolicyscopeError
 
 Env = gym.Env[Any, Any]
 Factory = Callable[..., Env]
+HORIZON_ARGUMENT = "max_episode_steps"
 
 # Their `reset` has been read, and leaves nothing of the last episode. Others are made anew.
 _OWN = "synth_engine.mdp.environments"
@@ -34,43 +39,61 @@ _FORGETFUL = (
     _OWN,
 )
 _PROBES = 3
+_STEP_FOR_STEP = (
+    gym.ObservationWrapper,
+    gym.ActionWrapper,
+    gym.RewardWrapper,
+    gym.wrappers.FrameStackObservation,
+    wrappers.TimeFeature,
+)
+_CHECKERS = (gym.wrappers.PassiveEnvChecker, gym.wrappers.OrderEnforcing)
 _NO_PARAMETER = re.compile(r"_|screen_|render|camera|width$|height$|max_episode_steps$")
 _global_generators = threading.RLock()
 
 
-@dataclass(frozen=True)
-class Registered:
-    """Makes a registered environment. It holds the spec, which a worker's registry may lack."""
+@dataclass(frozen=True, eq=False)
+class Maker:
+    """Makes new environments from a function or a spec, which a worker's registry may lack."""
 
-    spec: EnvSpec
+    source: EnvSpec | Factory
     kwargs: Mapping[str, Any]
 
     def __call__(self, **changed: Any) -> Env:
-        kwargs = copy.deepcopy({**self.kwargs, **changed})
+        kwargs = {**self.kwargs, **changed}
+        chosen = kwargs.pop(wrappers.ARGUMENT, ())
         with warnings.catch_warnings():
             # Box2D's bindings warn as they load, and crash if warnings are errors.
             warnings.simplefilter("ignore")
-            # The checking wrappers only cost time.
-            spec = replace(self.spec, order_enforce=False)
-            return gym.make(spec, disable_env_checker=True, **kwargs)
+            creator = self.creator
+            robots.quieten()
+            if isinstance(self.source, EnvSpec):
+                spec = replace(self.source, order_enforce=False)
+                env = gym.make(spec, disable_env_checker=True, **copy.deepcopy(kwargs))
+            else:
+                limit = kwargs.pop(HORIZON_ARGUMENT, None)
+                env = environment(creator(**kwargs))
+                env = gym.wrappers.TimeLimit(env, limit) if limit else env
+            return wrappers.wrap(_unchecked(env), chosen)
 
+    @property
+    def creator(self) -> Any:
+        entry: Any = getattr(self.source, "entry_point", self.source)
+        return entry if callable(entry) else load_env_creator(entry)
 
-def is_reusable(env: Env, factory: Factory) -> bool:
-    return (
-        isinstance(factory, Registered)
-        and str(factory.spec.entry_point).startswith(_FORGETFUL)
-        and all(type(wrapper) is gym.wrappers.TimeLimit for wrapper in layers(env)[1:])
-    )
+    def is_reusable(self, env: Env) -> bool:
+        spec = self.source
+        return (
+            isinstance(spec, EnvSpec)
+            and str(spec.entry_point).startswith(_FORGETFUL)
+            and not spec.additional_wrappers
+            and type(env.unwrapped) is self.creator
+        )
 
-
-def keywords(env: Env, factory: Factory) -> dict[str, Any]:
-    """The keyword arguments that the factory takes, with the values that it uses."""
-    if not isinstance(factory, Registered):
-        return _defaults(factory)
-    entry: Any = factory.spec.entry_point
-    creator = entry if callable(entry) else load_env_creator(entry)
-    passed_on = _defaults(type(env.unwrapped)) if _takes_any(creator) else {}
-    return {**passed_on, **_defaults(creator), **factory.spec.kwargs, **factory.kwargs}
+    def keywords(self, env: Env) -> dict[str, Any]:
+        """The keyword arguments that it takes, with the values that it uses."""
+        passed_on = _defaults(type(env.unwrapped)) if _takes_any(self.creator) else {}
+        registered = self.source.kwargs if isinstance(self.source, EnvSpec) else {}
+        return {**passed_on, **_defaults(self.creator), **registered, **self.kwargs}
 
 
 def parameters(made: Mapping[str, Any], env: Env, keywords: Mapping[str, Any]) -> dict[str, float]:
@@ -90,7 +113,8 @@ def lengths(env: Env, factory: Factory, given: int | None) -> tuple[int, int]:
         given = given or env.get_wrapper_attr("horizon")
     stated = time_limits(env) + ([given] if given else [])
     most = min([*stated, limits.EPISODE_STEPS])
-    if given or isinstance(env, gym.wrappers.TimeLimit):
+    above = itertools.takewhile(lambda each: type(each) is not gym.wrappers.TimeLimit, layers(env)[::-1])
+    if given or all(isinstance(wrapper, _STEP_FOR_STEP) for wrapper in above):
         return most, most
     # The environment ends its own episodes, if at all; or a wrapper may repeat or skip steps.
     seen: list[tuple[int, bool]] = []
@@ -102,11 +126,6 @@ def lengths(env: Env, factory: Factory, given: int | None) -> tuple[int, int]:
     if len(seen) == _PROBES and len(set(seen)) == 1:
         return seen[0][0], max(seen[0][0], cut)
     return min(most, cut), cut
-
-
-def time_limits(env: Env) -> list[int]:
-    limited = (each for each in layers(env) if isinstance(each, gym.wrappers.TimeLimit))
-    return [int(wrapper._max_episode_steps) for wrapper in limited]
 
 
 def seed_global_generators(seed: int) -> None:
@@ -144,6 +163,23 @@ def _random_episode(factory: Factory, seed: int) -> tuple[int, bool] | None:
             if terminated or truncated:
                 return steps, bool(truncated)
     return None
+
+
+def environment(made: Any) -> Env:
+    if not isinstance(made, gym.Env):
+        raise PolicyscopeError(
+            f"The function must give one Gymnasium environment, but it gave {type(made).__name__}."
+        )
+    return made
+
+
+def _unchecked(env: Any) -> Env:
+    """Without Gymnasium's checking wrappers, which only cost time."""
+    while type(env) in _CHECKERS:
+        env = env.env
+    if isinstance(env, gym.Wrapper):
+        env.env = _unchecked(env.env)
+    return env  # type: ignore[no-any-return]
 
 
 def _defaults(creator: Any) -> dict[str, Any]:

@@ -1,20 +1,32 @@
 """What the observations and actions of an environment are called.
 
-Gymnasium documents these names but does not expose them. A custom environment gives its own in
-the attributes `observation_names` and `action_names`.
+Gymnasium documents these names but does not expose them. A custom environment or wrapper gives its
+own in the attributes `observation_names` and `action_names`. Failing that, they come from the keys
+of a Dict, or from a robot's joints.
 """
 
 from __future__ import annotations
 
 import re
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from dataclasses import dataclass, replace
 from typing import Any
 
 import gymnasium as gym
+import numpy as np
+from gymnasium.spaces import Discrete
 
+from synth_engine.envs import robots, spaces, tracing
+from synth_engine.envs.attributes import layers
 from synth_engine.errors import PolicyscopeError
 from synth_engine.language.signature import Input
+
+Factory = Callable[[], Any]
+# An identifier, empty if there is none yet, and how a formula shows it.
+Name = tuple[str, str]
+_NAMELESS = ("", "")
+# These leave observations and actions as they are.
+_TRANSPARENT = (gym.wrappers.TimeLimit, gym.wrappers.RecordEpisodeStatistics, gym.RewardWrapper)
 
 
 @dataclass(frozen=True)
@@ -50,72 +62,183 @@ _BY_CLASS = {
         + "".join(f", lidar{ray}" for ray in range(1, 11)),
         controls=_legs("hip{leg}, knee{leg}"),
     ),
+    "BlackjackEnv": _Names("player_sum, dealer_card, usable_ace", "stick, hit"),
     "FrozenLakeEnv": _Names(choices="left, down, right, up"),
     "CliffWalkingEnv": _Names(choices="up, right, down, left"),
     "TaxiEnv": _Names(choices="south, north, east, west, pick_up, drop_off"),
 }
 
 
-def input_names(env: Any, count: int) -> tuple[Input, ...]:
+def input_names(env: Any, factory: Factory) -> tuple[Input, ...]:
     """The variables of a program. A grid's state number is split into its coordinates."""
-    inputs = _inputs(env, count)
     space = env.observation_space
-    if not isinstance(space, gym.spaces.Discrete):
-        return inputs
-    return tuple(replace(variable, digit=variable.digit or (1, None)) for variable in inputs)
+    if isinstance(space, Discrete):
+        return tuple(replace(each, digit=each.digit or (1, None)) for each in _states(env, factory))
+    names, paths = _observation_names(env, factory), spaces.paths(space)
+    names = [name if name[0] else _key_name(space, path) for name, path in zip(names, paths, strict=True)]
+    return tuple(
+        Input(name, index, symbol, path=None if spaces.is_flat(space) else paths[index])
+        for index, (name, symbol) in enumerate(_distinct(names, lambda index: f"x{index + 1}"))
+    )
 
 
-def _inputs(env: Any, count: int) -> tuple[Input, ...]:
+def action_names(env: Any, factory: Factory) -> tuple[str, ...]:
+    space, count = env.action_space, _action_count(env.action_space)
+    depth, given = _giver(env, "action_names")
+    inner, discrete = layers(env)[depth].action_space, isinstance(space, Discrete)
+    known = _known(env).choices if isinstance(inner, Discrete) else _known(env).controls
+    if given is not None:
+        names = _given("action_names", given, (_action_count(inner), count))
+    elif robots.is_robot(env.unwrapped) and not isinstance(inner, Discrete):
+        with factory() as spare:
+            names = list(map(_as_name, robots.action_names(spare.unwrapped)))
+    else:
+        names = _split(known)
+    if len(names) == _action_count(inner) and not _is_transparent(env, depth):
+        names = _traced_actions(env, factory, depth, names)
+    if len(names) != count:
+        names = [_NAMELESS] * count
+    numbered = _distinct(names, lambda index: f"a{index}" if discrete else f"u{index + 1}")
+    return tuple(name for name, _ in numbered)
+
+
+def _states(env: Any, factory: Factory) -> tuple[Input, ...]:
+    """The variables of an observation that is one number."""
+    depth, given = _giver(env, "observation_names")
+    if not _is_transparent(env, depth):
+        with factory() as spare:
+            passage = tracing.watch_observations(spare, layers(spare)[depth])
+        if not np.array_equal(passage.outer, passage.inner):
+            return (Input("state", 0),)
     own = getattr(env.unwrapped, "inputs", None)
     if isinstance(own, tuple) and own and isinstance(own[0], Input):
         return own
     if digits := _digits(env):
         return tuple(Input(name, 0, digit=digit) for name, digit in digits.items())
-    given = _given(env, "observation_names", count) or _split(_known(env).observations)
-    if len(given) == count:
-        return tuple(Input(name, index, symbol) for index, (name, symbol) in enumerate(given))
-    if isinstance(env.observation_space, gym.spaces.Discrete):
-        return (Input("state", 0),)
-    return tuple(Input(f"x{index + 1}", index) for index in range(count))
+    name, symbol = ("state", "") if given is None else _given("observation_names", given, (1,))[0]
+    return (Input(name, 0, symbol),)
 
 
-def action_names(env: Any, count: int, discrete: bool) -> tuple[str, ...]:
-    known = _known(env)
-    given = _given(env, "action_names", count) or _split(
-        known.choices if discrete else known.controls
-    )
-    if len(given) == count:
-        return tuple(name for name, _ in given)
-    return tuple(f"a{index}" if discrete else f"u{index + 1}" for index in range(count))
+def _observation_names(env: Any, factory: Factory) -> list[Name]:
+    count = len(spaces.paths(env.observation_space))
+    depth, given = _giver(env, "observation_names")
+    if _is_transparent(env, depth):
+        return _own_names(layers(env)[depth], factory, given, count, count)
+    with factory() as spare:
+        passage = tracing.watch_observations(spare, layers(spare)[depth])
+    inner = _own_names(layers(env)[depth], factory, given, passage.inner.shape[1], count)
+    if len(inner) != passage.inner.shape[1]:
+        # The author named what the wrappers give.
+        return inner
+    names = []
+    for column, source in enumerate(tracing.sources(passage)):
+        if source is None:
+            names.append((("", "time", "time_left")[tracing.clock(passage, column)], ""))
+        elif source.lag and (name := inner[source.column][0]):
+            names.append((f"{name}_lag{source.lag}", ""))
+        else:
+            names.append(inner[source.column])
+    return names
+
+
+def _own_names(layer: Any, factory: Factory, given: Any, count: int, outer: int) -> list[Name]:
+    space = layer.observation_space
+    if given is not None:
+        return _given("observation_names", given, (count, outer))
+    if robots.is_robot(layer) and isinstance(space, gym.spaces.Box):
+        with factory() as spare:
+            names = list(map(_as_name, robots.observation_names(spare.unwrapped)))
+    elif isinstance(space, Discrete):
+        names = [("state", "")]
+    else:
+        names = _split(_known(layer).observations)
+    if len(names) != count:
+        names = [_key_name(space, path) for path in spaces.paths(space)]
+    return names if len(names) == count else [_NAMELESS] * count
+
+
+def _traced_actions(env: Any, factory: Factory, depth: int, inner: list[Name]) -> list[Name]:
+    """A wrapper that only delays or repeats actions leaves their names where they were."""
+    outer_space, inner_space = env.action_space, layers(env)[depth].action_space
+    if isinstance(outer_space, Discrete) != isinstance(inner_space, Discrete):
+        return []
+    with factory() as spare:
+        passage = tracing.watch_actions(spare, layers(spare)[depth])
+    if not isinstance(outer_space, Discrete):
+        sources = tracing.sources(passage)
+        traced = [inner[source.column] if source else _NAMELESS for source in sources]
+        return traced if any(sources) else inner
+    taken, given = passage.outer - outer_space.start, passage.inner - inner_space.start
+    pairs = np.unique(np.hstack([taken, given]).astype(int), axis=0).tolist()
+    if len(dict(pairs)) < len(pairs) or all(ours == theirs for ours, theirs in pairs):
+        return inner[: outer_space.n] if len(dict(pairs)) == len(pairs) else inner
+    names = {ours: inner[theirs] for ours, theirs in pairs}
+    return [names.get(choice, _NAMELESS) for choice in range(outer_space.n)]
+
+
+def _action_count(space: Any) -> int:
+    return int(space.n) if isinstance(space, Discrete) else len(spaces.paths(space))
+
+
+def _giver(env: Any, key: str) -> tuple[int, Any]:
+    """The outermost layer that gives names, and those; or else the innermost, and None."""
+    given = [(depth, getattr(layer, key, None)) for depth, layer in enumerate(layers(env))]
+    return next((pair for pair in reversed(given) if pair[1] is not None), (0, None))
+
+
+def _is_transparent(env: Any, depth: int) -> bool:
+    return all(isinstance(wrapper, _TRANSPARENT) for wrapper in layers(env)[depth + 1 :])
 
 
 def _known(env: Any) -> _Names:
-    kind = type(env.unwrapped)
-    ours = kind.__module__.startswith("gymnasium.envs.")
-    return _BY_CLASS.get(kind.__name__, _Names()) if ours else _Names()
+    """A subclass keeps the names of Gymnasium's class."""
+    ours = (kind for kind in type(env.unwrapped).__mro__ if kind.__module__.startswith("gymnasium."))
+    return _BY_CLASS.get(next(ours).__name__, _Names())
 
 
 def _digits(env: Any) -> dict[str, tuple[int, int]]:
-    if not isinstance(env.observation_space, gym.spaces.Discrete) or _known(env) == _Names():
-        return {}
-    grid = env.unwrapped
-    if type(grid).__name__ == "TaxiEnv":
+    grid, known = env.unwrapped, _known(env)
+    if known is _BY_CLASS["TaxiEnv"] and env.observation_space.n == 500:
         return {"row": (100, 5), "column": (20, 5), "passenger": (4, 5), "destination": (1, 4)}
+    if known not in (_BY_CLASS["FrozenLakeEnv"], _BY_CLASS["CliffWalkingEnv"]):
+        return {}
     rows, columns = (grid.nrow, grid.ncol) if hasattr(grid, "nrow") else grid.shape
+    if rows * columns != env.observation_space.n:
+        return {}
     return {"row": (int(columns), int(rows)), "column": (1, int(columns))}
 
 
-def _split(text: str) -> list[tuple[str, str]]:
+def _key_name(space: Any, path: spaces.Path) -> Name:
+    """`T_room` for the one number under that key; `goal_0` and `goal_1` for two."""
+    leaf = next(each for each in spaces.leaves(space) if path[: len(each.path)] == each.path)
+    keys = leaf.path if leaf.columns.stop - leaf.columns.start == 1 else path
+    if any(isinstance(key, str) for key in keys):
+        return _as_name("_".join(map(str, keys)))
+    return ("x_" + "_".join(map(str, keys)), "") if len(keys) > 1 else _NAMELESS
+
+
+def _split(text: str) -> list[Name]:
     return [item.partition("=")[::2] for item in text.split(", ") if item]
 
 
-def _given(env: Any, key: str, count: int) -> list[tuple[str, str]]:
-    labels: Sequence[str] | None = getattr(env.unwrapped, key, None)
-    if labels is None:
-        return []
-    names = [re.sub(r"^(?=\d)|\W+", "_", label, flags=re.ASCII) for label in labels]
-    if len(names) != count or len(set(names) - {""}) != count:
+def _given(key: str, labels: Sequence[str], counts: tuple[int, ...]) -> list[Name]:
+    names = [_as_name(str(label)) for label in labels]
+    if len(names) not in counts or len({name for name, _ in names} - {""}) != len(names):
         raise PolicyscopeError(
-            f"The environment's {key} must list {count} distinct names, not {list(labels)}."
+            f"The environment's {key} must list {counts[0]} distinct names, not {list(labels)}."
         )
-    return [(n, "" if n == label else label) for n, label in zip(names, labels, strict=True)]
+    return names
+
+
+def _as_name(label: str) -> Name:
+    name = re.sub(r"^(?=\d)|\W+", "_", label, flags=re.ASCII)
+    return name, "" if name == label else label
+
+
+def _distinct(names: list[Name], numbered: Callable[[int], str]) -> list[Name]:
+    """What has no name of its own goes by its number."""
+    taken, distinct = {""}, []
+    for index, name in enumerate(names):
+        distinct.append((numbered(index), "") if name[0] in taken else name)
+        taken.add(distinct[-1][0])
+    return distinct

@@ -12,6 +12,11 @@ from typing import Any, Protocol, cast
 import numpy as np
 
 from synth_engine.arrays import Array
+from synth_engine.envs.spaces import unflattener
+from synth_engine.envs.straight_line import ActOnce, starter
+from synth_engine.language.lowering import lower
+from synth_engine.language.program import Program
+from synth_engine.language.units import units
 from synth_engine.envs.task import Task
 from synth_engine.language.dsl import Dsl
 from synth_engine.language.evaluation import compile_term, components, evaluate
@@ -35,14 +40,6 @@ class PolicyWithMemory(Protocol):
 
 # A policy may also set `one_at_a_time`, if it cannot follow several episodes at once.
 Policy = Callable[[Array], Array]
-
-# The array namespace that primitives take, for plain floats.
-_FLOATS = SimpleNamespace(
-    **vars(math),
-    abs=abs,
-    arctan2=math.atan2,
-    where=lambda condition, yes, no: yes if condition else no,
-)
 
 
 def is_portable(policy: Policy | PolicyWithMemory) -> bool:
@@ -95,76 +92,50 @@ def _owner(policy: Any) -> Any:
 
 
 class ProgramPolicy:
-    """A program driving a task, in the float64 arithmetic of the exports."""
+    """A program driving a task, in the float64 arithmetic of the exports.
+
+    Its outputs are in the task's own units unless `dsl` scales them, so pass the program's DSL.
+    Called on rows, it takes each for the first step of an episode.
+    """
 
     portable = True
 
-    def __init__(self, task: Task, term: Term, dsl: Dsl | None = None) -> None:
-        self.task, self.term = task, inline(term, dsl)
-        self._outputs = compile_term(self.term)
+    def __init__(self, task: Task, program: Term | Program, dsl: Dsl | None = None) -> None:
+        self.task = task
+        self.program = program if isinstance(program, Program) else lower(program, dsl)
+        self.units = units(task.signature.output, dsl, self.program)
+
+    @property
+    def has_memory(self) -> bool:
+        return self.program.has_memory
 
     def __call__(self, observations: Array) -> Array:
-        return self.task.actions(self._outputs(self.task.inputs(observations)))
+        return self._step(observations, None)[0]
 
-    def __reduce__(self) -> tuple[Any, ...]:
-        return ProgramPolicy, (self.task, self.term)
+    def start(self, episodes: int) -> Actor:
+        memory = self.program.start(episodes)
 
-    def start_one(self) -> Callable[[list[float]], Any]:
-        """For one new episode: from a row as a list to the action as `env.step` takes it."""
-        act, dtype = self.act_once, self.task.action_space.dtype
-        if self.task.discrete:
-            return lambda row: act(np.array(row))
-        return lambda row: act(np.array(row)).astype(dtype)
-
-    @cached_property
-    def act_once(self) -> Callable[[Any], Any]:
-        """The action for one observation, as `env.step` gives and takes them.
-
-        On one row, NumPy's overhead would cost more than the step of the environment.
-        """
-        task, first = self.task, self.task.signature.output.first
-        parts = [_on_floats(part) for part in components(self.term)]
-        scaling = [] if task.discrete else np.transpose(task.scaling).tolist()
-        plain, discrete = task.reads_observations_as_they_are, task.discrete
-
-        def act(observation: Any) -> Any:
-            if plain:
-                row = observation.tolist()
-            else:
-                row = task.inputs(np.reshape(observation, (1, -1)))[0].tolist()
-            try:
-                outputs = [part(row) for part in parts]
-            except (ZeroDivisionError, ValueError):
-                # Floats raise where arrays give the infinity or NaN that a primitive expects.
-                outputs = self._outputs(np.array([row]))[0].tolist()
-            if discrete:
-                return int(outputs[0]) + first
-            return np.array(
-                [
-                    middle + half_range * min(max(x if x == x else 0.0, lowest), highest)
-                    for x, (lowest, highest, middle, half_range) in zip(
-                        outputs, scaling, strict=True
-                    )
-                ]
-            )
+        def act(observations: Array, running: Array) -> Array:
+            actions, memory[running] = self._step(observations, memory[running])
+            return actions
 
         return act
 
+    def start_one(self) -> ActOnce:
+        """For one new episode: from each row, as a list, to the action as `env.step` takes it."""
+        return self._starter()
 
-def _on_floats(term: Term) -> Callable[[list[float]], float]:
-    match term:
-        case Apply(Name(name), arguments):
-            meaning = PRIMITIVES[name].meaning
-            match [_on_floats(argument) for argument in arguments]:
-                case [a]:
-                    return lambda row: meaning(_FLOATS, a(row))
-                case [a, b]:
-                    return lambda row: meaning(_FLOATS, a(row), b(row))
-                case [a, b, c] if name == "if":
-                    return lambda row: b(row) if a(row) else c(row)
-                case parts:
-                    return lambda row: meaning(_FLOATS, *[part(row) for part in parts])
-        case Name(name) if name[0] == "x" and name[1:].isdigit():
-            return itemgetter(int(name[1:]) - 1)
-    constant = float(evaluate(term, np.empty((1, 0)))[0, 0])
-    return lambda row: constant
+    def act_once(self, observation: Any) -> Any:
+        return self(np.reshape(observation, (1, -1)))[0]
+
+    def __getstate__(self) -> dict[str, Any]:
+        return {"task": self.task, "program": self.program, "units": self.units}
+
+    def _step(self, observations: Array, memory: Array | None) -> tuple[Array, Array]:
+        outputs, memory = self.program.step(self.task.inputs(observations), memory)
+        return self.task.typed(self.units.actions(outputs)), memory
+
+    @cached_property
+    def _starter(self) -> Callable[[], ActOnce]:
+        finish = unflattener(self.task.action_space)
+        return starter(self.program, self.task.signature.inputs, self.units, finish)

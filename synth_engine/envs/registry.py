@@ -4,15 +4,23 @@ from __future__ import annotations
 
 import difflib
 import importlib
+import importlib.util
 import os
+import sys
+from pathlib import Path
+from typing import Any, TypeGuard
+
+import gymnasium as gym
 from functools import cache
 
 from gymnasium.envs.registration import EnvSpec, register, registry
 
+from synth_engine.envs import watch
+from synth_engine.envs.modules import MODULES_SETTING, is_path, module_entries
 from synth_engine.errors import PolicyscopeError
 
-MODULES_SETTING = "POLICYSCOPE_ENV_MODULES"
 TABLE_ID = "transition-table"
+_OWN_HINT = f" For one of your own, name its file or module in --env-module or {MODULES_SETTING}."
 
 register("five-tiles", "synth_engine.mdp.environments:TileWorld")
 register(TABLE_ID, "synth_engine.mdp.environments:TableEnv")
@@ -24,8 +32,8 @@ def find_spec(env_id: str) -> EnvSpec:
     wanted = env_id.strip()
     if ":" in wanted:
         raise PolicyscopeError(
-            f"An environment id cannot name a module, as {wanted!r} does. Install the package and "
-            f"list its module in {MODULES_SETTING}."
+            f"An environment id cannot name a module, as {wanted!r} does. Name the module or its "
+            f"file in --env-module or {MODULES_SETTING}."
         )
     by_lower_case = {known.lower(): spec for known, spec in specs.items()}
     if spec := specs.get(wanted) or by_lower_case.get(wanted.lower()):
@@ -35,7 +43,7 @@ def find_spec(env_id: str) -> EnvSpec:
         latest = max(versions, key=lambda spec: spec.version or 0)
         raise PolicyscopeError(f"{wanted} is not in this version of Gymnasium. Use {latest.id}.")
     near = difflib.get_close_matches(wanted.lower()[:100], by_lower_case, n=1)
-    hint = f" Did you mean {by_lower_case[near[0]].id}?" if near else ""
+    hint = f" Did you mean {by_lower_case[near[0]].id}?" if near else _OWN_HINT
     raise PolicyscopeError(f"There is no environment {wanted!r}.{hint}")
 
 
@@ -50,10 +58,35 @@ def _family(env_id: str) -> str:
 
 @cache
 def _import_modules(setting: str) -> None:
-    for module in setting.replace(",", " ").split():
-        try:
-            importlib.import_module(module)
-        except ImportError as error:
-            raise PolicyscopeError(
-                f"{MODULES_SETTING} names {module}, which cannot be imported: {error}."
-            ) from error
+    for entry in module_entries(setting):
+        with watch.inside(f"{MODULES_SETTING} names {entry}, which cannot be imported"):
+            if is_path(entry):
+                _import_file(Path(entry).expanduser().resolve())
+            else:
+                importlib.import_module(entry)
+
+
+def _import_file(path: Path) -> None:
+    """As a module of its folder, so that its neighbours and worker processes can import it."""
+    name = path.name.removesuffix(".py")
+    if not path.exists():
+        raise PolicyscopeError(f"{MODULES_SETTING} names {path}, but there is no such file.")
+    if str(path.parent) not in sys.path:
+        sys.path.append(str(path.parent))
+    importlib.invalidate_caches()
+    found = None if "." in name else importlib.util.find_spec(name)
+    if not (found and found.origin and Path(found.origin).resolve() in (path, path / "__init__.py")):
+        raise PolicyscopeError(
+            f"{path} cannot be imported as {name}: Python has another module of that name, or "
+            "allows no such name. Rename it."
+        )
+    before, is_new = set(registry), name not in sys.modules
+    module = importlib.import_module(name)
+    if is_new and set(registry) == before:
+        for kind in vars(module).values():
+            if _is_environment(kind) and kind.__module__ == name:
+                register(kind.__name__, kind)
+
+
+def _is_environment(kind: object) -> TypeGuard[type[gym.Env[Any, Any]]]:
+    return isinstance(kind, type) and issubclass(kind, gym.Env) and not issubclass(kind, gym.Wrapper)

@@ -5,6 +5,7 @@ from __future__ import annotations
 import copy
 import hashlib
 import json
+import uuid
 from collections.abc import Callable, Mapping
 from dataclasses import dataclass, field
 from functools import cached_property, lru_cache
@@ -16,7 +17,10 @@ from gymnasium.spaces import Box, Discrete
 
 from synth_engine import limits
 from synth_engine.arrays import Array
-from synth_engine.envs import making, names, spaces, watch
+from synth_engine.envs import making, names, spaces, watch, wrappers
+from synth_engine.envs.making import HORIZON_ARGUMENT as HORIZON_ARGUMENT
+from synth_engine.language.dsl import Dsl
+from synth_engine.language.units import Units, units
 from synth_engine.envs.attributes import numbers_in
 from synth_engine.envs.registry import TABLE_ID, find_spec
 from synth_engine.errors import LimitError, PolicyscopeError
@@ -26,14 +30,16 @@ if TYPE_CHECKING:
     from synth_engine.envs.simulators import Simulator
 
 Env = gym.Env[Any, Any]
-HORIZON_ARGUMENT = "max_episode_steps"
+# Arguments that are not passed on to the environment.
+_OWN_ARGUMENTS = (HORIZON_ARGUMENT, wrappers.ARGUMENT)
+_SMALLEST_IMAGE = 16
 # These would open a window or read a file on the server.
 _FORBIDDEN_ARGUMENTS = ("render_mode", "xml_file", "id", "disable_env_checker")
 
 
 @dataclass(frozen=True)
 class Task:
-    """Tasks with the same `key` are the same task. Build one with `make_task` or `task_of`."""
+    """Tasks with the same `key` are the same task. Build one with `make_task` or `as_task`."""
 
     key: str
     env_id: str = field(compare=False)
@@ -66,7 +72,7 @@ class Task:
         from synth_engine.envs.simulators import SIMULATORS
 
         simulator = SIMULATORS.get(self.env_id)
-        if simulator and set(self.kwargs) <= {*simulator.parameters, HORIZON_ARGUMENT}:
+        if simulator and self.reusable and set(self.kwargs) <= {*simulator.parameters, HORIZON_ARGUMENT}:
             return simulator
         return None
 
@@ -94,50 +100,70 @@ class Task:
     def inputs(self, observations: Array) -> Array:
         """The values of `x1 … xn`, one row per observation."""
         values = np.asarray(observations, dtype=np.float64)
-        if self.reads_observations_as_they_are:
+        if not isinstance(self.observation_space, Discrete):
             return values
         columns = []
         for variable in self.signature.inputs:
             column = values[:, variable.source]
             if variable.digit and variable.digit[1]:
                 column = column // variable.digit[0] % variable.digit[1]
+            if (at := getattr(variable, "at", None)) is not None:
+                column = (column == at).astype(np.float64)
             columns.append(column)
         return np.stack(columns, axis=1)
 
+    def typed(self, actions: Array) -> Array:
+        """Rows of actions as a policy gives them: (rows,) choices, or in the space's own type."""
+        return np.asarray(actions.reshape(-1) if self.discrete else actions, self.action_type)
+
     def actions(self, outputs: Array) -> Array:
-        """What `env.step` takes for a program's outputs, (rows, width)."""
-        outputs = np.where(outputs == outputs, outputs, 0.0)
-        if self.discrete:
-            return outputs.reshape(-1).astype(np.int64) + self.signature.output.first
-        lowest, highest, middle, half_range = self.scaling
-        actions = middle + half_range * np.minimum(np.maximum(outputs, lowest), highest)
-        return np.asarray(actions, self.action_type)
+        """The actions for outputs from −1 to 1, as a network gives them, or for choices from 0."""
+        return self.typed(self._scaled.actions(outputs))
 
     def outputs(self, actions: Array) -> Array:
-        """The outputs with which a program takes these actions."""
-        rows = np.asarray(actions, dtype=np.float64).reshape(-1, self.signature.output.width)
-        if self.discrete:
-            return rows - self.signature.output.first
-        _, _, middle, half_range = self.scaling
-        return np.asarray((rows - middle) / np.where(half_range > 0, half_range, 1.0))
+        """The inverse of `actions`, which puts actions of any units on one scale."""
+        return self._scaled.outputs(actions)
 
-    @cached_property
+    @property
     def scaling(self) -> tuple[Array, Array, Array, Array]:
-        """Per continuous action: the range an output is clipped to, then its offset and factor."""
-        low, high = spaces.bounds(self.action_space)
-        bounded = np.isfinite(low) & np.isfinite(high)
-        bottom, top = np.where(bounded, low, -1.0), np.where(bounded, high, 1.0)
-        return (
-            np.where(bounded, -1.0, low),
-            np.where(bounded, 1.0, high),
-            (top + bottom) / 2,
-            (top - bottom) / 2,
-        )
+        scaled = self._scaled
+        return scaled.lowest, scaled.highest, scaled.offset, scaled.factor
 
     @cached_property
-    def reads_observations_as_they_are(self) -> bool:
-        reads = [(variable.source, variable.digit) for variable in self.signature.inputs]
-        return reads == [(index, None) for index in range(len(self.observation_low))]
+    def _scaled(self) -> Units:
+        return units(self.signature.output, Dsl("", (), scaled_actions=True))
+
+
+def as_task(env: Any, kwargs: Mapping[str, Any] | None = None) -> Task:
+    """The task of an id, an environment, or a function that makes one. For Python callers only."""
+    if isinstance(env, str):
+        return make_task(env, kwargs)
+    if isinstance(env, Task) and not kwargs:
+        return env
+    if not (isinstance(env, gym.Env) or callable(env)):
+        raise PolicyscopeError(
+            "An environment is an id, one Gymnasium environment, or a function that makes one, "
+            f"not {type(env).__name__}."
+        )
+    from synth_engine.envs.copying import Snapshot
+
+    given = dict(kwargs or {})
+    _check_own_arguments(given)
+    own = {name: given.pop(name) for name in _OWN_ARGUMENTS if name in given}
+    made = env
+    if not isinstance(env, gym.Env):
+        with watch.inside("The environment could not be made"), making.global_generators_kept():
+            made, another = (making.environment(env(**given)) for _ in range(2))
+        if made.unwrapped is another.unwrapped:
+            env, given = made, {}
+    elif given:
+        raise PolicyscopeError(
+            f"This environment is made already, so it cannot take {', '.join(given)}. Pass its id, "
+            "or a function that makes it."
+        )
+    spec, source = made.unwrapped.spec, Snapshot(env) if isinstance(env, gym.Env) else env
+    name, maker = spec.id if spec else type(made.unwrapped).__name__, making.Maker(source, given | own)
+    return task_of(name, maker, None, given | own, f"{name} {uuid.uuid4().hex}")
 
 
 def make_task(env_id: str, kwargs: Mapping[str, Any] | None = None) -> Task:
@@ -161,37 +187,36 @@ def task_of(
     kwargs: Mapping[str, Any] | None = None,
     key: str | None = None,
 ) -> Task:
-    """The task of any environment. `factory` must pickle, and `key` tell it from all others."""
-    given = f" with {json.dumps(kwargs)[:200]}" if kwargs else ""
+    """The task of any environment. `key` must tell it from all others."""
+    maker = factory if isinstance(factory, making.Maker) else making.Maker(factory, {})
+    given = f" with {json.dumps(kwargs, default=repr)[:200]}" if kwargs else ""
     with watch.inside(f"{env_id} does not run{given}"), making.global_generators_kept():
         making.seed_global_generators(0)
-        env = factory()
-        observations, actions = _flat(env_id, "observations", env), _flat(env_id, "actions", env)
-        made, sampled = numbers_in(vars(env.unwrapped)), copy.deepcopy(actions)
-        sampled.seed(0)
-        env.reset(seed=0)
-        info = env.step(sampled.sample())[4]
-        inputs = names.input_names(env, len(spaces.bounds(observations)[0]))
-        signature = Signature(inputs, _output(env))
-        horizon, step_limit = making.lengths(env, factory, horizon)
-        keywords, reusable = making.keywords(env, factory), making.is_reusable(env, factory)
-        parameters = making.parameters(made, env, keywords)
-        env.close()
-    return Task(
-        key or env_id,
-        env_id,
-        dict(kwargs or {}),
-        horizon,
-        signature,
-        observations,
-        actions,
-        factory,
-        step_limit,
-        keywords,
-        parameters,
-        tuple(numbers_in(info)),
-        reusable,
-    )
+        with maker() as env:
+            observations, actions = env.observation_space, env.action_space
+            _check_observations(env_id, observations)
+            _check_actions(env_id, actions)
+            made, sampled = numbers_in(vars(env.unwrapped)), copy.deepcopy(actions)
+            sampled.seed(0)
+            env.reset(seed=0)
+            info = env.step(spaces.unflatten(actions, sampled.sample()))[4]
+            keywords = maker.keywords(env)
+            horizon, step_limit = making.lengths(env, maker, horizon)
+            return Task(
+                key=key or env_id,
+                env_id=env_id,
+                kwargs=dict(kwargs or {}),
+                horizon=horizon,
+                signature=Signature(names.input_names(env, maker), _output(env, maker)),
+                observation_space=observations,
+                action_space=actions,
+                factory=maker,
+                step_limit=step_limit,
+                keywords=keywords,
+                parameters=making.parameters(made, env, keywords),
+                info_names=tuple(numbers_in(info)),
+                reusable=maker.is_reusable(env),
+            )
 
 
 @lru_cache(maxsize=64)
@@ -202,41 +227,71 @@ def _registered_task(env_id: str, kwargs_text: str) -> Task:
             raise PolicyscopeError(f"The keyword argument {name} cannot be set here.")
     if kwargs.get("map_name", "") is None and not kwargs.get("desc"):
         raise PolicyscopeError("That lake would be different each time. Give its map as desc.")
-    horizon = kwargs.get(HORIZON_ARGUMENT)
-    if HORIZON_ARGUMENT in kwargs and not (
-        type(horizon) is int and 1 <= horizon <= limits.EPISODE_STEPS
-    ):
+    _check_own_arguments(kwargs)
+    digest = hashlib.sha256(kwargs_text.encode()).hexdigest()
+    maker = making.Maker(find_spec(env_id), kwargs)
+    return task_of(env_id, maker, None, kwargs, f"{env_id} {digest}")
+
+
+def _check_own_arguments(kwargs: Mapping[str, Any]) -> None:
+    wrappers.parse(kwargs.get(wrappers.ARGUMENT, ()))
+    horizon = kwargs.get(HORIZON_ARGUMENT, 1)
+    if type(horizon) is not int or not 1 <= horizon <= limits.EPISODE_STEPS:
         raise LimitError(
             f"{HORIZON_ARGUMENT} must be a whole number from 1 to {limits.EPISODE_STEPS:,}."
         )
-    factory = making.Registered(find_spec(env_id), kwargs)
-    digest = hashlib.sha256(kwargs_text.encode()).hexdigest()
-    return task_of(env_id, factory, None, kwargs, f"{env_id} {digest}")
 
 
-def _flat(env_id: str, what: str, env: Env) -> Box | Discrete[Any]:
-    space = env.observation_space if what == "observations" else env.action_space
-    if isinstance(space, Discrete):
-        count = int(space.n) if what == "actions" else 1
-    elif isinstance(space, Box) and len(space.shape) == 1:
-        count = space.shape[0]
-    else:
-        shape = f" of shape {space.shape}" if space.shape else ""
+def _check_observations(env_id: str, space: spaces.Space) -> None:
+    leaves = spaces.leaves(space)
+    for leaf in leaves:
+        where = "".join(f"[{key!r}]" for key in leaf.path)
+        what = f"The observation{where} of {env_id} is"
+        if not isinstance(leaf.space, spaces.NUMERIC):
+            raise PolicyscopeError(
+                f"{what} a {type(leaf.space).__name__}. Programs read a fixed number of numbers: "
+                "Box, Discrete, MultiDiscrete and MultiBinary spaces, and Dicts and Tuples of them."
+            )
+        if _is_image(leaf.space):
+            raise PolicyscopeError(
+                f"{what} an image of {'×'.join(map(str, leaf.space.shape))}. Programs read named "
+                "quantities, not images: observe the state instead."
+            )
+    if not leaves:
+        raise PolicyscopeError(f"{env_id} has no observations.")
+    if (count := leaves[-1].columns.stop) > limits.OBSERVATIONS:
+        raise LimitError(f"{env_id} has {count:,} observations; the limit is {limits.OBSERVATIONS}.")
+
+
+def _is_image(space: Any) -> bool:
+    if not isinstance(space, Box) or len(space.shape) < 2:
+        return False
+    if space.low.size > limits.OBSERVATIONS:
+        return sum(side >= _SMALLEST_IMAGE for side in space.shape) >= 2
+    return len(space.shape) > 2 and space.dtype == np.uint8 and bool((space.high == 255).all())
+
+
+def _check_actions(env_id: str, space: spaces.Space) -> None:
+    if not isinstance(space, spaces.NUMERIC):
         raise PolicyscopeError(
-            f"The {what} of {env_id} are a {type(space).__name__}{shape}. Programs need a "
-            "Discrete space or a flat Box."
+            f"The actions of {env_id} are a {type(space).__name__}. Programs drive a Box, Discrete, "
+            "MultiDiscrete or MultiBinary space."
         )
-    most = limits.ACTIONS if what == "actions" else limits.OBSERVATIONS
-    if count > most:
-        raise LimitError(f"{env_id} has {count:,} {what}; the limit is {most}.")
-    return space
+    count = int(space.n) if isinstance(space, Discrete) else spaces.leaves(space)[0].columns.stop
+    if count > limits.ACTIONS:
+        raise LimitError(f"{env_id} has {count:,} actions; the limit is {limits.ACTIONS}.")
 
 
-def _output(env: Env) -> Output:
-    space = env.action_space
+def _output(env: Env, maker: making.Maker) -> Output:
+    space, labels = env.action_space, names.action_names(env, maker)
     if isinstance(space, Discrete):
-        choices = names.action_names(env, int(space.n), discrete=True)
-        return Output("discrete", choices, first=int(space.start))
+        return Output("discrete", labels, first=int(space.start))
     low, high = spaces.bounds(space)
-    controls = names.action_names(env, len(low), discrete=False)
-    return Output("continuous", controls, tuple(low.tolist()), tuple(high.tolist()))
+    return Output(
+        "integer" if spaces.whole_columns(space).all() else "continuous",
+        labels,
+        tuple(low.tolist()),
+        tuple(high.tolist()),
+        dtype=str(space.dtype),
+        shape=None if spaces.is_flat(space) else space.shape,
+    )
