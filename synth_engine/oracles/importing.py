@@ -5,14 +5,18 @@ from __future__ import annotations
 from collections.abc import Callable, Mapping
 from dataclasses import dataclass
 from pathlib import PurePath
+from typing import Any
 
 from synth_engine.envs.task import Task, make_task
 from synth_engine.errors import PolicyscopeError
 from synth_engine.files import check_size, open_zip, reading
 from synth_engine.oracles import sb3, stored
+from synth_engine.oracles.fitting import MisfitError, fitting_tasks
 from synth_engine.oracles.network import MlpOracle
-from synth_engine.oracles.normalizer import Normalizer, read_vecnormalize
+from synth_engine.oracles.normalizer import Statistics, read_vecnormalize
+from synth_engine.oracles.readings import ReadingError
 from synth_engine.oracles.stored import StorableOracle
+from synth_engine.oracles.training_signs import wire, with_statistics
 
 Files = Mapping[str, bytes]
 _STATISTICS = (".pkl", ".pickle")
@@ -31,9 +35,9 @@ class _Upload:
 
 @dataclass(frozen=True)
 class _Choices:
-    normalizer: Normalizer | None
     output_reading: str | None
     raw_observations: bool
+    onnx_output: str | None
 
 
 @dataclass(frozen=True)
@@ -46,22 +50,43 @@ class _Format:
 
 
 def import_oracle(
-    files: Files, task: Task, output_reading: str | None = None, raw_observations: bool = False
+    files: Files,
+    task: Task,
+    output_reading: str | None = None,
+    raw_observations: bool = False,
+    onnx_output: str | None = None,
 ) -> StorableOracle:
-    """`raw_observations` vouches that a VecNormalize which training used scaled only rewards."""
+    """`raw_observations` vouches that nothing scaled them in training, whatever the file shows."""
     upload = _sort(files)
-    choices = _Choices(_normalizer(upload), output_reading, raw_observations)
-    if output_reading and not upload.format.takes_reading:
-        raise PolicyscopeError(
-            f"{upload.name} says how its output is read; only ONNX files do not."
-        )
-    return upload.format.read(upload, task, choices)
+    if (output_reading or onnx_output) and not upload.format.takes_reading:
+        raise ReadingError(f"{upload.name} says how its output is read; only ONNX files do not.")
+    return upload.format.read(upload, task, _Choices(output_reading, raw_observations, onnx_output))
 
 
 def suggest_tasks(files: Files) -> list[Task]:
     """The environments that the model fits, likeliest first."""
     upload = _sort(files)
     return upload.format.fitting_tasks(upload)
+
+
+def task_for(files: Files, env_id: str | None, env_kwargs: Mapping[str, Any] | None) -> Task:
+    """The task that is asked for. What is not said comes from the files."""
+    upload = _sort(files)
+    if upload.format is _STORED:
+        header = stored.read_header(upload.data, upload.name)
+        own = str(header.get("env_id"))
+        is_own = (env_id or own).strip().lower() == own.lower()
+        kwargs = header.get("env_kwargs") if is_own and env_kwargs is None else env_kwargs
+        return make_task(env_id or own, kwargs)
+    if env_id:
+        return make_task(env_id, env_kwargs)
+    if not (fitting := upload.format.fitting_tasks(upload)):
+        raise MisfitError(
+            f"No environment here has the observations and actions of {upload.name}. Name its "
+            "environment to see how they differ. For an environment of your own, give its file or "
+            "module to --env-module."
+        )
+    return make_task(fitting[0].env_id, {**fitting[0].kwargs, **(env_kwargs or {})})
 
 
 def model_name(files: Files) -> str:
@@ -106,7 +131,7 @@ def _format(name: str, suffix: str, data: bytes) -> _Format:
         return _STORED if stored.HEADER in open_zip(data, name).namelist() else _SB3
 
 
-def _normalizer(upload: _Upload) -> Normalizer | None:
+def _statistics(upload: _Upload) -> Statistics | None:
     if upload.statistics is None:
         return None
     return read_vecnormalize(upload.others[upload.statistics], upload.statistics)
@@ -114,17 +139,14 @@ def _normalizer(upload: _Upload) -> Normalizer | None:
 
 def _read_sb3(upload: _Upload, task: Task, choices: _Choices) -> StorableOracle:
     agent = sb3.read_archive(upload.data, upload.name)
-    agent.shape.check(task, upload.name)
-    if agent.normalized and not upload.statistics and not choices.raw_observations:
-        raise PolicyscopeError(
-            f"{upload.name} was trained with VecNormalize and needs its statistics. Add the .pkl "
-            "file that VecNormalize.save() wrote (--normalize FILE on the command line)."
-        )
-    return MlpOracle(task, agent.mlp, agent.reading, agent.algorithm, choices.normalizer)
+    vouched = bool(upload.statistics) or choices.raw_observations
+    wiring = wire(task, upload.name, agent.spaces, agent.normalized, _statistics(upload), vouched)
+    return MlpOracle(task, agent.mlp, agent.reading, agent.algorithm, wiring, agent.lstms)
 
 
 def _sb3_tasks(upload: _Upload) -> list[Task]:
-    return sb3.read_archive(upload.data, upload.name).shape.fitting_tasks(upload.name)
+    spaces = sb3.read_archive(upload.data, upload.name).spaces
+    return fitting_tasks(with_statistics(spaces, _statistics(upload)), upload.name)
 
 
 def _read_onnx(upload: _Upload, task: Task, choices: _Choices) -> StorableOracle:
@@ -132,15 +154,16 @@ def _read_onnx(upload: _Upload, task: Task, choices: _Choices) -> StorableOracle
     from synth_engine.oracles.onnx_oracle import OnnxOracle
 
     graph = read_graph(upload.data, upload.name, upload.others)
-    return OnnxOracle(task, graph, upload.name, choices.output_reading, choices.normalizer)
+    chosen = choices.output_reading, choices.onnx_output
+    return OnnxOracle(task, graph, upload.name, _statistics(upload), *chosen)
 
 
 def _onnx_tasks(upload: _Upload) -> list[Task]:
     from synth_engine.oracles.onnx_graph import read_graph
-    from synth_engine.oracles.onnx_oracle import graph_shape
+    from synth_engine.oracles.onnx_oracle import graph_sizes
 
     graph = read_graph(upload.data, upload.name, upload.others)
-    return graph_shape(graph, upload.name).fitting_tasks(upload.name)
+    return fitting_tasks(graph_sizes(graph, upload.name), upload.name)
 
 
 def _read_stored(upload: _Upload, task: Task, choices: _Choices) -> StorableOracle:
@@ -150,7 +173,7 @@ def _read_stored(upload: _Upload, task: Task, choices: _Choices) -> StorableOrac
 
 
 def _stored_tasks(upload: _Upload) -> list[Task]:
-    return [make_task(str(stored.read_header(upload.data, upload.name).get("env_id")))]
+    return [task_for({upload.name: upload.data}, None, None)]
 
 
 _SB3 = _Format(_read_sb3, _sb3_tasks)

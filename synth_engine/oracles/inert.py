@@ -9,6 +9,7 @@ import io
 import math
 import pickle
 import pickletools
+import re
 from collections import OrderedDict
 from typing import Any, BinaryIO, ClassVar
 
@@ -110,6 +111,7 @@ def read_array(record: Any) -> Array:
     if isinstance(data, Inert):
         # Protocol 2 writes bytes as a call of `codecs.encode`.
         data = data.arguments[0].encode("latin-1")
-    code = {"f2": "f2", "f4": "f4", "f8": "f8", "i4": "i4", "i8": "i8"}[dtype.arguments[0]]
+    if not re.fullmatch(r"[fiu][1248]|b1", code := dtype.arguments[0]):
+        raise ValueError("it holds an array of other things than numbers")
     values = np.frombuffer(data, dtype.state[1] + code, math.prod(shape))
     return values.reshape(shape, order="F" if fortran else "C").astype(np.float64)

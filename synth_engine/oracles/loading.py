@@ -1,14 +1,23 @@
-"""Oracles by built-in name or by path."""
+"""Oracles by built-in name, by path, or from what lives in the caller's process."""
 
 from __future__ import annotations
 
+import sys
 from dataclasses import dataclass
 from pathlib import Path
+from typing import Any
 
 from synth_engine.envs.task import Task
 from synth_engine.errors import PolicyscopeError
 from synth_engine.files import read_file
+from synth_engine.oracles.base import Oracle
+from synth_engine.oracles.fitting import MisfitError
+from synth_engine.oracles.function import CallableOracle
 from synth_engine.oracles.importing import import_oracle
+from synth_engine.oracles.normalizer import Statistics, read_vecnormalize, statistics_of
+from synth_engine.oracles.readings import SCALED, ReadingError
+from synth_engine.oracles.repeatability import check_repeatable
+from synth_engine.oracles.sb3_model import ModelOracle, is_sb3_model
 from synth_engine.oracles.stored import StorableOracle, restore
 
 EXPERT = """
@@ -33,21 +42,64 @@ BUILTIN_ORACLES = {
 }
 
 
+def as_oracle(
+    source: Any,
+    task: Task,
+    *,
+    normalize: Any = None,
+    output_reading: str | None = None,
+    raw_observations: bool = False,
+    onnx_output: str | None = None,
+    batched: bool = False,
+) -> Oracle:
+    """From a name, a path, a Stable-Baselines3 model, a torch module or a callable."""
+    if isinstance(source, str | Path):
+        if not isinstance(normalize, str | Path | None):
+            raise PolicyscopeError("With an agent's file, give the path of its statistics too.")
+        return load_oracle(source, task, normalize, output_reading, raw_observations, onnx_output)
+    # Whoever has a module has imported torch.
+    is_module = "torch" in sys.modules and isinstance(source, sys.modules["torch"].nn.Module)
+    is_model = is_sb3_model(source)
+    if onnx_output or (output_reading and (is_model or not is_module)):
+        raise ReadingError("Only an ONNX file or a torch module leaves open how it is read.")
+    if is_model:
+        vouched = normalize is not None or raw_observations
+        return ModelOracle(task, source, _statistics(normalize), vouched)
+    if is_module:
+        from synth_engine.oracles.torch_module import module_oracle
+
+        oracle = module_oracle(task, source, _statistics(normalize), output_reading)
+    elif normalize is not None:
+        raise PolicyscopeError("Statistics go with an agent's file, model or module.")
+    elif isinstance(source, Oracle):
+        return source
+    elif callable(source):
+        oracle = CallableOracle(task, source, batched)
+    else:
+        raise PolicyscopeError(
+            "An oracle is a name, a path, a Stable-Baselines3 model, a torch module or a "
+            f"function, not {type(source).__name__}."
+        )
+    check_repeatable(task, oracle)
+    return oracle
+
+
 def load_oracle(
     name_or_path: str | Path,
     task: Task,
     normalize: str | Path | None = None,
     output_reading: str | None = None,
     raw_observations: bool = False,
+    onnx_output: str | None = None,
 ) -> StorableOracle:
     name = str(name_or_path)
     if name not in BUILTIN_ORACLES:
         files = read_files(name_or_path, normalize)
-        return import_oracle(files, task, output_reading, raw_observations)
+        return import_oracle(files, task, output_reading, raw_observations, onnx_output)
     if (env_id := BUILTIN_ORACLES[name].env_id) not in (None, task.env_id):
-        raise PolicyscopeError(f"{name} is an oracle for {env_id}, not {task.env_id}.")
-    if normalize or output_reading:
-        raise PolicyscopeError(f"{name} is built in, and takes no statistics or output reading.")
+        raise MisfitError(f"{name} is an oracle for {env_id}, not {task.env_id}.")
+    if normalize or output_reading or onnx_output:
+        raise ReadingError(f"{name} is built in, and takes no statistics or output reading.")
     if name == "optimal":
         from synth_engine.oracles.tabular import optimal_oracle
 
@@ -56,7 +108,7 @@ def load_oracle(
         return restore(TD3_WEIGHTS.read_bytes(), task, name)
     from synth_engine.oracles.program import ProgramOracle
 
-    return ProgramOracle(task, EXPERT)
+    return ProgramOracle(task, EXPERT, SCALED)
 
 
 def read_files(model: str | Path, normalize: str | Path | None = None) -> dict[str, bytes]:
@@ -77,3 +129,10 @@ def read_files(model: str | Path, normalize: str | Path | None = None) -> dict[s
         statistics = Path(normalize).expanduser()
         files[statistics.name.removesuffix(".pkl") + ".pkl"] = read_file(statistics)
     return files
+
+
+def _statistics(normalize: Any) -> Statistics | None:
+    if isinstance(normalize, str | Path):
+        path = Path(normalize).expanduser()
+        return read_vecnormalize(read_file(path), path.name)
+    return None if normalize is None else statistics_of(normalize)

@@ -1,4 +1,4 @@
-"""Feed-forward networks in NumPy float32."""
+"""Feed-forward and LSTM layers in NumPy float32."""
 
 from __future__ import annotations
 
@@ -63,8 +63,7 @@ class Mlp:
         for layer in self.layers:
             if layer.biases.ndim != 1 or layer.weights.shape != (width, len(layer.biases)):
                 raise ValueError("its layers do not fit together")
-            if not (np.isfinite(layer.weights).all() and np.isfinite(layer.biases).all()):
-                raise ValueError("some weights are NaN or infinite, as when training diverges")
+            _check_finite(layer.weights, layer.biases)
             if layer.activation not in ACTIVATIONS:
                 raise ValueError(f"its activation {layer.activation} is unknown")
             width = len(layer.biases)
@@ -81,9 +80,46 @@ class Mlp:
         """Rows of floats; or, for a one-hot input, the (rows,) positions of the ones."""
         values = features
         for layer in self.layers:
-            values = layer.weights[values] if values.ndim == 1 else values @ layer.weights
+            values = _times(values, layer.weights)
             values += layer.biases
             if layer.clip is not None:
                 values = np.clip(values, -layer.clip, layer.clip)
             values = ACTIVATIONS[layer.activation](values)
         return values
+
+
+@dataclass(frozen=True)
+class Lstm:
+    """One layer. Its gates lie side by side in torch's order: input, forget, candidate, output."""
+
+    weights: Array
+    feedback: Array
+    biases: Array
+
+    def __post_init__(self) -> None:
+        gates = (4 * self.width,)
+        if not self.weights.shape[1:] == self.feedback.shape[1:] == self.biases.shape == gates:
+            raise ValueError("its layers do not fit together")
+        _check_finite(self.weights, self.feedback, self.biases)
+
+    @property
+    def width(self) -> int:
+        return len(self.feedback)
+
+    def __call__(self, features: Array, memory: Array) -> Array:
+        """The new hidden state. `memory` holds that and the cell, and is updated in place."""
+        hidden, cell = np.split(memory, 2, axis=1)
+        gates = _times(features, self.weights) + hidden @ self.feedback + self.biases
+        admit, keep, candidate, show = np.split(gates, 4, axis=1)
+        cell[:] = _sigmoid(keep) * cell + _sigmoid(admit) * np.tanh(candidate)
+        hidden[:] = _sigmoid(show) * np.tanh(cell)
+        return hidden
+
+
+def _times(features: Array, weights: Array) -> Array:
+    return np.asarray(weights[features] if features.ndim == 1 else features @ weights)
+
+
+def _check_finite(*arrays: Array) -> None:
+    if not all(np.isfinite(array).all() for array in arrays):
+        raise ValueError("some weights are NaN or infinite, as when training diverges")

@@ -2,11 +2,8 @@
 
 from __future__ import annotations
 
-import base64
-import io
 import json
 import re
-from collections.abc import Sequence
 from contextlib import suppress
 from dataclasses import dataclass, replace
 from typing import Any
@@ -16,10 +13,14 @@ import numpy as np
 from synth_engine.arrays import Array
 from synth_engine.errors import PolicyscopeError
 from synth_engine.files import open_zip, reading
-from synth_engine.oracles.inert import read_array, read_pickle
-from synth_engine.oracles.mlp import ACTIVATIONS, Layer, Mlp
-from synth_engine.oracles.shape import Bounds, Shape
+from synth_engine.oracles.features import feature_count, is_chosen
+from synth_engine.oracles.inert import read_array
+from synth_engine.oracles.mlp import ACTIVATIONS, Layer, Lstm, Mlp
+from synth_engine.oracles.network import input_count
+from synth_engine.oracles.sb3_spaces import read_spaces, unpickled
+from synth_engine.oracles.shape import Spaces
 from synth_engine.oracles.tensors import read_state_dict
+from synth_engine.oracles.training_signs import check_unmasked, was_normalized
 
 
 @dataclass(frozen=True)
@@ -36,22 +37,30 @@ ACTOR_CRITIC = Family(
 _SOFT_ACTOR = Family(("actor.latent_pi", "actor.mu"), squashed=True)
 FAMILIES = {
     "stable_baselines3.common.policies": ("PPO", ACTOR_CRITIC),
+    "sb3_contrib.common.recurrent.policies": ("RecurrentPPO", ACTOR_CRITIC),
     "stable_baselines3.dqn.policies": ("DQN", Family(("q_net.q_net",))),
     "sb3_contrib.qrdqn.policies": ("QR-DQN", Family(("quantile_net.quantile_net",))),
     "stable_baselines3.sac.policies": ("SAC", _SOFT_ACTOR),
     "sb3_contrib.tqc.policies": ("TQC", _SOFT_ACTOR),
+    "sb3_contrib.crossq.policies": ("CrossQ", _SOFT_ACTOR),
     "stable_baselines3.td3.policies": ("TD3", Family(("actor.mu",), squashed=True)),
     "sb3_contrib.ars.policies": ("ARS", Family(("action_net",))),
 }
+_PLAIN_EXTRACTORS = {
+    f"<class 'stable_baselines3.common.torch_layers.{name}'>"
+    for name in ("FlattenExtractor", "CombinedExtractor")
+}
+_BATCH_NORM_EPSILON = 0.001
 _TO_ONNX = "Export it to ONNX and bring that file."
 
 
 @dataclass(frozen=True)
 class Sb3Agent:
     algorithm: str
+    lstms: tuple[Lstm, ...]
     mlp: Mlp
     reading: str
-    shape: Shape
+    spaces: Spaces
     # The file shows that training ran under VecNormalize.
     normalized: bool
 
@@ -63,24 +72,41 @@ def read_archive(data: bytes, name: str) -> Sb3Agent:
         if "parameter_list" in members:
             raise PolicyscopeError(f"{name} is from Stable-Baselines 2 (TensorFlow). {_TO_ONNX}")
         # Some browsers unpack a download, and zipping it again adds a folder.
-        weights = min((m for m in members if m.endswith("policy.pth")), key=len, default=None)
-        if weights is None:
+        listed = min((m for m in members if m.rpartition("/")[2] == "data"), key=len, default="")
+        fields = json.loads(archive.read(listed)) if listed else {}
+        if fields and fields["policy_class"]["__module__"].startswith("sbx."):
+            raise PolicyscopeError(
+                f"{name} is from SBX, which keeps its weights in a pickle of JAX objects. Load it "
+                "with SBX and pass the model to synth_engine.extract, or export it to ONNX."
+            )
+        if (weights := listed.removesuffix("data") + "policy.pth") not in members:
             raise PolicyscopeError(f"{name} has no policy.pth: it is not what model.save() writes.")
-        fields = json.loads(archive.read(weights.removesuffix("policy.pth") + "data"))
         return _agent(fields, read_state_dict(archive.read(weights), name), name)
 
 
-def linear_layers(tensors: dict[str, Array], family: Family, activation: str) -> list[Layer]:
+def linear_layers(
+    tensors: dict[str, Array], family: Family, activation: str, epsilon: float = _BATCH_NORM_EPSILON
+) -> list[Layer]:
     """The actor's layers, each but the last followed by the activation."""
-    layers = []
+    layers, batch_norm = [], ""
     for module in family.modules:
-        pattern = re.compile(rf"{re.escape(module)}(?:\.(\d+))?\.weight")
+        pattern = re.compile(rf"({re.escape(module)}(?:\.(\d+))?)\.(weight|ra_mean)")
         found = [match for key in tensors if (match := pattern.fullmatch(key))]
-        for match in sorted(found, key=lambda match: int(match[1] or 0)):
-            weights = tensors[match[0]]
-            biases = tensors.get(match[0].removesuffix("weight") + "bias", np.zeros(len(weights)))
-            transposed = np.array(weights.T, dtype=np.float32, order="C")
-            layers.append(Layer(transposed, biases.astype(np.float32), activation))
+        for match in sorted(found, key=lambda match: int(match[2] or 0)):
+            if match[3] == "ra_mean":
+                batch_norm = match[1]
+                continue
+            weights = tensors[match[0]].T
+            biases = tensors.get(f"{match[1]}.bias", np.zeros(weights.shape[1]))
+            if batch_norm:
+                # Once trained it only scales and shifts, which folds into the layer after it.
+                factor = tensors[f"{batch_norm}.scale"] / np.sqrt(
+                    tensors[f"{batch_norm}.ra_var"] + epsilon
+                )
+                shift = tensors[f"{batch_norm}.bias"] - factor * tensors[f"{batch_norm}.ra_mean"]
+                weights, biases = factor[:, None] * weights, biases + shift @ weights
+            layers.append(Layer(_floats(weights), _floats(biases), activation))
+            batch_norm = ""
     if not layers:
         raise ValueError("it has no actor")
     return [*layers[:-1], replace(layers[-1], activation="Identity")]
@@ -89,8 +115,10 @@ def linear_layers(tensors: dict[str, Array], family: Family, activation: str) ->
 def _agent(fields: dict[str, Any], tensors: dict[str, Array], name: str) -> Sb3Agent:
     options = fields.get("policy_kwargs") or {}
     algorithm, family = _family(fields, options, tensors, name)
-    shape = _shape(fields, name)
-    layers = linear_layers(tensors, family, _activation(options, family, name))
+    spaces = read_spaces(fields, name)
+    outputs, is_discrete = feature_count(spaces.actions), is_chosen(spaces.actions)
+    epsilon = float(options.get("batch_norm_eps", _BATCH_NORM_EPSILON))
+    layers = linear_layers(tensors, family, _activation(options, family, name), epsilon)
     last = layers.pop()
     squashed = family.squashed or _is_true(options.get("squash_output", False))
     if algorithm == "ARS":
@@ -99,51 +127,57 @@ def _agent(fields: dict[str, Any], tensors: dict[str, Array], name: str) -> Sb3A
         squashed = _is_true(options.get("squash_output", not linear))
     if algorithm == "QR-DQN":
         # The mean over quantiles is linear, so it folds into the last layer.
-        weights = last.weights.reshape(len(last.weights), -1, shape.outputs or 0).mean(axis=1)
-        last = Layer(weights, last.biases.reshape(-1, shape.outputs or 0).mean(axis=0))
+        weights = last.weights.reshape(len(last.weights), -1, outputs).mean(axis=1)
+        last = Layer(weights, last.biases.reshape(-1, outputs).mean(axis=0))
     if family is _SOFT_ACTOR and "actor.mu.0.weight" in tensors:
         last = replace(last, clip=float(options.get("clip_mean", 2.0)))
-    if squashed and not shape.discrete:
+    if squashed and not is_discrete:
         last = replace(last, activation="Tanh")
-    mlp = Mlp((*layers, last))
-    if (mlp.inputs, mlp.outputs) != (shape.inputs, shape.outputs):
+    lstms, mlp = _lstms(tensors), Mlp((*layers, last))
+    if (input_count(mlp, lstms), mlp.outputs) != (spaces.inputs, outputs):
         raise ValueError("its layers do not match its spaces")
-    how = "argmax" if shape.discrete else "scale" if squashed else "clip"
-    return Sb3Agent(algorithm, mlp, how, shape, not shape.one_hot and _normalized(fields, shape))
+    how = "argmax" if is_discrete else "scale" if squashed else "clip"
+    return Sb3Agent(algorithm, lstms, mlp, how, spaces, _normalized(fields, spaces))
 
 
-def _normalized(fields: dict[str, Any], shape: Shape) -> bool:
-    if "buffer_size" not in fields:
-        return fields.get("_last_original_obs") is not None
-    # Off-policy algorithms fill that field with or without VecNormalize. What gives them away is
-    # a last observation that the environment cannot have produced, beside an original that it can.
-    if shape.observation_bounds is None:
-        return False
-    low, high = np.array(shape.observation_bounds)
-    slack = 0.01 * (high - low)
+def _lstms(tensors: dict[str, Array]) -> tuple[Lstm, ...]:
+    layers: list[Lstm] = []
+    while f"lstm_actor.weight_ih_l{len(layers)}" in tensors:
+        weights, feedback, *biases = (
+            tensors.get(f"lstm_actor.{part}_l{len(layers)}", np.zeros(1))
+            for part in ("weight_ih", "weight_hh", "bias_ih", "bias_hh")
+        )
+        total = sum(biases, np.zeros(len(weights)))
+        layers.append(Lstm(_floats(weights.T), _floats(feedback.T), _floats(total)))
+    return tuple(layers)
 
-    def possible(key: str) -> bool:
-        pickled = io.BytesIO(base64.b64decode(fields[key][":serialized:"]))
-        observation = read_array(read_pickle(pickled))
-        return bool(((low - slack <= observation) & (observation <= high + slack)).all())
 
-    # The fields are only a hint, so a file in which they are missing or corrupt still imports.
-    with suppress(Exception):
-        return possible("_last_original_obs") and not possible("_last_obs")
-    return False
+def _normalized(fields: dict[str, Any], spaces: Spaces) -> bool:
+    def last(key: str) -> Any:
+        if fields.get(key) is None:
+            return None
+        # The fields are only a hint, so a file in which they are corrupt still imports.
+        with suppress(Exception):
+            held = unpickled(fields[key])
+            if isinstance(held, dict):
+                return {part: read_array(value) for part, value in held.items()}
+            return read_array(held)
+        return np.empty(0)
+
+    is_off_policy = "buffer_size" in fields
+    return was_normalized(spaces, is_off_policy, last("_last_obs"), last("_last_original_obs"))
 
 
 def _family(
     fields: dict[str, Any], options: dict[str, Any], tensors: dict[str, Array], name: str
 ) -> tuple[str, Family]:
     module = fields["policy_class"]["__module__"]
-    extractor = str(options.get("features_extractor_class", "FlattenExtractor"))
-    if "recurrent" in module or any("lstm" in key for key in tensors):
-        raise PolicyscopeError(f"{name} is a recurrent policy, and a program has no memory.")
+    check_unmasked(module, name)
     if any(tensor.ndim > 2 for tensor in tensors.values()):
-        raise PolicyscopeError(f"{name} is an image policy (CNN). Programs need flat observations.")
-    _shape(fields, name)
-    if "FlattenExtractor" not in extractor or any("features_extractor" in key for key in tensors):
+        raise PolicyscopeError(f"{name} is an image policy (CNN). Programs do not read images.")
+    extractor = options.get("features_extractor_class")
+    is_plain = extractor is None or str(extractor) in _PLAIN_EXTRACTORS
+    if not is_plain or any("features_extractor" in key for key in tensors):
         raise PolicyscopeError(f"{name} has a custom features extractor. {_TO_ONNX}")
     if module not in FAMILIES:
         raise PolicyscopeError(f"{name} has a custom policy class, from {module}. {_TO_ONNX}")
@@ -169,31 +203,8 @@ def _activation(options: dict[str, Any], family: Family, name: str) -> str:
     return match[1]
 
 
-def _shape(fields: dict[str, Any], name: str) -> Shape:
-    observations, actions = fields["observation_space"], fields["action_space"]
-    inputs, one_hot = _size(observations, "observations", name)
-    outputs, discrete = _size(actions, "actions", name)
-    return Shape(inputs, outputs, one_hot, discrete, _bounds(observations), _bounds(actions))
-
-
-def _size(space: dict[str, Any], what: str, name: str) -> tuple[int, bool]:
-    kind = space[":type:"].rpartition(".")[2].rstrip("'>")
-    if kind == "Discrete":
-        return int(space["n"]), True
-    shape: Sequence[int] = space.get("_shape") or space.get("shape") or ()
-    if kind != "Box" or len(shape) != 1:
-        found = f"images of shape {tuple(shape)}" if kind == "Box" and len(shape) == 3 else kind
-        raise PolicyscopeError(
-            f"The {what} of {name} are {found}. Programs need a Discrete space or a flat Box."
-        )
-    return int(shape[0]), False
-
-
-def _bounds(space: dict[str, Any]) -> Bounds | None:
-    if "low" not in space or "..." in space["low"] + space["high"]:
-        return None
-    low, high = (tuple(map(float, space[end].strip("[]").split())) for end in ("low", "high"))
-    return low, high
+def _floats(array: Array) -> Array:
+    return np.array(array, dtype=np.float32, order="C")
 
 
 def _is_true(value: Any) -> bool:

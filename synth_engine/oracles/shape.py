@@ -1,85 +1,199 @@
-"""What a network's file says of its task, and the tasks that agree with it."""
+"""What a network says of its task, and how a given task differs from that."""
 
 from __future__ import annotations
 
-import re
+from abc import ABC, abstractmethod
 from dataclasses import dataclass
 
 import numpy as np
-from gymnasium.spaces import Discrete
+from gymnasium.spaces import Box, Dict, Discrete, MultiBinary, MultiDiscrete, flatten_space
 
-from synth_engine.envs.catalogue import available_tasks
+from synth_engine.arrays import Array
+from synth_engine.envs.spaces import Space, bounds
 from synth_engine.envs.task import Task
-from synth_engine.errors import PolicyscopeError
+from synth_engine.oracles.features import feature_count, is_chosen, option_counts
+from synth_engine.oracles.readings import CONTINUOUS_READINGS
 
-Bounds = tuple[tuple[float, ...], tuple[float, ...]]
+# Some environments write the largest float32 where they mean no bound.
+_UNBOUNDED = 1e30
+
+
+class Shape(ABC):
+    """Each misfit is the rest of a sentence that starts with the network's name, or else empty."""
+
+    # How many numbers the network takes.
+    inputs: int
+
+    @abstractmethod
+    def observation_misfit(self, task: Task) -> str: ...
+
+    @abstractmethod
+    def action_misfit(self, task: Task) -> str: ...
+
+    @abstractmethod
+    def likeness(self, task: Task) -> bool:
+        """Whether all else that is known speaks for this task, among those that fit."""
+
+    def misfit(self, task: Task) -> str:
+        return self.observation_misfit(task) or self.action_misfit(task)
 
 
 @dataclass(frozen=True)
-class Shape:
-    """None marks what the file does not say."""
+class Sizes(Shape):
+    """A bare network, which states only how many numbers go in and come out."""
 
-    # The length of an observation, or the number of states if `one_hot`.
     inputs: int
-    # The number of choices, or of continuous actions.
-    outputs: int | None
-    one_hot: bool | None = None
-    discrete: bool | None = None
-    observation_bounds: Bounds | None = None
-    action_bounds: Bounds | None = None
+    outputs: int
+    # Where they are known: how its output is read, and whether it takes one discrete state.
+    reading: str | None = None
+    takes_state: bool | None = None
 
-    def misfit(self, task: Task) -> str:
-        """How the network and the task disagree, as the rest of a sentence; empty if they fit."""
-        space, output = task.observation_space, task.signature.output
-        if isinstance(space, Discrete):
-            sizes = {None: (1, space.n), True: (space.n,), False: ()}[self.one_hot]
-            has = f"{space.n} discrete states"
+    def observation_misfit(self, task: Task) -> str:
+        space = task.observation_space
+        sizes = {feature_count(space)}
+        if self.takes_state is None:
+            sizes.add(len(option_counts(space)))
+        if self.inputs in sizes and self.takes_state in (None, isinstance(space, Discrete)):
+            return ""
+        taken = _count(self.inputs, "discrete state" if self.takes_state else "observation")
+        return _contrast("takes", taken, task, observations_in_words(space))
+
+    def action_misfit(self, task: Task) -> str:
+        space = task.action_space
+        columns = len(option_counts(space))
+        if is_chosen(space):
+            scores = feature_count(space)
+            sizes = {None: [scores], "argmax": [scores], "index": [columns]}
         else:
-            sizes = () if self.one_hot else space.shape
-            has = f"{space.shape[0]}" + " continuous observations" * bool(self.one_hot)
-        if self.inputs not in sizes:
-            unit = "discrete states" if self.one_hot else "observations"
-            return f"takes {self.inputs} {unit}, but {task.env_id} has {has}"
-        if self.discrete not in (None, task.discrete) or self.outputs not in (
-            None,
-            len(output.names),
-        ):
+            sizes = {reading: [columns] for reading in CONTINUOUS_READINGS}
+            sizes[None] = [columns, 2 * columns]
+            if isinstance(space, Box) and space.dtype.kind != "f":
+                sizes["index"] = [columns]
+        if self.outputs in sizes.get(self.reading, []):
+            return ""
+        units = {None: "output", "argmax": "discrete action", "index": "choice"}
+        given = _count(self.outputs, units.get(self.reading, "continuous action"))
+        return f"gives {given}, but {task.env_id} has {actions_in_words(space)}"
+
+    def likeness(self, task: Task) -> bool:
+        return is_chosen(task.action_space) or self.outputs == feature_count(task.action_space)
+
+
+@dataclass(frozen=True)
+class Spaces(Shape):
+    """An agent that has kept the spaces that it was trained on."""
+
+    observations: Space
+    actions: Space
+    # They are the old `gym` package's, whose bounds were others and whose wrappers kept them.
+    from_gym: bool = False
+    # Something other than the bounds shows that it was trained under VecFrameStack.
+    stacked: bool = False
+
+    @property
+    def inputs(self) -> int:  # type: ignore[override]
+        return feature_count(self.observations)
+
+    def frames(self, task: Task) -> int:
+        """How many observations VecFrameStack joined, as far as that shows."""
+        space = task.observation_space
+        if not all(isinstance(s, Box) and len(s.shape) == 1 for s in (space, self.observations)):
+            return 1
+        count, saved, own = self.inputs // space.shape[0], _ends(self.observations), _ends(space)
+        # It repeats each bound in place, where every other way of stacking repeats the row.
+        is_repeated = _close(saved, np.repeat(own, count, axis=1))
+        return (
+            count if is_repeated and (self.stacked or not _close(saved, np.tile(own, count))) else 1
+        )
+
+    def observation_misfit(self, task: Task) -> str:
+        space = task.observation_space
+        taken, offered = observations_in_words(self.observations), observations_in_words(space)
+        if taken == offered or self.frames(task) > 1:
+            return ""
+        # As under FlattenObservation. One-hot choices must show in the bounds.
+        is_flattened = isinstance(self.observations, Box) and self.inputs == feature_count(space)
+        if is_flattened and (not option_counts(space).any() or self.likeness(task)):
+            return ""
+        return _contrast("takes", taken, task, offered)
+
+    def action_misfit(self, task: Task) -> str:
+        given, offered = actions_in_words(self.actions), actions_in_words(task.action_space)
+        if given != offered:
+            return f"gives {given}, but {task.env_id} has {offered}"
+        saved, own = _ends(self.actions), _ends(task.action_space)
+        if isinstance(self.actions, Box) and not _close(saved, own):
             return (
-                f"gives {_actions(self.outputs, self.discrete)}, but {task.env_id} has "
-                f"{_actions(len(output.names), task.discrete)}"
-            )
-        if self.action_bounds and not _close(self.action_bounds, (output.low, output.high)):
-            low, high = map(list, self.action_bounds)
-            return (
-                f"was trained with actions from {low} to {high}, but those of {task.env_id} go "
-                f"from {list(output.low)} to {list(output.high)}"
+                f"was trained with actions from {_span(saved)}, but those of {task.env_id} go "
+                f"from {_span(own)}"
             )
         return ""
 
-    def check(self, task: Task, name: str) -> None:
-        if misfit := self.misfit(task):
-            fitting = " and ".join(other.env_id for other in self.fitting_tasks(name))
-            raise PolicyscopeError(f"{name} {misfit}." + f" It fits {fitting}." * bool(fitting))
+    def likeness(self, task: Task) -> bool:
+        space = task.observation_space
+        if isinstance(self.observations, Box):
+            space = flatten_space(space)
+        return self.frames(task) > 1 or _close(_ends(self.observations), _ends(space))
 
-    def fitting_tasks(self, name: str = "") -> list[Task]:
-        """Likeliest first: named in the file's name, then with the same observation bounds."""
-
-        def likelihood(task: Task) -> tuple[int, bool, int]:
-            family = task.env_id.rpartition("/")[2].rsplit("-v", 1)[0].lower()
-            named = family in re.sub(r"[\W_]", "", name.lower())
-            bounds = (tuple(task.observation_low), tuple(task.observation_high))
-            alike = bool(self.observation_bounds and _close(self.observation_bounds, bounds))
-            return len(family) * named, alike, -len(family)
-
-        fitting = [task for task in available_tasks() if not self.misfit(task)]
-        return sorted(fitting, key=likelihood, reverse=True)
-
-
-def _actions(count: int | None, discrete: bool | None) -> str:
-    kind = {None: "output", True: "discrete action", False: "continuous action"}[discrete]
-    return f"{count or 'a'} {kind}" + "s" * ((count or 1) > 1)
+    def sign_of_scaling(self, task: Task) -> str:
+        """The Gymnasium wrapper that seems to have scaled its observations, if any does."""
+        space, saved = task.observation_space, _ends(self.observations)
+        if self.from_gym or not isinstance(self.observations, Box) or not isinstance(space, Box):
+            return ""
+        if np.isinf(saved).all():
+            # Where there were no bounds to remove, its float32 still gives it away.
+            narrowed = self.observations.dtype == np.float32 and space.dtype == np.float64
+            return "NormalizeObservation" if narrowed or not self.likeness(task) else ""
+        finite = saved[:, np.isfinite(saved).all(axis=0)]
+        # Other bounds than these change with an environment's version and arguments.
+        is_regular = (finite == finite[:, :1]).all() or np.isin(finite, (-1, 0, 1)).all()
+        return "RescaleObservation" if is_regular and not self.likeness(task) else ""
 
 
-def _close(first: Bounds, second: Bounds) -> bool:
+def observations_in_words(space: Space) -> str:
+    """Spaces that a network reads in the same way have the same words."""
+    if isinstance(space, Discrete):
+        return _count(int(space.n), "discrete state")
+    if isinstance(space, Dict):
+        parts = [f"{key}{_extent(part)}" for key, part in space.spaces.items()]
+        return f"the keys {', '.join(parts)}"
+    if isinstance(space, Box | MultiBinary):
+        return _count(feature_count(space), "observation")
+    return f"observations of sizes {np.maximum(option_counts(space), 1).tolist()}"
+
+
+def actions_in_words(space: Space) -> str:
+    if isinstance(space, Discrete):
+        return _count(int(space.n), "discrete action")
+    if isinstance(space, MultiDiscrete):
+        return f"choices among {option_counts(space).tolist()} options"
+    unit = "on/off action" if isinstance(space, MultiBinary) else "continuous action"
+    return _count(len(option_counts(space)), unit)
+
+
+def _extent(space: Space) -> str:
+    return "" if feature_count(space) == 1 else f" ({observations_in_words(space)})"
+
+
+def _count(number: int, unit: str) -> str:
+    return f"{number} {unit}" + "s" * (number != 1)
+
+
+def _contrast(verb: str, own: str, task: Task, offered: str) -> str:
+    number, _, unit = offered.partition(" ")
+    same_unit = number.isdecimal() and own.partition(" ")[2] == unit
+    return f"{verb} {own}, but {task.env_id} has {number if same_unit else offered}"
+
+
+def _ends(space: Space) -> Array:
+    ends = np.array(bounds(space))
+    return np.where(np.abs(ends) > _UNBOUNDED, np.copysign(np.inf, ends), ends)
+
+
+def _span(ends: Array) -> str:
+    return "{} to {}".format(*ends.astype(np.float32).astype(str).astype(float).tolist())
+
+
+def _close(first: Array, second: Array) -> bool:
     # Archives hold bounds as NumPy printed them, which may be rounded.
-    return np.shape(first) == np.shape(second) and np.allclose(first, second, 1e-2, 1e-2)
+    return first.shape == second.shape and np.allclose(first, second, 1e-2, 1e-2)

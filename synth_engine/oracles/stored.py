@@ -7,6 +7,7 @@ import io
 import json
 import zipfile
 from abc import abstractmethod
+from collections.abc import Mapping
 from typing import Any, ClassVar, Self
 
 import numpy as np
@@ -17,7 +18,8 @@ from synth_engine.errors import PolicyscopeError
 from synth_engine.files import open_zip, read_arrays, reading
 from synth_engine.oracles.base import Oracle
 
-VERSION = 1
+# An oracle is written in the oldest version that can hold it.
+VERSION = 2
 HEADER = "oracle.json"
 # Each kind's module is imported only when an oracle of that kind is opened.
 _KINDS = {
@@ -49,13 +51,26 @@ class StorableOracle(Oracle):
 def store(oracle: StorableOracle) -> bytes:
     """The same oracle always gives the same bytes."""
     header, arrays = oracle.pack()
-    header |= {"version": VERSION, "kind": oracle.kind, "env_id": oracle.task.env_id}
+    header = {"version": 1, "kind": oracle.kind, "env_id": oracle.task.env_id} | header
     buffer = io.BytesIO()
     with zipfile.ZipFile(buffer, "w") as archive:
         archive.writestr(zipfile.ZipInfo(HEADER), json.dumps(header, sort_keys=True))
         for name, array in arrays.items():
             with archive.open(zipfile.ZipInfo(f"{name}.npy"), "w") as member:
                 np.save(member, array, allow_pickle=False)
+    return buffer.getvalue()
+
+
+def oracle_file(data: bytes, env_kwargs: Mapping[str, Any]) -> bytes:
+    """A stored oracle as a file that stands alone: with its environment's arguments."""
+    if not env_kwargs:
+        return data
+    header = read_header(data) | {"env_kwargs": dict(env_kwargs)}
+    source, buffer = open_zip(data, "The oracle"), io.BytesIO()
+    with zipfile.ZipFile(buffer, "w") as archive:
+        for member in source.namelist():
+            contents = json.dumps(header) if member == HEADER else source.read(member)
+            archive.writestr(zipfile.ZipInfo(member), contents)
     return buffer.getvalue()
 
 

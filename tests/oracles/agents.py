@@ -38,7 +38,7 @@ def make_model(algorithm, env, policy="MlpPolicy", **options):
     import torch
 
     kind = getattr(stable_baselines3, algorithm, None) or getattr(sb3_contrib, algorithm)
-    if algorithm in ("DQN", "QRDQN", "SAC", "TQC", "TD3", "DDPG"):
+    if algorithm in ("DQN", "QRDQN", "SAC", "TQC", "TD3", "DDPG", "CrossQ"):
         options["buffer_size"] = 200
     if policy == "MlpPolicy":
         options["policy_kwargs"] = {"net_arch": [9, 7]} | options.get("policy_kwargs", {})
@@ -48,6 +48,9 @@ def make_model(algorithm, env, policy="MlpPolicy", **options):
             parameter.normal_(0, 0.7 if parameter.ndim > 1 else 0.1)
             if parameter.ndim > 1:
                 parameter -= parameter.mean(dim=1, keepdim=True)
+        for name, buffer in model.policy.named_buffers():
+            if name.endswith(("ra_mean", "ra_var")):
+                buffer.uniform_(0.02, 0.2)
     return model
 
 

@@ -75,6 +75,8 @@ def statistics(protocol=pickle.DEFAULT_PROTOCOL, env_id=PENDULUM, **options):
         ("ARS", PENDULUM, {}),
         ("ARS", PENDULUM, {"policy": "LinearPolicy"}),
         ("ARS", PENDULUM, {"policy_kwargs": {"net_arch": [], "with_bias": False}}),
+        ("CrossQ", PENDULUM, {}),
+        ("CrossQ", PENDULUM, {"use_sde": True, "policy_kwargs": {"batch_norm_eps": 0.5}}),
         ("PPO", LAKE, {}),
         ("DQN", LAKE, {}),
     ],
@@ -97,9 +99,13 @@ def test_preferences_are_the_q_values():
     np.testing.assert_allclose(load(saved(model), ACROBOT).preferences(seen), expected, atol=1e-4)
 
 
-def test_discrete_spaces_may_start_above_zero():
+def test_an_agent_that_counted_from_zero_is_joined_to_spaces_that_do_not():
     task = ladder_task()
-    model = make_model("PPO", task.make_env(), policy_kwargs={"net_arch": []})
+    env = gym.wrappers.TransformObservation(
+        task.make_env(), lambda s: s - 3, gym.spaces.Discrete(5)
+    )
+    env = gym.wrappers.TransformAction(env, lambda a: a + 5, gym.spaces.Discrete(2))
+    model = make_model("PPO", env, policy_kwargs={"net_arch": []})
     with torch.no_grad():
         model.policy.action_net.bias.zero_()
         model.policy.action_net.weight[:] = torch.tensor([[0, 0, 0, 1, 1], [1, 1, 1, 0, 0]])
@@ -213,6 +219,10 @@ class Doubling(BaseFeaturesExtractor):
         return 2 * observations
 
 
+class DoubledFlattenExtractor(Doubling):
+    pass
+
+
 def seen_as(space):
     return gym.wrappers.TransformObservation(gym.make(PENDULUM), lambda _: space.sample(), space)
 
@@ -220,7 +230,13 @@ def seen_as(space):
 @pytest.mark.parametrize(
     ("make", "cause"),
     [
-        (lambda: make_model("RecurrentPPO", PENDULUM, "MlpLstmPolicy"), "recurrent"),
+        (lambda: make_model("MaskablePPO", ACROBOT), "MaskablePPO"),
+        (
+            lambda: make_model(
+                "PPO", PENDULUM, policy_kwargs={"features_extractor_class": DoubledFlattenExtractor}
+            ),
+            "custom features extractor",
+        ),
         (
             lambda: make_model(
                 "A2C", seen_as(gym.spaces.Box(0, 255, (1, 36, 36), np.uint8)), "CnnPolicy"
@@ -231,7 +247,7 @@ def seen_as(space):
             lambda: make_model(
                 "A2C", seen_as(gym.spaces.Dict(a=gym.spaces.Box(0, 1, (3,)))), "MultiInputPolicy"
             ),
-            "observations of agent.zip are Dict",
+            r"takes the keys a \(3 observations\), but Pendulum-v1 has 3 observations",
         ),
         (
             lambda: make_model(

@@ -11,7 +11,7 @@ from django.contrib.auth.models import User
 from django.core.files import File
 
 from synth_engine import limits
-from synth_engine.oracles.network import READINGS
+from synth_engine.oracles.readings import READINGS
 from webapp.oracles import library
 from webapp.oracles.models import Oracle
 

@@ -62,7 +62,7 @@ def change_reading(row: Oracle, reading: str) -> None:
     loaded = row.load()
     if not isinstance(loaded, OnnxOracle):
         raise PolicyscopeError("Only an ONNX file leaves open how its output is read.")
-    oracle = loaded.with_reading(reading)
+    oracle = loaded.read_as(reading, None)
     _describe(row, oracle)
     _measure(row, oracle, PAGE_STEPS)
     _update(row)
@@ -82,6 +82,7 @@ def oracle_from(
     normalize: str | None = None,
     output_reading: str | None = None,
     raw_observations: bool = False,
+    onnx_output: str | None = None,
 ) -> Oracle:
     """For the command line only: it reads the paths that it is given."""
     if name_or_path in BUILTIN_ORACLES:
@@ -89,8 +90,8 @@ def oracle_from(
         oracle = load_oracle(name, task, normalize, output_reading)
     else:
         files = read_files(name_or_path, normalize)
-        task, name = _task(files, env_id, env_kwargs), importing.model_name(files)
-        oracle = importing.import_oracle(files, task, output_reading, raw_observations)
+        task, name = importing.task_for(files, env_id, env_kwargs), importing.model_name(files)
+        oracle = importing.import_oracle(files, task, output_reading, raw_observations, onnx_output)
     return keep(user, oracle, name, COMMAND_STEPS)
 
 
@@ -130,7 +131,7 @@ def import_upload(
 ) -> Oracle:
     """Without `env_id`, the likeliest of the environments that fit is taken."""
     contents = read_uploads(files)
-    task = _task(contents, env_id, env_kwargs)
+    task = importing.task_for(contents, env_id, env_kwargs)
     oracle = importing.import_oracle(contents, task, output_reading or None, raw_observations)
     return keep(user, oracle, name or importing.model_name(contents))
 
@@ -158,20 +159,6 @@ def read_uploads(files: Iterable[File[Any]]) -> dict[str, bytes]:
 
 def _clean_name(name: str) -> str:
     return name.replace("\0", "").strip()[:200] or "Unnamed"
-
-
-def _task(files: importing.Files, env_id: str | None, env_kwargs: Kwargs) -> Task:
-    if not env_id:
-        fitting = importing.suggest_tasks(files)
-        if not fitting:
-            raise PolicyscopeError(
-                f"No environment here has the observations and actions of "
-                f"{importing.model_name(files)}. Name its environment to see how they differ. "
-                "For an environment of your own, restart the server with the module that "
-                "registers it in POLICYSCOPE_ENV_MODULES."
-            )
-        env_id = fitting[0].env_id
-    return make_task(env_id, env_kwargs)
 
 
 def _builtin_task(name: str, env_id: str | None, env_kwargs: Kwargs) -> Task:

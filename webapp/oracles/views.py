@@ -14,8 +14,8 @@ from synth_engine.envs.episodes import TEST_SEEDS
 from synth_engine.errors import PolicyscopeError
 from synth_engine.export.mathml import mathml
 from synth_engine.oracles.loading import BUILTIN_ORACLES
-from synth_engine.oracles.network import CONTINUOUS_READINGS
 from synth_engine.oracles.program import ProgramOracle
+from synth_engine.oracles.readings import CONTINUOUS_READINGS
 from webapp.accounts import access
 from webapp.dashboard.once import once
 from webapp.oracles import heatmap, library
