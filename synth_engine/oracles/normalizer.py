@@ -67,7 +67,7 @@ def read_vecnormalize(data: bytes, name: str) -> Statistics | None:
 
 
 def statistics_of(source: Any) -> Statistics | None:
-    """Of a VecNormalize, a NormalizeObservation or its `obs_rms` in memory: as its file would be."""
+    """Of a VecNormalize, a NormalizeObservation or its `obs_rms`, read as its file would be."""
     is_gymnasiums = hasattr(source, "update_running_mean")
     if not is_gymnasiums and not hasattr(source, "normalize_obs") and not hasattr(source, "var"):
         raise PolicyscopeError(

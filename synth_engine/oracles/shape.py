@@ -113,7 +113,7 @@ class Spaces(Shape):
             return ""
         # As under FlattenObservation. One-hot choices must show in the bounds.
         is_flattened = isinstance(self.observations, Box) and self.inputs == feature_count(space)
-        if is_flattened and (not option_counts(space).any() or self.likeness(task)):
+        if is_flattened and (not option_counts(space).any() or self._has_bounds_of(task)):
             return ""
         return _contrast("takes", taken, task, offered)
 
@@ -130,6 +130,13 @@ class Spaces(Shape):
         return ""
 
     def likeness(self, task: Task) -> bool:
+        if not np.isinf(_ends(self.observations)).all():
+            return self._has_bounds_of(task)
+        # `gym` left many spaces unbounded that Gymnasium bounds.
+        is_same_type = self.observations.dtype == task.observation_space.dtype
+        return is_same_type and (self.from_gym or self._has_bounds_of(task))
+
+    def _has_bounds_of(self, task: Task) -> bool:
         space = task.observation_space
         if isinstance(self.observations, Box):
             space = flatten_space(space)
@@ -143,11 +150,11 @@ class Spaces(Shape):
         if np.isinf(saved).all():
             # Where there were no bounds to remove, its float32 still gives it away.
             narrowed = self.observations.dtype == np.float32 and space.dtype == np.float64
-            return "NormalizeObservation" if narrowed or not self.likeness(task) else ""
+            return "NormalizeObservation" if narrowed or not self._has_bounds_of(task) else ""
         finite = saved[:, np.isfinite(saved).all(axis=0)]
         # Other bounds than these change with an environment's version and arguments.
         is_regular = (finite == finite[:, :1]).all() or np.isin(finite, (-1, 0, 1)).all()
-        return "RescaleObservation" if is_regular and not self.likeness(task) else ""
+        return "RescaleObservation" if is_regular and not self._has_bounds_of(task) else ""
 
 
 def observations_in_words(space: Space) -> str:
