@@ -63,11 +63,14 @@ def read_file(path: str | Path) -> bytes:
 
 
 @contextmanager
-def reading(name: str, expected: str) -> Iterator[None]:
-    """Damaged bytes can fail anywhere in a decoder; to the user each is the same fault."""
+def reading(name: str, expected: str, but: type[Exception] = PolicyscopeError) -> Iterator[None]:
+    """Damaged bytes can fail anywhere in a decoder; to the user each is the same fault.
+
+    `but` is a kind of error that is no fault of the file's.
+    """
     try:
         yield
-    except PolicyscopeError:
+    except (PolicyscopeError, but):
         raise
     except Exception as error:
         detail = f"it lacks {error}" if isinstance(error, KeyError) else str(error)

@@ -1,8 +1,10 @@
 """The Celery application. A message only wakes a worker: the database says what there is to do."""
 
+import os
 import sqlite3
 from contextlib import closing
 from functools import cache
+from urllib.parse import unquote
 
 from celery import Celery
 from django.conf import settings
@@ -10,6 +12,10 @@ from django.conf import settings
 TAKE_TURNS = "policyscope.take_turns"
 EMBEDDED_SCHEME = "sqla+sqlite:///"
 IS_EMBEDDED = settings.BROKER_URL.startswith(EMBEDDED_SCHEME)
+
+# Celery prefers these to its settings, and they are meant for some other program.
+for variable in [name for name in os.environ if name.startswith("CELERY_")]:
+    del os.environ[variable]
 
 app = Celery("policyscope", broker=settings.BROKER_URL, fixups=[])
 app.conf.update(
@@ -41,7 +47,7 @@ def open_broker(url: str = settings.BROKER_URL) -> None:
     if url.startswith(EMBEDDED_SCHEME):
         from filelock import FileLock
 
-        lock = FileLock(url.removeprefix(EMBEDDED_SCHEME) + ".lock")
+        lock = FileLock(unquote(url.removeprefix(EMBEDDED_SCHEME)) + ".lock")
         with lock, app.connection(url) as connection:
             app.amqp.queues[app.conf.task_default_queue](connection.default_channel).declare()
 
@@ -50,6 +56,12 @@ def send_wake_up(url: str = settings.BROKER_URL) -> None:
     open_broker(url)
     with app.connection(url) as connection:
         app.send_task(TAKE_TURNS, connection=connection)
+
+
+def reach_broker() -> None:
+    """Raises if it cannot be done."""
+    with app.connection() as connection:
+        connection.ensure_connection(max_retries=0)
 
 
 def prune_broker() -> None:

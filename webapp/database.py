@@ -20,6 +20,10 @@ def prepare_database() -> None:
                 call_command("migrate", verbosity=0, interactive=False, skip_checks=True)
 
 
+def is_new() -> bool:
+    return is_new_file() or "runs_run" not in connection.introspection.table_names()
+
+
 def is_new_file() -> bool:
     """The first connection switches SQLite to WAL, which fails at once if another is doing so."""
     file = Path(connection.settings_dict["NAME"])

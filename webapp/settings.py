@@ -7,7 +7,7 @@ from datetime import timedelta
 from importlib.util import find_spec
 from pathlib import Path
 from typing import Any
-from urllib.parse import urlsplit
+from urllib.parse import parse_qsl, quote, urlencode, urlsplit
 
 import dj_database_url
 from django.core.exceptions import ImproperlyConfigured
@@ -30,6 +30,17 @@ def seconds_in(variable: str, default: float) -> float:
         raise ImproperlyConfigured(f"{variable} must be a number of seconds.") from None
 
 
+def verified(redis_url: str) -> str:
+    """Unless the address says otherwise, Kombu would accept any certificate."""
+    parts = urlsplit(redis_url)
+    if parts.scheme != "rediss":
+        return redis_url
+    options = {"ssl_cert_reqs": "required"} | dict(parse_qsl(parts.query))
+    checks = options["ssl_cert_reqs"].lower() not in ("none", "cert_none")
+    options.setdefault("ssl_check_hostname", str(checks))
+    return parts._replace(query=urlencode(options)).geturl()
+
+
 PACKAGE = Path(__file__).resolve().parent
 # A wheel holds the templates and static files inside the package; a checkout, beside it.
 ASSETS = PACKAGE if (PACKAGE / "templates").is_dir() else PACKAGE.parent
@@ -40,6 +51,8 @@ try:
 except OSError as error:
     raise ImproperlyConfigured(f"POLICYSCOPE_HOME must be a writable folder: {error}") from error
 DEBUG = False
+# Where a running `serve` listens.
+ADDRESS_FILE = DATA_FOLDER / "address"
 
 # The address that people open, where that is not this machine's own.
 PUBLIC_URL = os.environ.get("POLICYSCOPE_URL", "").rstrip("/")
@@ -101,11 +114,12 @@ MIDDLEWARE = [
     "django.middleware.http.ConditionalGetMiddleware",
     "whitenoise.middleware.WhiteNoiseMiddleware",
     "csp.middleware.CSPMiddleware",
+    "webapp.middleware.explain_refusals",
     "django.contrib.sessions.middleware.SessionMiddleware",
     "django.middleware.common.CommonMiddleware",
-    "django.middleware.csrf.CsrfViewMiddleware",
     "django.contrib.auth.middleware.AuthenticationMiddleware",
-    "django.contrib.auth.middleware.LoginRequiredMiddleware",
+    "webapp.middleware.SignInFirst",
+    "django.middleware.csrf.CsrfViewMiddleware",
     "django.contrib.messages.middleware.MessageMiddleware",
     "django.middleware.clickjacking.XFrameOptionsMiddleware",
     "webapp.middleware.refuse_nul",
@@ -166,7 +180,7 @@ REDIS_URL = os.environ.get("REDIS_URL")
 if REDIS_URL and not REDIS_URL.startswith(("redis://", "rediss://")):
     raise ImproperlyConfigured("REDIS_URL must look like redis://host:6379/0.")
 BROKER_FILE = DATA_FOLDER / "broker.sqlite3"
-BROKER_URL = REDIS_URL or f"sqla+sqlite:///{BROKER_FILE}"
+BROKER_URL = verified(REDIS_URL) if REDIS_URL else f"sqla+sqlite:///{quote(str(BROKER_FILE))}"
 # A run whose worker is silent for this long goes to another worker.
 LEASE_SECONDS = seconds_in("POLICYSCOPE_LEASE_SECONDS", 30)
 # A run that has had a worker for this long gives way, between iterations, to runs that wait.
@@ -200,6 +214,7 @@ AXES_DISABLE_ACCESS_LOG = True
 AXES_ENABLE_ADMIN = False
 AXES_LOCKOUT_PARAMETERS = [["username", "ip_address"]]
 AXES_RESET_ON_SUCCESS = True
+AXES_RESET_COOL_OFF_ON_FAILURE_DURING_LOCKOUT = False
 AXES_VERBOSE = False
 
 DATA_UPLOAD_MAX_MEMORY_SIZE = 16 * limits.MEGABYTE

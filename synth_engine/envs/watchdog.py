@@ -14,6 +14,7 @@ import shutil
 import signal
 import sys
 import sysconfig
+import tempfile
 import threading
 import time
 import traceback
@@ -41,6 +42,12 @@ _refused: Mapping[str, str] = {}
 
 def patience() -> float:
     return float(os.environ.get(PATIENCE_SETTING) or STEP_SECONDS)
+
+
+def new_folder() -> Path:
+    """In memory where there is such a place, so that a full disk stops no process from starting."""
+    memory = "/dev/shm" if os.access("/dev/shm", os.W_OK) else None
+    return Path(tempfile.mkdtemp(prefix="policyscope-", dir=memory))
 
 
 def watched_in() -> Path | None:

@@ -14,7 +14,8 @@ pytestmark = pytest.mark.django_db
 @pytest.fixture
 def invitation(client):
     client.get(sign_in_path(owner_account()))
-    return client.post("/accounts/invitations/", {"name": "Ada"}).context["new_invitation"]
+    page = client.post("/accounts/invitations/", {"name": "Ada"}, follow=True)
+    return page.context["new_invitation"]
 
 
 def join(address, name, password="swing the pendulum up"):
@@ -61,3 +62,22 @@ def test_a_colleague_cannot_invite(client, colleague):
     client.get(sign_in_path(colleague))
     assert client.post("/accounts/invitations/").status_code == 403
     assert not Invitation.objects.exists()
+
+
+def test_a_double_click_on_join_signs_the_one_account_in(invitation):
+    form = {"username": "ada", "csrfmiddlewaretoken": "of this page"}
+    form |= dict.fromkeys(("password1", "password2"), "swing the pendulum up")
+    # The browser drops the first answer and its cookie.
+    Client().post(invitation, form)
+    visitor = Client()
+    assert visitor.post(invitation, form).url == "/"
+    assert get_user(visitor).username == "ada"
+
+
+def test_a_double_click_or_a_reload_makes_no_second_invitation(client):
+    client.get(sign_in_path(owner_account()))
+    for _ in range(2):
+        response = client.post("/accounts/invitations/", {"csrfmiddlewaretoken": "of this page"})
+    assert "/accounts/join/" in client.get(response.url).text
+    assert "/accounts/join/" not in client.get(response.url).text
+    assert Invitation.objects.count() == 1

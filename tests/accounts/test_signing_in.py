@@ -94,3 +94,28 @@ def test_one_persons_lockout_does_not_keep_another_out(client, member):
 def test_signing_out(signed_in):
     signed_in.post("/accounts/sign-out/")
     assert signed_in.get("/").url == "/accounts/sign-in/?next=/"
+
+
+def test_trying_during_a_lockout_does_not_lengthen_it(client, member):
+    for _ in range(5):
+        sign_in(client, "ada", "wrong")
+    began = timezone.now() - timedelta(minutes=14)
+    AccessAttempt.objects.update(attempt_time=began)
+    assert not sign_in(client, "ada", PASSWORD)
+    assert AccessAttempt.objects.get().attempt_time == began
+
+
+@pytest.mark.parametrize(
+    ("referer", "page"),
+    [
+        ("http://testserver/runs/7/?iteration=2", "http://testserver/runs/7/?iteration=2"),
+        ("", "/runs/7/"),
+        ("https://elsewhere.example/", "/runs/7/"),
+    ],
+)
+def test_a_button_pressed_after_the_session_ended_leads_back_to_its_page(member, referer, page):
+    client = Client(enforce_csrf_checks=True)
+    form = client.post("/runs/7/continue/", headers={"Referer": referer}, follow=True)
+    fields = {"username": "ada", "password": PASSWORD, "next": form.context["next"]}
+    fields["csrfmiddlewaretoken"] = str(form.context["csrf_token"])
+    assert client.post("/accounts/sign-in/", fields).url == page

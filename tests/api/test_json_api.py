@@ -11,7 +11,7 @@ JSON = "application/json"
 
 @pytest.fixture
 def token(signed_in):
-    return signed_in.post("/accounts/tokens/", {"name": "script"}).context["new_token"]
+    return signed_in.post("/accounts/tokens/", {"name": "script"}, follow=True).context["new_token"]
 
 
 @pytest.fixture
@@ -67,6 +67,8 @@ def test_a_run_file_goes_out_and_comes_back(api, owner):
         ({"seeds": 0}, 400, "from 1 to 500"),
         ({"settings": {"iterations": 0}}, 422, "iterations"),
         ({"settings": {"iteration": 3}}, 422, "iteration"),
+        ({"oracle": None}, 400, "Give an oracle"),
+        ({"oracle": None, "env": "Pendulum-v1"}, 400, "The goal match needs an oracle"),
         ({"sede": 3}, 422, "sede"),
         ({"name": "a\0"}, 422, "name"),
     ],
@@ -91,3 +93,63 @@ def test_a_revoked_token_is_refused(api, signed_in):
 def test_a_token_is_shown_once_and_not_stored(signed_in, token):
     assert token not in signed_in.get("/accounts/").text
     assert token not in str(ApiToken.objects.values().get())
+
+
+def test_a_run_on_return_needs_no_oracle_and_travels(api):
+    wish = {"env": "Pendulum-v1", "env_kwargs": {"g": 1.6}, "settings": {"goal": "return"}}
+    [run] = api.post("/api/runs", wish, JSON).json()
+    assert (run["oracle_name"], run["env_kwargs"]) == ("", {"g": 1.6})
+    saved = SimpleUploadedFile("run", api.get(f"/api/runs/{run['id']}/file").getvalue())
+    assert api.post("/api/runs/import", {"file": saved}).json()["name"] == run["name"]
+
+
+def test_branches_agreement_and_shortfall_are_served_and_travel(api, owner):
+    run = finished_run(owner)
+    last = run.iterations.last()
+    added = {
+        "branches": [{"path": [1], "condition": "x1 > 0", "then": 0.25, "otherwise": 0.75}],
+        "agreement": [{"action": "left", "share": 0.5, "agreement": 0.9}],
+    }
+    last.data["front"][0] |= added
+    last.data["shortfall"] = "No program keeps the return."
+    last.save()
+    saved = SimpleUploadedFile("run", api.get(f"/api/runs/{run.pk}/file").getvalue())
+    copy = api.post("/api/runs/import", {"file": saved}).json()["id"]
+    answer = api.get(f"/api/runs/{copy}/programs").json()
+    assert answer["shortfall"] == "No program keeps the return."
+    assert answer["front"][0].items() >= added.items()
+    assert answer["oracle_validation"]["mean"] == -150
+
+
+@pytest.mark.parametrize(
+    ("query", "body", "status", "planned"),
+    [
+        ("", {"iterations": 3}, 200, 5),
+        ("?iterations=4", "", 200, 6),
+        ("?iterations=4", {}, 200, 6),
+        ("?iterations=4", {"iterations": 3}, 400, None),
+        ("", {"iteration": 3}, 422, None),
+    ],
+)
+def test_continue_obeys_the_query_or_the_body(api, owner, query, body, status, planned):
+    response = api.post(f"/api/runs/{finished_run(owner).pk}/continue{query}", body, JSON)
+    assert response.status_code == status
+    assert response.json().get("progress", {}).get("planned") == planned
+
+
+@pytest.mark.parametrize(
+    ("method", "path", "status"),
+    [
+        ("get", "/api/run", 404),
+        ("get", "/api/", 404),
+        ("get", "/api/runs/", 404),
+        ("put", "/api/runs", 405),
+        ("get", f"/api/runs/{10**30}", 404),
+        ("get", f"/api/runs?limit={10**30}", 422),
+        ("get", f"/api/oracles?offset={10**30}", 422),
+        ("get", "/api/runs?q=%00", 400),
+    ],
+)
+def test_every_refusal_is_json(api, method, path, status):
+    response = getattr(api, method)(path)
+    assert (response.status_code, "detail" in response.json()) == (status, True)

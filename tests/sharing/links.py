@@ -5,6 +5,7 @@ def dialog_address(runs, page):
     return "/sharing/dialog/?" + urlencode({"run": [run.pk for run in runs], "page": page}, True)
 
 
-def share(client, *runs, page=""):
+def share(client, *runs, page="", **fields):
     """The path of a link to these runs, made as the dialog makes it."""
-    return urlsplit(client.post(dialog_address(runs, page)).context["address"]).path
+    dialog = client.post(dialog_address(runs, page), fields)
+    return urlsplit(dialog.context["address"]).path

@@ -10,6 +10,7 @@ from synth_engine.errors import PolicyscopeError
 from tests.dashboard.samples import finished_run
 from tests.processes import Installation
 from webapp.runs.models import Run
+from webapp.sharing import backup
 from webapp.sharing.backup import back_up, restore
 
 FILL = """
@@ -83,6 +84,14 @@ def test_a_backup_restores_every_row_on_the_other_database(server, tmp_path, sou
     assert int(new_id) == 42
 
 
+def test_a_mistyped_data_folder_replaces_no_backup_and_gets_no_database(tmp_path):
+    (file := tmp_path / "backup").write_text("last night's")
+    done = Installation(tmp_path / "hoem").run("backup", file)
+    assert (done.returncode, file.read_text()) == (1, "last night's")
+    assert "no Policyscope data in" in done.stderr and "hoem" in done.stderr
+    assert not list(tmp_path.glob("hoem/*.sqlite3"))
+
+
 @pytest.mark.django_db(transaction=True)
 class TestRefusals:
     @pytest.fixture
@@ -104,6 +113,21 @@ class TestRefusals:
         with pytest.raises(PolicyscopeError, match="not a whole Policyscope backup"):
             restore(file)
         assert not Run.objects.exists()
+
+    def test_a_server_that_holds_nothing_replaces_no_backup(self, file):
+        Run.objects.get().delete()
+        with pytest.raises(PolicyscopeError, match="holds nothing"):
+            back_up(file)
+        restore(file)
+        assert Run.objects.get().name == "Swing-up"
+
+    def test_a_file_of_several_pieces_comes_back_whole(self, file, monkeypatch):
+        monkeypatch.setattr(backup, "PIECE_BYTES", 30)
+        oracle = Run.objects.get().read_file("oracle")
+        back_up(file)
+        Run.objects.get().delete()
+        restore(file)
+        assert Run.objects.get().read_file("oracle") == oracle
 
     def test_a_later_format_is_named(self, file):
         file.write_bytes(gzip.compress(b'{"format": "policyscope-backup", "version": 2}\n'))

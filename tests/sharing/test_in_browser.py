@@ -16,12 +16,15 @@ from tests.dashboard.samples import (
     LAST_PROGRAM,
     SHORT_PROGRAM,
     add_iteration,
+    expert_file,
     finished_run,
     queued_run,
 )
+from webapp.accounts.models import ApiToken
 from webapp.mdps.solves import Source, launch_solve
 from webapp.oracles.launching import launch_training
 from webapp.runs.turns import take_turns
+from webapp.sharing.models import ShareLink
 from webapp.tables.fitting import launch_fit
 from webapp.tables.uploads import keep_table, sheet_of
 
@@ -155,3 +158,36 @@ def test_the_api_page_describes_the_endpoints_with_no_other_host(guest, live_ser
     expect(guest.get_by_text("/api/runs/{id}/stop")).to_be_visible()
     assert guest.faults == []
     assert all(url.startswith((live_server.url, "data:")) for url in guest.requests)
+
+
+def test_the_api_page_uploads_an_oracle_with_its_defaults(guest, live_server, owner, tmp_path):
+    (file := tmp_path / "expert.oracle").write_bytes(expert_file().read())
+    guest.goto(f"{live_server.url}/api/docs")
+    guest.get_by_role("button", name="Authorize").first.click()
+    guest.locator(".modal-ux input").fill(ApiToken.issue(owner, "")[1])
+    guest.locator(".modal-ux button.authorize").click()
+    guest.locator(".modal-ux button.btn-done").click()
+    guest.get_by_text("Upload An Agent").click()
+    guest.get_by_role("button", name="Try it out").click()
+    guest.locator("input[type=file]").set_input_files(file)
+    with guest.expect_response("**/api/oracles") as answer:
+        guest.get_by_role("button", name="Execute").click()
+    assert answer.value.status == 201, answer.value.text()
+    assert answer.value.json()["name"] != "string"
+
+
+def test_the_dialog_shares_rows_only_once_the_box_is_ticked(owner_page, live_server, owner):
+    owner_page.goto(live_server.url + fit(owner).get_absolute_url())
+    owner_page.get_by_role("button", name="Share").click()
+    owner_page.get_by_label("Who the link is for").fill("Everyone")
+    owner_page.get_by_label("Who the link is for").press("Enter")
+    expect(owner_page.get_by_label("Share link")).to_be_visible()
+    owner_page.get_by_label("Show rows of the table").click()
+    expect(owner_page.get_by_text("Also shared by Everyone")).to_be_visible()
+    owner_page.get_by_role("button", name="Create a link").click()
+    expect(owner_page.get_by_label("Share link")).to_be_visible()
+    owner_page.screenshot(path="/tmp/jobs_dialog.png")
+    owner_page.set_viewport_size({"width": 390, "height": 800})
+    owner_page.screenshot(path="/tmp/jobs_dialog2.png")
+    links = ShareLink.objects.values_list("name", "shows_rows")
+    assert set(links) == {("Everyone", False), ("", True)}

@@ -4,7 +4,9 @@ from django.test import Client
 from synth_engine.language.dsl import parse_dsl
 from tests.dashboard.samples import FIRST_PROGRAM, LAST_PROGRAM, SHORT_PROGRAM, finished_run
 from tests.sharing.links import dialog_address, share
+from webapp.accounts import access
 from webapp.accounts.owner import sign_in_path
+from webapp.runs.models import Run
 from webapp.sharing.models import ShareLink
 
 
@@ -110,3 +112,30 @@ def test_a_colleague_copies_the_dsl_under_a_free_name(invited, run, colleague):
     copied = colleague.dsls.get()
     assert copied.name == copied.dsl.name == "control 2"
     assert copied.dsl.primitives == parse_dsl(run.dsl_text).primitives
+
+
+def test_two_links_to_one_run_are_told_apart(signed_in, run):
+    share(signed_in, run, page="?iteration=1", name="For Ada")
+    second = share(signed_in, run, page="?tokens=2")
+    for page in ("/sharing/", dialog_address([run], "/")):
+        text = signed_in.get(page).text
+        assert all(part in text for part in ("For Ada", "iteration 1", "tokens 2"))
+        assert f"{second[:14]}…" in text
+
+
+def test_a_comparisons_link_outlives_one_of_its_runs(signed_in, owner, run):
+    second = finished_run(owner, "Second")
+    link = share(signed_in, run, second, page=f"/compare/?side={run.pk}&side={second.pk}")
+    run.delete()
+    visitor = Client()
+    assert visitor.get(link).status_code == 302
+    assert visitor.get(second.get_absolute_url()).status_code == 200
+
+
+@pytest.mark.parametrize(("fields", "shown"), [({}, False), ({"rows": "on"}, True)])
+def test_only_the_box_shares_a_tables_rows(signed_in, run, fields, shown):
+    Run.objects.update(kind="fit")
+    request = Client().get(share(signed_in, run, page="?rows=1", **fields)).wsgi_request
+    assert access.shows_rows(request, run) == shown
+    dialog = signed_in.post(dialog_address([run], "?rows=1"), fields)
+    assert dialog.context["offline_address"].endswith("rows=1") == shown

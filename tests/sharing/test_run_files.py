@@ -30,7 +30,7 @@ def run(owner):
 
 
 def test_everything_arrives_and_belongs_to_the_importer(run, colleague):
-    copy = Run.objects.get(pk=import_run(colleague, export_run(run), "run.policyscope").pk)
+    copy = Run.objects.get(pk=import_run(colleague, export_run(run, with_notes=True), "run").pk)
     left_behind = {"id", "owner_id", "queued_at"}
     original, arrived = (Run.objects.values().get(pk=pk) for pk in (run.pk, copy.pk))
     assert {name for name in original if original[name] != arrived[name]} == left_behind
@@ -49,6 +49,12 @@ def test_the_pages_save_and_import_a_run(signed_in, run):
     upload = SimpleUploadedFile(saved.filename, saved.getvalue())
     assert "Näme" in signed_in.post("/runs/import/", {"file": upload}, follow=True).text
     assert Run.objects.count() == 2
+
+
+@pytest.mark.parametrize(("query", "notes"), [("", ""), ("?notes=1", "Notes")])
+def test_private_notes_travel_only_if_asked(signed_in, run, colleague, query, notes):
+    saved = signed_in.get(f"/runs/{run.pk}/file/{query}").getvalue()
+    assert import_run(colleague, saved, "run").notes == notes
 
 
 def test_a_running_run_arrives_stopped(owner):

@@ -79,6 +79,13 @@ def readable(request: HttpRequest, runs: type[M] | QuerySet[M], pk: object) -> M
     return _one(_rows(runs).filter(allowed), pk)
 
 
+def shows_rows(request: HttpRequest, run: Any) -> bool:
+    """Whether the visitor may see cells of the run's table. Its owner has to choose that."""
+    if isinstance(request, OfflineRequest):
+        return request.GET.get("rows") == "1"
+    return is_owner(request, run) or _held_links(request).filter(runs=run, shows_rows=True).exists()
+
+
 def was_shared(request: HttpRequest, text: str) -> bool:
     """Whether the owner put `text` in the query of a link that the visitor holds."""
     if isinstance(request, OfflineRequest):

@@ -3,7 +3,7 @@ from __future__ import annotations
 from django import forms
 from django.contrib.auth.forms import AuthenticationForm, UserCreationForm
 from django.contrib.auth.models import User
-from django.http import QueryDict
+from django.http import HttpRequest, QueryDict
 
 from webapp.accounts.owner import OWNER_NAME
 
@@ -32,3 +32,8 @@ class JoinForm(UserCreationForm):
 
 class NameForm(forms.Form):
     name = forms.CharField(max_length=100, required=False)
+
+
+def typed_name(request: HttpRequest) -> str:
+    form = NameForm(request.POST)
+    return form.cleaned_data["name"] if form.is_valid() else ""

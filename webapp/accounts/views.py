@@ -20,12 +20,14 @@ from django.views.decorators.http import require_POST, require_safe
 
 from webapp.accounts import access
 from webapp.accounts.addresses import full_address, on_loopback
-from webapp.accounts.forms import PASSWORD_HELP, JoinForm, NameForm
+from webapp.accounts.forms import PASSWORD_HELP, JoinForm, typed_name
 from webapp.accounts.models import ApiToken, Invitation, digest_of
 from webapp.accounts.owner import LINK_LIFETIME, user_of_link
+from webapp.dashboard.once import once
 
 BACKEND = "django.contrib.auth.backends.ModelBackend"
 LINK_USED_AT = "sign_in_link_used_at"
+NEW_SECRET = "new_secret"
 
 
 @login_not_required
@@ -44,6 +46,7 @@ def link(request: HttpRequest, token: str) -> HttpResponse:
 @login_not_required
 @never_cache
 @sensitive_post_parameters()
+@once
 def join(request: HttpRequest, secret: str) -> HttpResponse:
     invitation = Invitation.pending().filter(digest=digest_of(secret))
     form = JoinForm(request.POST or None)
@@ -61,9 +64,15 @@ def join(request: HttpRequest, secret: str) -> HttpResponse:
 @never_cache
 @sensitive_post_parameters()
 def account(request: HttpRequest) -> HttpResponse:
-    form = _password_form(request, bound=request.method == "POST")
+    form = _password_form(request)
     if not form.is_valid():
-        return _account_page(request, password_form=form)
+        context = request.session.pop(NEW_SECRET, {}) | {
+            "password_form": form,
+            "tokens": access.mine(request, ApiToken),
+            "invitations": access.mine(request, Invitation.pending()),
+            "on_loopback": on_loopback(request),
+        }
+        return render(request, "accounts/account.html", context)
     update_session_auth_hash(request, form.save())
     request.session.pop(LINK_USED_AT, None)
     messages.success(request, "Your password has been changed.")
@@ -72,9 +81,10 @@ def account(request: HttpRequest) -> HttpResponse:
 
 @never_cache
 @require_POST
+@once
 def add_token(request: HttpRequest) -> HttpResponse:
-    _, secret = ApiToken.issue(access.user_of(request), _typed_name(request) or "Token")
-    return _account_page(request, new_token=secret)
+    _, secret = ApiToken.issue(access.user_of(request), typed_name(request) or "Token")
+    return _show_once(request, "tokens", new_token=secret)
 
 
 @require_POST
@@ -86,13 +96,14 @@ def revoke_token(request: HttpRequest, pk: int) -> HttpResponse:
 
 @never_cache
 @require_POST
+@once
 def invite(request: HttpRequest) -> HttpResponse:
     user = access.user_of(request)
     if not user.is_staff:
         raise PermissionDenied("Only the server's owner can invite people.")
-    _, secret = Invitation.issue(user, _typed_name(request) or "A colleague")
+    _, secret = Invitation.issue(user, typed_name(request) or "A colleague")
     address = full_address(request, reverse("accounts:join", args=[secret]))
-    return _account_page(request, new_invitation=address, on_loopback=on_loopback(request))
+    return _show_once(request, "invitations", new_invitation=address)
 
 
 @require_POST
@@ -102,26 +113,22 @@ def withdraw_invitation(request: HttpRequest, pk: int) -> HttpResponse:
     return redirect("accounts:index")
 
 
-def _typed_name(request: HttpRequest) -> str:
-    form = NameForm(request.POST)
-    return form.cleaned_data["name"] if form.is_valid() else ""
+def _show_once(request: HttpRequest, section: str, **secret: str) -> HttpResponse:
+    """After a redirect, so that reloading the page makes no second secret."""
+    request.session[NEW_SECRET] = secret
+    # A repeat of the submission may be sent to the page before this answer has left.
+    request.session.save()
+    return redirect(f"{reverse('accounts:index')}#{section}")
 
 
-def _password_form(request: HttpRequest, bound: bool) -> SetPasswordForm[User]:
+def _password_form(request: HttpRequest) -> SetPasswordForm[User]:
     """A fresh sign-in link stands in for the old password: that is how a lost one is replaced."""
     user = access.user_of(request)
     came_by_link = time.time() - request.session.get(LINK_USED_AT, 0) < LINK_LIFETIME.seconds
     needs_old = user.has_usable_password() and not came_by_link
     form_class = PasswordChangeForm if needs_old else SetPasswordForm
-    form = form_class(user, request.POST if bound else None)
+    form = form_class(user, request.POST if request.method == "POST" else None)
     for field in form.fields.values():
         field.widget.attrs.pop("autofocus", None)
     form.fields["new_password1"].help_text = PASSWORD_HELP
     return form
-
-
-def _account_page(request: HttpRequest, **context: object) -> HttpResponse:
-    context.setdefault("password_form", _password_form(request, bound=False))
-    context["tokens"] = access.mine(request, ApiToken)
-    context["invitations"] = access.mine(request, Invitation.pending())
-    return render(request, "accounts/account.html", context)

@@ -4,7 +4,7 @@ from ninja import File, Form, Router, Status, UploadedFile
 from ninja.pagination import paginate
 
 from webapp.accounts import access
-from webapp.api.schemas import OracleOptions, OracleOut
+from webapp.api.schemas import OracleOptions, OracleOut, Pages
 from webapp.oracles.library import import_upload
 from webapp.oracles.models import Oracle
 
@@ -12,7 +12,7 @@ router = Router(tags=["Oracles"])
 
 
 @router.get("", response=list[OracleOut], url_name="oracles")
-@paginate
+@paginate(Pages)
 def list_oracles(request: HttpRequest) -> QuerySet[Oracle]:
     return access.mine(request, Oracle).defer("data")
 

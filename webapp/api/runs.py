@@ -5,25 +5,27 @@ from django.http import FileResponse, HttpRequest, HttpResponse
 from ninja import File, Router, Status, UploadedFile
 from ninja.pagination import paginate
 
+from synth_engine.envs.task import make_task
 from synth_engine.errors import PolicyscopeError
 from synth_engine.export import find_export
 from synth_engine.settings import make_settings
 from webapp.accounts import access
-from webapp.api.schemas import Front, Launch, RunOut, RunProgress
+from webapp.api.schemas import Continuation, Front, Launch, Pages, RunOut, RunProgress
 from webapp.dashboard.listing import RunFilter
 from webapp.dsls.library import resolve_dsl
 from webapp.oracles.library import oracle_for, read_uploads
 from webapp.runs import launching
 from webapp.runs.extraction import launch_extraction
 from webapp.runs.models import Run
-from webapp.sharing import run_files, transfers
+from webapp.sharing import run_files
+from webapp.sharing.formats import attachment
 from webapp.tables.exports import choose_entry, describe_search, export_program
 
 router = Router(tags=["Runs"])
 
 
 @router.get("", response=list[RunOut], url_name="runs")
-@paginate
+@paginate(Pages)
 def list_runs(
     request: HttpRequest,
     q: str = "",
@@ -45,10 +47,14 @@ def launch(request: HttpRequest, wish: Launch) -> Status[list[Run]]:
     user = access.user_of(request)
     settings = make_settings(wish.preset, **wish.settings.model_dump(exclude_unset=True))
     dsl = resolve_dsl(user, wish.dsl)
-    oracle = oracle_for(user, str(wish.oracle), wish.env, wish.env_kwargs)
-    runs = launch_extraction(
-        user, oracle.task(), bytes(oracle.data), oracle.name, dsl, settings, wish.name, wish.seeds
-    )
+    if wish.oracle is not None:
+        oracle = oracle_for(user, str(wish.oracle), wish.env, wish.env_kwargs)
+        task, data, name = oracle.task(), bytes(oracle.data), oracle.name
+    elif wish.env:
+        task, data, name = make_task(wish.env, wish.env_kwargs), None, ""
+    else:
+        raise PolicyscopeError("Give an oracle or, under the goal return, just an env.")
+    runs = launch_extraction(user, task, data, name, dsl, settings, wish.name, wish.seeds)
     return Status(201, runs)
 
 
@@ -79,9 +85,15 @@ def stop(request: HttpRequest, id: int) -> Run:
 
 
 @router.post("/{int:id}/continue", response=RunProgress)
-def continue_run(request: HttpRequest, id: int, iterations: int | None = None) -> Run:
+def continue_run(
+    request: HttpRequest, id: int, iterations: int | None = None, wish: Continuation | None = None
+) -> Run:
+    """`iterations` may be in the query or in the body."""
     run = access.owned(request, Run, id)
-    launching.continue_run(run, iterations)
+    given = {iterations, wish.iterations if wish else None} - {None}
+    if len(given) > 1:
+        raise PolicyscopeError("The query and the body give different iterations.")
+    launching.continue_run(run, *given)
     return run
 
 
@@ -90,7 +102,9 @@ def programs(request: HttpRequest, id: int) -> dict[str, Any]:
     """The latest front, by rising size, with each program's Python and C."""
     run = access.owned(request, Run, id)
     choose_entry(run)
-    return describe_search(run)
+    record = run.iterations.latest("index").record
+    about = ("shortfall", "played_in", "oracle_validation", "oracle_test")
+    return describe_search(run) | {name: getattr(record, name) for name in about}
 
 
 @router.get("/{int:id}/programs/{export}")
@@ -109,6 +123,7 @@ def program_source(
 
 
 @router.get("/{int:id}/file")
-def run_file(request: HttpRequest, id: int) -> FileResponse:
-    """The whole run, oracle included, for another server to import."""
-    return transfers.export(request, id)
+def run_file(request: HttpRequest, id: int, notes: bool = False) -> FileResponse:
+    """The whole run, oracle included, for another server to import. Its notes only if asked."""
+    run = access.owned(request, Run, id)
+    return attachment(run_files.export_run(run, notes), run.name, run_files.EXTENSION)

@@ -7,10 +7,12 @@ from typing import Annotated, Any
 from uuid import UUID
 
 from ninja import Field, Schema
-from pydantic import Json
+from ninja.pagination import LimitOffsetPagination
+from pydantic import BeforeValidator, Json, WithJsonSchema
 
-from synth_engine.records import Estimate
+from synth_engine.records import Agreement, Branch, Estimate
 from synth_engine.settings import Settings, make_settings
+from webapp.runs.environments import is_uploaded_mdp
 from webapp.runs.launching import NAME_LENGTH
 from webapp.runs.models import Run
 from webapp.runs.progress import progress
@@ -19,18 +21,42 @@ from webapp.runs.progress import progress
 Name = Annotated[str, Field(max_length=NAME_LENGTH, pattern=r"^[^\x00]*$")]
 
 
+# A form sends an empty text for a field that was left alone.
+JsonText = Annotated[
+    Json[dict[str, Any]] | None,
+    BeforeValidator(lambda text: text or None),
+    WithJsonSchema({"type": "string", "default": ""}),
+]
+MOST_ITEMS = 10_000
+
+
+class Pages(LimitOffsetPagination):
+    class Input(Schema):
+        limit: int = Field(100, ge=1, le=MOST_ITEMS)
+        offset: int = Field(0, ge=0, lt=2**31)
+
+
 class OracleOptions(Schema):
     env: Name = Field("", description="If empty, the environment that fits the file.")
-    env_kwargs: Json[dict[str, Any]] | None = Field(None, description="A JSON object.")
+    env_kwargs: JsonText = Field("", description="A JSON object.", validate_default=True)
     name: Name = ""
     output_reading: str = Field("", description="What an ONNX file's output means.")
     raw_observations: bool = Field(False, description="Its VecNormalize scaled only the rewards.")
 
 
-class OracleOut(Schema):
+class OnEnvironment(Schema):
+    env_id: str
+    env_kwargs: dict[str, Any]
+
+    @staticmethod
+    def resolve_env_kwargs(thing: Any) -> dict[str, Any]:
+        """An uploaded MDP's hold its whole table."""
+        return {} if is_uploaded_mdp(thing.env_id) else dict(thing.env_kwargs)
+
+
+class OracleOut(OnEnvironment):
     id: int
     name: str
-    env_id: str
     facts: dict[str, str]
     mean_return: float
     return_error: float = Field(description="The standard error of `mean_return`.")
@@ -40,8 +66,10 @@ class OracleOut(Schema):
 
 
 class Launch(Schema, extra="forbid"):
-    oracle: int | Name = Field(
-        description="The id of one of your oracles, or a built-in name.", examples=["pendulum-td3"]
+    oracle: int | Name | None = Field(
+        None,
+        description="Your oracle's id, or a built-in name. The goal return needs none.",
+        examples=["pendulum-td3"],
     )
     env: Name | None = Field(None, description="By default, the oracle's.", examples=[None])
     env_kwargs: dict[str, Any] | None = Field(None, examples=[None])
@@ -56,14 +84,19 @@ class Launch(Schema, extra="forbid"):
     seeds: int = Field(1, description="One run for each of this many consecutive seeds.")
 
 
-class RunOut(Schema):
+class Continuation(Schema, extra="forbid"):
+    iterations: int | None = Field(
+        None, description="By default those that it had left, or as many again.", examples=[None]
+    )
+
+
+class RunOut(OnEnvironment):
     id: int
     path: str = Field(validation_alias="get_absolute_url")
     kind: str
     name: str
     group: UUID | None
-    env_id: str
-    oracle_name: str
+    oracle_name: str = Field(description="Empty if it has none.")
     dsl_name: str
     settings: dict[str, Any]
     status: str = Field(description="queued, running, finished, stopped or failed.")
@@ -85,10 +118,12 @@ class ProgramOut(Schema):
     program: str
     formula: str
     tokens: int
-    loss: float
-    fidelity: float
+    loss: float | None
+    fidelity: float | None = Field(description="Null without an oracle, as is `loss`.")
     validation: Estimate | None
     test: Estimate | None
+    branches: list[Branch] = Field(description="The share of states on each side of each `if`.")
+    agreement: list[Agreement] = Field(description="With the oracle, by discrete action.")
     python: str
     c: str
 
@@ -96,3 +131,7 @@ class ProgramOut(Schema):
 class Front(Schema):
     recommended: int = Field(description="An index into `front`.")
     front: list[ProgramOut]
+    shortfall: str = Field(description="Why no program keeps the oracle's return, if none does.")
+    played_in: str = Field(description="Where the search's episodes were played.")
+    oracle_validation: Estimate | None
+    oracle_test: Estimate | None

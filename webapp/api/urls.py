@@ -6,6 +6,7 @@ from django.shortcuts import render
 from django.urls import path
 from ninja import NinjaAPI, Swagger
 from ninja.errors import AuthenticationError
+from ninja.parser import Parser
 
 import synth_engine
 from synth_engine.errors import PolicyscopeError
@@ -21,11 +22,20 @@ class LocalSwagger(Swagger):
         return render(request, "api/docs.html", {"swagger_settings": page})
 
 
+class JsonOrForm(Parser):
+    """Some clients send an empty form where they have no body."""
+
+    def parse_body(self, request: HttpRequest) -> dict[str, Any]:
+        is_form = request.content_type == "multipart/form-data"
+        return request.POST.dict() if is_form else super().parse_body(request)
+
+
 api = NinjaAPI(
     title="Policyscope",
     version=synth_engine.__version__,
     description="Make a token on your account page, and send it as `Authorization: Bearer TOKEN`.",
     auth=PersonalToken(),
+    parser=JsonOrForm(),
     docs=LocalSwagger(),
     urls_namespace="api",
 )

@@ -12,7 +12,6 @@ import os
 import shutil
 import signal
 import sys
-import tempfile
 import threading
 from collections.abc import Callable, Iterable
 from contextlib import suppress
@@ -42,7 +41,7 @@ class Child:
 
     def __init__(self, work: Callable[..., None], *arguments: Any) -> None:
         self.connection, theirs = _CONTEXT.Pipe()
-        self.watch = watchdog.Watch(Path(tempfile.mkdtemp(prefix="policyscope-")))
+        self.watch = watchdog.Watch(watchdog.new_folder())
         self._lock = threading.Lock()
         self._process = _CONTEXT.Process(
             target=_begin, args=(self.watch.folder, work, theirs, *arguments)

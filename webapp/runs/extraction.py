@@ -29,7 +29,7 @@ ORACLE_FILE = "oracle"
 def launch_extraction(
     owner: User,
     task: Task,
-    oracle: bytes,
+    oracle: bytes | None,
     oracle_name: str,
     dsl: Dsl,
     settings: Settings,
@@ -39,17 +39,23 @@ def launch_extraction(
 ) -> list[Run]:
     """One run for each of `seeds` consecutive seeds: all of them, or none.
 
-    `oracle` is in its stored form, and `fields` go to `launch`.
+    `oracle` is in its stored form; the goal `return` needs none. `fields` go to `launch`.
     """
     if not 1 <= seeds <= limits.QUEUED_RUNS:
         raise LimitError(f"The number of seeds must be from 1 to {limits.QUEUED_RUNS}.")
+    if oracle is None and (settings.goal != "return" or settings.search == "exact"):
+        needy = "The exact search" if settings.goal == "return" else f"The goal {settings.goal}"
+        raise PolicyscopeError(
+            f"{needy} needs an oracle. Without one, use the goal return and the guided search."
+        )
     check_starts(task, settings.starts)
     if settings.start_program:
         read_program(settings.start_program, task.signature, dsl)
     elif settings.constants_only:
         raise PolicyscopeError("Tuning only the constants needs a start program.")
     if not name:
-        name = oracle_name if is_uploaded_mdp(task.env_id) else f"{task.env_id} · {oracle_name}"
+        source = "no oracle" if oracle is None else oracle_name
+        name = source if is_uploaded_mdp(task.env_id) else f"{task.env_id} · {source}"
     if seeds > 1:
         fields.setdefault("group", uuid.uuid4())
     chosen = settings.model_dump(exclude={"seed"})
@@ -59,7 +65,7 @@ def launch_extraction(
                 owner,
                 "extract",
                 name,
-                files={ORACLE_FILE: bytes(oracle)},
+                files={} if oracle is None else {ORACLE_FILE: bytes(oracle)},
                 env_id=task.env_id,
                 env_kwargs=dict(task.kwargs),
                 oracle_name=oracle_name,
@@ -80,8 +86,14 @@ def dsl_of(run: Run) -> Dsl:
     return _parse_dsl(run.dsl_text)
 
 
+def has_oracle(run: Run) -> bool:
+    return run.files.filter(name=ORACLE_FILE).exists()
+
+
 def oracle_of(run: Run) -> StorableOracle:
-    digest = run.files.values_list("blob", flat=True).get(name=ORACLE_FILE)
+    digest = run.files.filter(name=ORACLE_FILE).values_list("blob", flat=True).first()
+    if not digest:
+        raise PolicyscopeError("This run has no oracle.")
     return _restore(digest, task_of(run))
 
 

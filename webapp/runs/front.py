@@ -19,11 +19,11 @@ from typing import Any
 from django.core.handlers.wsgi import WSGIHandler, WSGIRequest
 from django.db import Error as DatabaseFault
 from django.db import close_old_connections
-from django.http import JsonResponse
-from django.shortcuts import render
 from django.urls import Resolver404, resolve
 
 from webapp.accounts.access import account_of
+from webapp.middleware import explained
+from webapp.runs import disk
 from webapp.runs.pages import Answer, Environ, Fault, PageProcess, pieces_of
 
 logger = logging.getLogger(__name__)
@@ -133,6 +133,10 @@ class Front:
         except Fault as fault:
             logger.warning("%r got no answer. %s", environ["PATH_INFO"], fault)
             return refusal(environ, 502, str(fault))
+        except OSError as error:
+            if not disk.caused(error):
+                raise
+            return refusal(environ, 507, disk.DISK_FULL)
         finally:
             with self._lock:
                 lane.requests, lane.used_at = lane.requests - 1, time.monotonic()
@@ -183,13 +187,6 @@ def stays_in_web(view_name: str) -> bool:
 
 
 def refusal(environ: Environ, status: int, cause: str) -> Answer:
-    if "text/html" in environ.get("HTTP_ACCEPT", ""):
-        response = render(None, "runs/unanswered.html", {"cause": cause}, status=status)
-    else:
-        # The API's errors have a `detail`, and those of pages an `error`.
-        response = JsonResponse({"detail": cause, "error": cause}, status=status)
-    response["Cache-Control"], response["X-Content-Type-Options"] = "no-store", "nosniff"
-    if status == 429:
-        response["Retry-After"] = "2"
+    response = explained(WSGIRequest(dict(environ)), status, cause)
     line = f"{status} {response.reason_phrase}"
     return Answer(line, list(response.items()), BytesIO(response.content))

@@ -12,7 +12,6 @@ import shutil
 import signal
 import socket
 import sys
-import tempfile
 from contextlib import suppress
 from pathlib import Path
 from typing import NoReturn
@@ -28,7 +27,7 @@ def guard(command: str) -> None:
     """Returns only in the process that is to do the work."""
     if command not in GUARDED:
         return
-    folder = Path(tempfile.mkdtemp(prefix="policyscope-"))
+    folder = watchdog.new_folder()
     ours, theirs = socket.socketpair()
     if child := os.fork():
         theirs.close()

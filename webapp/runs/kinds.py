@@ -13,11 +13,12 @@ if TYPE_CHECKING:
 def extraction_steps(run: Run, checkpoint: bytes | None, should_stop: StopCheck) -> Iterator[Step]:
     from synth_engine.dagger import extract
     from synth_engine.settings import make_settings
-    from webapp.runs.extraction import dsl_of, oracle_of, task_of
+    from webapp.runs.extraction import dsl_of, has_oracle, oracle_of, task_of
     from webapp.runs.searches import search_step
 
     settings = make_settings(**run.settings)
-    records = extract(task_of(run), oracle_of(run), dsl_of(run), settings, checkpoint, should_stop)
+    oracle = oracle_of(run) if has_oracle(run) else None
+    records = extract(task_of(run), oracle, dsl_of(run), settings, checkpoint, should_stop)
     return map(search_step, records)
 
 

@@ -2,7 +2,7 @@
 
 from typing import Any
 
-from webapp.runs import queue
+from webapp.runs import disk, queue
 from webapp.runs.models import Run, Status
 
 COMPILING = "Compiling the search kernels. This happens once, and takes about half a minute."
@@ -17,6 +17,8 @@ def progress(run: Run) -> dict[str, Any]:
         text = run.message
     elif stopping:
         text = "Stopping, and keeping the best so far."
+    elif disk.is_full():
+        text = disk.DISK_FULL
     elif no_worker:
         text = NO_WORKER
     elif position:

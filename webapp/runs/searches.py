@@ -26,6 +26,7 @@ def search_step(record: Iteration) -> Step:
         "fidelity": best.fidelity,
         "return": earned.mean if earned else None,
         "oracle_return": oracle.mean if oracle else None,
+        "shortfall": record.shortfall,
     }
     return Step(data, record.checkpoint, summary, record.finished)
 

@@ -14,7 +14,7 @@ from django.db.models import F
 from synth_engine.envs import watchdog
 from synth_engine.errors import PolicyscopeError
 from synth_engine.machine.cache import is_warm
-from webapp.runs import queue
+from webapp.runs import disk, queue
 from webapp.runs.launching import STOPPED
 from webapp.runs.lease import Lease, LeaseLost
 from webapp.runs.models import Checkpoint, Iteration, Run, Status
@@ -42,16 +42,20 @@ def take_turn(
         advance(lease, gives_way, report)
     except LeaseLost:
         logger.info("Run %s is no longer this worker's.", run.pk)
-    except DATABASE_AWAY as error:
-        logger.error("Run %s waits for its lease to expire. The database said: %s", run.pk, error)
-        connection.close()
-    except PolicyscopeError as error:
-        fail(run, str(error))
     except SystemExit as error:
         fail(run, watchdog.exit_cause(error))
     except Exception as error:
-        logger.exception("Run %s raised an error.", run.pk)
-        fail(run, watchdog.cause() or f"{type(error).__name__}: {error}")
+        if disk.caused(error):
+            disk.spend_reserve()
+            fail(run, f"{disk.DISK_FULL} Make room, and then continue the run.")
+        elif isinstance(error, DATABASE_AWAY):
+            logger.error("Run %s waits for its lease to expire. The database: %s", run.pk, error)
+            connection.close()
+        elif isinstance(error, PolicyscopeError):
+            fail(run, str(error))
+        else:
+            logger.exception("Run %s raised an error.", run.pk)
+            fail(run, watchdog.cause() or f"{type(error).__name__}: {error}")
 
 
 def advance(lease: Lease, gives_way: bool, report: Callable[[Run], None]) -> None:
@@ -78,8 +82,8 @@ def store_patiently(run: Run, step: Step, seconds: float, stopped: bool) -> None
     while True:
         try:
             return store(run, step, seconds, stopped)
-        except DATABASE_AWAY:
-            if time.monotonic() > deadline:
+        except DATABASE_AWAY as error:
+            if disk.caused(error) or time.monotonic() > deadline:
                 raise
             connection.close()
             time.sleep(RETRY_SECONDS)
@@ -129,5 +133,9 @@ def finish(run: Run, status: Status, message: str) -> None:
 
 
 def fail(run: Run, cause: str) -> None:
-    queue.fail(queue.held(run), cause)
     logger.info("Run %s failed. %s", run.pk, cause)
+    try:
+        queue.fail(queue.held(run), cause)
+    except DATABASE_AWAY as error:
+        logger.error("Run %s waits for its lease to expire. The database: %s", run.pk, error)
+        connection.close()

@@ -9,7 +9,7 @@ from django.views.decorators.http import require_POST, require_safe
 
 from synth_engine.errors import PolicyscopeError
 from webapp.accounts import access
-from webapp.runs import launching, queue
+from webapp.runs import disk, launching, queue
 from webapp.runs.models import Run
 
 
@@ -43,9 +43,11 @@ def continue_run(request: HttpRequest, pk: int) -> HttpResponseBase:
 @require_safe
 @never_cache
 def health(request: HttpRequest) -> JsonResponse:
-    """Healthy means that pages can be served. Whether runs can start is in the body."""
+    """Healthy means that pages can be served and work stored. Workers are counted in the body."""
     try:
         counts = {"workers": queue.live_workers(), "queued": queue.waiting().count()}
     except DatabaseFault:
         return JsonResponse({"database": False}, status=503)
+    if disk.is_full():
+        return JsonResponse({"database": True, "disk_full": True, **counts}, status=503)
     return JsonResponse({"database": True, **counts})

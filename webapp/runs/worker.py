@@ -17,9 +17,10 @@ from django.db import Error as DatabaseFault
 from django.db import close_old_connections
 from django.db import connection as own_connection
 
-from webapp.celery import TAKE_TURNS, app, open_broker, prune_broker, send_wake_up
+from webapp.celery import TAKE_TURNS, app, open_broker, prune_broker, reach_broker, send_wake_up
 from webapp.runs import presence, queue
 from webapp.runs.children import start_template
+from webapp.runs.disk import keep_reserve
 from webapp.runs.slots import Slots
 from webapp.runs.sweeper import start_sweeping
 
@@ -47,8 +48,11 @@ class WorkerProcess:
         warnings.filterwarnings("ignore", category=SecurityWarning)
         signals.setup_logging.connect(keep_logging)
         signals.worker_shutting_down.connect(self.close)
-        self.announce()
-        sweeper = start_sweeping(self.closing, queue.recover_expired, self.announce, self.resend)
+        # The sweeper tries again, and logs the cause.
+        with suppress(Exception):
+            self.announce()
+        chores = (queue.recover_expired, keep_reserve, self.announce, self.resend)
+        sweeper = start_sweeping(self.closing, *chores)
         logger.info("Worker %s is ready.", self.name)
         try:
             app.worker_main(["--quiet", "worker", f"--hostname={self.name}", *CELERY_OPTIONS])
@@ -79,6 +83,9 @@ class WorkerProcess:
 
     def announce(self) -> None:
         if time.monotonic() - self.announced_at > settings.LEASE_SECONDS / 4:
+            # One that no message can reach is of no use, and should not pass for alive.
+            if not self.busy:
+                reach_broker()
             presence.announce(self.name)
             prune_broker()
             self.announced_at = time.monotonic()

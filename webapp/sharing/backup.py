@@ -6,14 +6,16 @@ workers are left out, since they belong to the running server.
 
 from __future__ import annotations
 
+import binascii
 import gzip
 import json
+import os
 import zlib
 from collections.abc import Iterator
 from contextlib import contextmanager
 from datetime import datetime
 from pathlib import Path
-from typing import Any
+from typing import Any, TextIO
 
 from django.apps import apps
 from django.contrib.auth.models import User
@@ -24,13 +26,17 @@ from django.core.serializers.json import DjangoJSONEncoder
 from django.db import IntegrityError, connection, transaction
 from django.db.models import BinaryField, Model
 
+from synth_engine import limits
 from synth_engine.errors import PolicyscopeError
 from webapp.accounts.owner import OWNER_NAME
+from webapp.dashboard.models import Submission
 from webapp.runs.models import Run, Status, Worker
 from webapp.runs.queue import give_back
 from webapp.sharing.formats import check_header
 
 HEADER = {"format": "policyscope-backup", "version": 1}
+# A multiple of three, so that the pieces of a file join into one base64 text.
+PIECE_BYTES = 3 * limits.MEGABYTE
 
 
 class ExactEncoder(DjangoJSONEncoder):
@@ -41,11 +47,18 @@ class ExactEncoder(DjangoJSONEncoder):
 
 def backed_up_models() -> list[type[Model]]:
     own = [model for model in apps.get_models() if model.__module__.startswith("webapp.")]
-    return [User, *(model for model in own if model is not Worker)]
+    return [User, *(model for model in own if model not in (Worker, Submission))]
 
 
 def back_up(path: Path) -> None:
     """Write the database as it stood at one moment, while the server and workers go on."""
+    if path.resolve() == Path(connection.settings_dict["NAME"]).resolve():
+        raise PolicyscopeError(f"{path} is the database itself. Name another file.")
+    if path.exists() and not _holds_data():
+        raise PolicyscopeError(
+            f"This server holds nothing, so {path} is left as it is. "
+            "Check POLICYSCOPE_HOME and DATABASE_URL."
+        )
     draft = path.with_name(f"{path.name}.partial")
     try:
         # It holds every account's password hash and every oracle.
@@ -53,9 +66,9 @@ def back_up(path: Path) -> None:
         with gzip.open(draft, "wt", compresslevel=1, encoding="utf-8") as stream, _snapshot():
             stream.write(json.dumps(HEADER) + "\n")
             for model in backed_up_models():
-                holds_files = any(isinstance(field, BinaryField) for field in model._meta.fields)
-                rows = model._default_manager.order_by("pk").iterator(1 if holds_files else 500)
-                serializers.serialize("jsonl", rows, stream=stream, cls=ExactEncoder)
+                _write_rows(model, stream)
+        with draft.open("rb") as written:
+            os.fsync(written.fileno())
         draft.replace(path)
     except OSError as error:
         raise PolicyscopeError(f"{path} cannot be written: {error.strerror}.") from error
@@ -70,9 +83,9 @@ def restore(path: Path) -> None:
     try:
         with gzip.open(path, "rt", encoding="utf-8") as stream, transaction.atomic():
             check_header(json.loads(stream.readline()), HEADER, path.name, "backup")
-            _make_room(models)
-            for row in serializers.deserialize("jsonl", stream):
-                row.save()
+            _make_room()
+            while row := _read_row(stream):
+                _load(row)
             with connection.cursor() as cursor:
                 for statement in connection.ops.sequence_reset_sql(no_style(), models):
                     cursor.execute(statement)
@@ -83,6 +96,8 @@ def restore(path: Path) -> None:
         OSError,
         EOFError,
         ValueError,
+        LookupError,
+        TypeError,
         zlib.error,
         DeserializationError,
         IntegrityError,
@@ -91,11 +106,60 @@ def restore(path: Path) -> None:
         raise PolicyscopeError(message) from error
 
 
-def _make_room(models: list[type[Model]]) -> None:
-    """Remove the owner's account that a first start made, but nothing that anybody put in."""
-    if User.objects.exclude(username=OWNER_NAME).exists() or any(
-        model._default_manager.exists() for model in models[1:]
-    ):
+def _file_field(model: type[Model]) -> str | None:
+    return next((each.name for each in model._meta.fields if isinstance(each, BinaryField)), None)
+
+
+def _write_rows(model: type[Model], stream: TextIO) -> None:
+    rows = model._default_manager.order_by("pk")
+    if not (field := _file_field(model)):
+        serializers.serialize("jsonl", rows.iterator(500), stream=stream, cls=ExactEncoder)
+        return
+    # Django's serialiser would hold several copies of each file, so that is spliced in by pieces.
+    others = [each.name for each in model._meta.fields if each.name != field]
+    for row in rows.defer(field).iterator(20):
+        [described] = serializers.serialize("python", [row], fields=others)
+        contents = rows.values_list(field, flat=True).get(pk=row.pk)
+        described["fields"][field] = None
+        line = json.dumps(described, cls=ExactEncoder)
+        if contents is None:
+            stream.write(line + "\n")
+            continue
+        stream.write(line.removesuffix("null}}") + '"')
+        for start in range(0, len(contents), PIECE_BYTES):
+            piece = contents[start : start + PIECE_BYTES]
+            stream.write(binascii.b2a_base64(piece, newline=False).decode())
+        stream.write('"}}\n')
+        del contents
+
+
+def _read_row(stream: TextIO) -> dict[str, Any] | None:
+    """Each form of a file is let go as soon as the next is made."""
+    if not (line := stream.readline()):
+        return None
+    row: dict[str, Any] = json.loads(line)
+    del line
+    field = _file_field(apps.get_model(row["model"]))
+    if row["fields"].get(field):
+        row["fields"][field] = binascii.a2b_base64(row["fields"][field])
+    return row
+
+
+def _load(row: dict[str, Any]) -> None:
+    for loaded in serializers.deserialize("python", [row]):
+        loaded.save(force_insert=True)
+    row.clear()
+
+
+def _holds_data() -> bool:
+    """The owner's account, which a first start makes, does not count."""
+    return User.objects.exclude(username=OWNER_NAME).exists() or any(
+        model._default_manager.exists() for model in backed_up_models() if model is not User
+    )
+
+
+def _make_room() -> None:
+    if _holds_data():
         raise PolicyscopeError(
             "This server already holds data, which a restore would overwrite. "
             "Restore into a new data folder or an empty database."

@@ -16,7 +16,7 @@ from synth_engine.settings import Settings
 from synth_engine.training.settings import TrainingSettings
 from webapp.experiments.reproductions import results_of
 from webapp.inspector.models import SavedEdit
-from webapp.runs.extraction import dsl_of, oracle_of
+from webapp.runs.extraction import dsl_of, has_oracle, oracle_of
 from webapp.runs.models import Run
 from webapp.tables.exports import signature_of
 from webapp.tables.fitting import examples_of
@@ -74,7 +74,8 @@ def _check_search(run: Run) -> None:
 
 def _check_extraction(run: Run) -> None:
     _check_search(run)
-    oracle_of(run)
+    if has_oracle(run) or run.settings.get("goal") != "return":
+        oracle_of(run)
 
 
 def _check_fit(run: Run) -> None:

@@ -17,6 +17,7 @@ from django.views.decorators.http import require_http_methods, require_POST, req
 
 from webapp.accounts import access
 from webapp.accounts.addresses import full_address, on_loopback
+from webapp.accounts.forms import typed_name
 from webapp.runs.models import Run
 from webapp.sharing.models import ShareLink
 
@@ -46,29 +47,39 @@ def dialog(request: HttpRequest) -> HttpResponse:
     is_comparison = shown.path == reverse("inspector:compare")
     if not is_comparison:
         runs = runs[:1]
-    place = {
+    has_rows = any(run.kind == "fit" for run in runs)
+    # Only the dialog's own box chooses the rows, and never the address of the page.
+    selection = [pair for pair in shown.query.split("&") if pair.partition("=")[0] != "rows"]
+    wanted = {
         "path": shown.path if is_comparison else runs[0].get_absolute_url(),
-        "query": shown.query,
+        "query": "&".join(selection),
+        "shows_rows": has_rows and "rows" in request.POST,
     }
     links = access.mine(request, ShareLink).filter(runs__in=runs).distinct()
     if "revoke" in request.POST:
         access.owned(request, ShareLink, request.POST["revoke"]).delete()
-    elif request.method == "POST" and not links.filter(**place).exists():
+    elif request.method == "POST" and "redraw" not in request.POST:
         with transaction.atomic():
-            ShareLink.objects.create(owner=access.user_of(request), **place).runs.set(runs)
-    current = links.filter(**place).first()
-    offline_address = (
-        f"{reverse('sharing:offline_comparison')}?{shown.query}"
+            if not links.filter(**wanted).exists():
+                owner, name = access.user_of(request), typed_name(request)
+                ShareLink.objects.create(owner=owner, name=name, **wanted).runs.set(runs)
+    current = links.filter(**wanted).first()
+    file = (
+        reverse("sharing:offline_comparison")
         if is_comparison
-        else f"{reverse('sharing:offline', args=[runs[0].pk])}?{shown.query}"
+        else reverse("sharing:offline", args=[runs[0].pk])
     )
+    file_query = "&".join(filter(None, [*selection, "rows=1" if wanted["shows_rows"] else ""]))
     context = {
         "is_comparison": is_comparison,
+        "has_rows": has_rows,
+        "shows_rows": wanted["shows_rows"],
+        "name": typed_name(request),
         "link": current,
         "address": current and full_address(request, current.get_absolute_url()),
-        "other_links": links.exclude(**place),
+        "other_links": links.exclude(**wanted),
         "on_loopback": on_loopback(request),
-        "offline_address": offline_address,
+        "offline_address": f"{file}?{file_query}",
     }
     return render(request, "sharing/dialog.html", context)
 

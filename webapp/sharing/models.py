@@ -1,6 +1,7 @@
 from __future__ import annotations
 
 import secrets
+from urllib.parse import parse_qsl
 
 from django.contrib.auth.models import User
 from django.db import models
@@ -22,6 +23,10 @@ class ShareLink(models.Model):
     # The page that it opens, with the selection that the owner had on it.
     path = models.CharField(max_length=200)
     query = models.TextField(blank=True)
+    # Whom it is for, so that two links can be told apart.
+    name = models.CharField(max_length=100, blank=True, default="")
+    # Whether its holders see the cells of a fit's table.
+    shows_rows = models.BooleanField(default=False)
     created = models.DateTimeField(default=timezone.now)
 
     class Meta:
@@ -29,6 +34,13 @@ class ShareLink(models.Model):
 
     def get_absolute_url(self) -> str:
         return f"/shared/{self.token}/"
+
+    @property
+    def selection(self) -> str:
+        """Where it opens, in the words of its address."""
+        parts = [f"{name} {value}" for name, value in parse_qsl(self.query) if name != "side"]
+        page = "the comparison" if self.path.startswith("/compare/") else "the latest results"
+        return ", ".join(parts) or page
 
     @property
     def page(self) -> str:

@@ -14,7 +14,7 @@ from contextlib import contextmanager
 from typing import Annotated, Any, Literal
 
 from django.contrib.auth.models import User
-from django.db import transaction
+from django.db import OperationalError, transaction
 from django.utils import timezone
 from pydantic import AwareDatetime, BaseModel, Field, ValidationError
 
@@ -40,6 +40,7 @@ class Summary(BaseModel, extra="allow"):
     tokens: int | None = Field(None, ge=0, lt=2**31)
     fidelity: float | None = None
     oracle_return: float | None = None
+    shortfall: Text = ""
     earned: float | None = Field(None, alias="return")
 
 
@@ -79,7 +80,7 @@ class Contents(BaseModel):
     files: list[Annotated[str, Field(max_length=100)]]
 
 
-def export_run(run: Run) -> bytes:
+def export_run(run: Run, with_notes: bool = False) -> bytes:
     """A run that is still going is saved as it stands, and marked as stopped."""
     packed = io.BytesIO()
     with transaction.atomic():
@@ -88,6 +89,8 @@ def export_run(run: Run) -> bytes:
         iterations = list(run.iterations.values_list("data", flat=True))
         files = dict(run.files.values_list("name", "blob__data"))
         checkpoint = run.read_checkpoint()
+    if not with_notes:
+        run.notes = ""
     if run.is_active:
         run.status, run.message = "stopped", "Exported while it was running."
         run.ended_at = timezone.now()
@@ -110,7 +113,7 @@ def import_run(owner: User, data: bytes, file_name: str) -> Run:
     """A new run of `owner`'s: whole and checked, or not at all."""
     check_size(file_name, len(data))
     with (
-        reading(file_name, "a Policyscope run file"),
+        reading(file_name, "a Policyscope run file", but=OperationalError),
         _naming_the_first_fault(),
         transaction.atomic(),
     ):

@@ -14,6 +14,7 @@ from synth_engine.errors import PolicyscopeError
 from synth_engine.language.dsl import dsl_text
 from synth_engine.oracles.program import ProgramOracle
 from webapp.accounts import access
+from webapp.dashboard.once import once
 from webapp.dsls.library import unused_name
 from webapp.dsls.models import NAME_LENGTH, StoredDsl
 from webapp.inspector.models import SavedEdit
@@ -37,10 +38,11 @@ class ImportForm(forms.Form):
 def export(request: HttpRequest, pk: int) -> FileResponse:
     """For the owner alone: the file holds the oracle's weights."""
     run = access.owned(request, Run, pk)
-    return attachment(export_run(run), run.name, EXTENSION)
+    return attachment(export_run(run, request.GET.get("notes") == "1"), run.name, EXTENSION)
 
 
 @require_http_methods(["GET", "POST"])
+@once
 def import_page(request: HttpRequest) -> HttpResponse:
     form = ImportForm(request.POST, request.FILES) if request.method == "POST" else ImportForm()
     if form.is_valid():
@@ -53,6 +55,7 @@ def import_page(request: HttpRequest) -> HttpResponse:
 
 
 @require_POST
+@once
 def copy_program(request: HttpRequest, pk: int) -> HttpResponse:
     """The program that the page's query selects becomes one of the visitor's own oracles."""
     run = access.readable(request, Run.objects.exclude(env_id=""), pk)
@@ -79,6 +82,7 @@ def _selected_program(request: HttpRequest, run: Run) -> str:
 
 
 @require_POST
+@once
 def copy_dsl(request: HttpRequest, pk: int) -> HttpResponse:
     run, user = (
         access.readable(request, Run.objects.exclude(dsl_text=""), pk),

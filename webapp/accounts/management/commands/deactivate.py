@@ -3,12 +3,12 @@ from typing import Any
 
 from synth_engine.errors import PolicyscopeError
 from webapp.accounts.owner import OWNER_NAME, account_named
-from webapp.commands import ProductCommand
+from webapp.runs.commands import DataCommand
 from webapp.runs.launching import stop
 from webapp.runs.models import ACTIVE, Run
 
 
-class Command(ProductCommand):
+class Command(DataCommand):
     help = "Shut an account out and stop its runs. Nothing is deleted."
 
     def add_arguments(self, parser: ArgumentParser) -> None:

@@ -2,6 +2,7 @@ import signal
 import socket
 import threading
 from argparse import ArgumentParser
+from contextlib import suppress
 from importlib import import_module
 from typing import Any
 
@@ -12,6 +13,7 @@ from synth_engine.errors import PolicyscopeError
 from webapp.accounts.owner import owner_account, sign_in_path
 from webapp.commands import ProductCommand
 from webapp.runs.children import start_template
+from webapp.runs.disk import keep_reserve
 from webapp.runs.front import Front
 from webapp.runs.queue import recover_expired
 from webapp.runs.supervisor import Supervisor
@@ -37,13 +39,16 @@ class Command(ProductCommand):
         listener = listen(host, port)
         address = public_address(host, listener.getsockname()[1])
         link = address + sign_in_path(owner_account())
+        # For `signin`.
+        with suppress(OSError):
+            settings.ADDRESS_FILE.write_text(address)
         signal.signal(signal.SIGTERM, signal.default_int_handler)
         closing = threading.Event()
         start_template(["webapp.runs.pages", settings.ROOT_URLCONF])
         front = Front()
         supervisor = None if no_worker else Supervisor()
         chores = [front.retire_idle, *([supervisor.revive] if supervisor else []), recover_expired]
-        sweeper = start_sweeping(closing, *chores)
+        sweeper = start_sweeping(closing, *chores, keep_reserve)
         try:
             server = make_server(listener, front)
             self.stdout.write(f"Policyscope is running. Sign in within an hour at\n\n  {link}\n")
@@ -55,6 +60,7 @@ class Command(ProductCommand):
             pass
         finally:
             closing.set()
+            settings.ADDRESS_FILE.unlink(missing_ok=True)
             front.close()
             sweeper.join()
             if supervisor:

@@ -2,11 +2,11 @@ from argparse import ArgumentParser
 from pathlib import Path
 from typing import Any
 
-from webapp.commands import ProductCommand
+from webapp.runs.commands import DataCommand
 from webapp.sharing.backup import back_up
 
 
-class Command(ProductCommand):
+class Command(DataCommand):
     help = "Write every account, oracle, DSL and run to one file. The server can keep running."
 
     def add_arguments(self, parser: ArgumentParser) -> None:
