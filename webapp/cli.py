@@ -34,6 +34,10 @@ def main() -> None:
     gc.set_threshold(50_000)
     atexit.register(gc.freeze)
 
+    from webapp.runs.guardian import guard
+
+    guard(sys.argv[1])
+
     import django
     from django.core.exceptions import ImproperlyConfigured
     from django.core.management import execute_from_command_line

@@ -3,9 +3,10 @@
 import json
 from typing import Any
 
-from django.core.management import BaseCommand, CommandError
+from django.core.management import BaseCommand, CommandError, CommandParser
 from django.db import OperationalError
 
+from synth_engine.envs.modules import add_modules
 from synth_engine.errors import PolicyscopeError
 from webapp.database import prepare_database
 
@@ -25,8 +26,23 @@ class ProductCommand(BaseCommand):
         "--force-color",
     }
 
+    def create_parser(self, prog_name: str, subcommand: str, **kwargs: Any) -> CommandParser:
+        parser = super().create_parser(prog_name, subcommand, **kwargs)
+        parser.add_argument(
+            "--env-module",
+            action="append",
+            default=[],
+            metavar="FILE|MODULE",
+            help="A .py file or a module with environments of your own. May be repeated.",
+        )
+        return parser
+
+    def run_from_argv(self, argv: list[str]) -> None:
+        super().run_from_argv(argv[:2] + _joined(argv[2:], self.create_parser(*argv[:2])))
+
     def execute(self, *args: Any, **options: Any) -> str | None:
         try:
+            add_modules(options.get("env_module", ()))
             prepare_database()
             return super().execute(*args, **options)
         except PolicyscopeError as error:
@@ -36,3 +52,16 @@ class ProductCommand(BaseCommand):
 
     def write_json(self, result: dict[str, Any]) -> None:
         self.stdout.write(json.dumps(result, allow_nan=False))
+
+
+def _joined(arguments: list[str], parser: CommandParser) -> list[str]:
+    """argparse would take a value such as `-6*sin_theta` for an option, unless `=` joins them."""
+    options, joined = parser._option_string_actions, [""]
+    for argument in arguments:
+        wants_value = joined[-1] in options and options[joined[-1]].nargs is None
+        is_negative = argument.startswith("-") and not argument.startswith("--")
+        if wants_value and is_negative and argument not in options:
+            joined[-1] += f"={argument}"
+        else:
+            joined.append(argument)
+    return joined[1:]

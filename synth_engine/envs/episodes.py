@@ -43,6 +43,9 @@ MOST_PROCESSES = 16
 
 AnyPolicy = Policy | PolicyWithMemory
 Scenarios = Iterable[int | Scenario]
+_Job = tuple[AnyPolicy, list[Scenario]]
+# The tasks that other processes cannot make, such as those that hold a connection.
+_bound_here: set[str] = set()
 
 
 class Detail(NamedTuple):
@@ -144,20 +147,14 @@ def play_many(
     lists = (
         list(map(as_scenarios, given)) if own_scenarios else [as_scenarios(given)] * len(policies)
     )
-    jobs: list[tuple[AnyPolicy, list[Scenario]]] = []
+    jobs: list[_Job] = []
     ends = []
     for policy, own in zip(policies, lists, strict=True):
         _check_count(len(own))
         size = 1 if _plays_alone(request, policy, own) else block
         jobs += [(policy, own[first : first + size]) for first in range(0, len(own), size)]
         ends.append(len(jobs))
-    processes = processes_for(policies, threads)
-    if processes > 1 and len(jobs) > 1:
-        from synth_engine.envs.pool import run_jobs
-
-        parts = run_jobs(_play_blocks, request, jobs, processes, should_stop)
-    else:
-        parts = _play_blocks(request, jobs, should_stop)
+    parts = _play_anywhere(request, jobs, processes_for(policies, threads), should_stop)
     spans = zip([0, *ends], ends, strict=False)
     return [_join(parts[first:end]) for first, end in spans if end <= len(parts)]
 
@@ -191,9 +188,22 @@ def _plays_alone(request: _Request, policy: AnyPolicy, scenarios: list[Scenario]
     return is_one_at_a_time(policy)
 
 
+def _play_anywhere(
+    request: _Request, jobs: Sequence[_Job], processes: int, should_stop: StopCheck
+) -> list[Episodes]:
+    if processes > 1 and len(jobs) > 1 and request.task.key not in _bound_here:
+        from synth_engine.envs.pool import NotPortable, run_jobs
+
+        try:
+            return run_jobs(_play_blocks, request, jobs, processes, should_stop)
+        except NotPortable:
+            _bound_here.add(request.task.key)
+    return _play_blocks(request, jobs, should_stop)
+
+
 def _play_blocks(
     request: _Request,
-    jobs: Sequence[tuple[AnyPolicy, list[Scenario]]],
+    jobs: Sequence[_Job],
     should_stop: StopCheck = never_stop,
 ) -> list[Episodes]:
     parts: list[Episodes] = []

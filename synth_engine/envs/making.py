@@ -113,7 +113,9 @@ def lengths(env: Env, factory: Factory, given: int | None) -> tuple[int, int]:
         given = given or env.get_wrapper_attr("horizon")
     stated = time_limits(env) + ([given] if given else [])
     most = min([*stated, limits.EPISODE_STEPS])
-    above = itertools.takewhile(lambda each: type(each) is not gym.wrappers.TimeLimit, layers(env)[::-1])
+    above = itertools.takewhile(
+        lambda each: type(each) is not gym.wrappers.TimeLimit, layers(env)[::-1]
+    )
     if given or all(isinstance(wrapper, _STEP_FOR_STEP) for wrapper in above):
         return most, most
     # The environment ends its own episodes, if at all; or a wrapper may repeat or skip steps.

@@ -34,7 +34,9 @@ def _located(entry: str) -> str:
     if not is_path(entry):
         # A module in the current folder is what its user means, though Python does not look there.
         local = [Path(f"{entry}.py"), Path(entry, "__init__.py")]
-        entry = f"{entry}.py" if local[0].is_file() else f"./{entry}" if local[1].is_file() else entry
+        entry = (
+            f"{entry}.py" if local[0].is_file() else f"./{entry}" if local[1].is_file() else entry
+        )
     if not is_path(entry):
         return entry
     path = Path(entry).expanduser().resolve()

@@ -75,7 +75,9 @@ def input_names(env: Any, factory: Factory) -> tuple[Input, ...]:
     if isinstance(space, Discrete):
         return tuple(replace(each, digit=each.digit or (1, None)) for each in _states(env, factory))
     names, paths = _observation_names(env, factory), spaces.paths(space)
-    names = [name if name[0] else _key_name(space, path) for name, path in zip(names, paths, strict=True)]
+    names = [
+        name if name[0] else _key_name(space, path) for name, path in zip(names, paths, strict=True)
+    ]
     return tuple(
         Input(name, index, symbol, path=None if spaces.is_flat(space) else paths[index])
         for index, (name, symbol) in enumerate(_distinct(names, lambda index: f"x{index + 1}"))
@@ -192,7 +194,9 @@ def _is_transparent(env: Any, depth: int) -> bool:
 
 def _known(env: Any) -> _Names:
     """A subclass keeps the names of Gymnasium's class."""
-    ours = (kind for kind in type(env.unwrapped).__mro__ if kind.__module__.startswith("gymnasium."))
+    ours = (
+        kind for kind in type(env.unwrapped).__mro__ if kind.__module__.startswith("gymnasium.")
+    )
     return _BY_CLASS.get(next(ours).__name__, _Names())
 
 

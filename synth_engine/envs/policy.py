@@ -2,11 +2,8 @@
 
 from __future__ import annotations
 
-import math
 from collections.abc import Callable
 from functools import cached_property
-from operator import itemgetter
-from types import SimpleNamespace
 from typing import Any, Protocol, cast
 
 import numpy as np
@@ -14,15 +11,12 @@ import numpy as np
 from synth_engine.arrays import Array
 from synth_engine.envs.spaces import unflattener
 from synth_engine.envs.straight_line import ActOnce, starter
-from synth_engine.language.lowering import lower
-from synth_engine.language.program import Program
-from synth_engine.language.units import units
 from synth_engine.envs.task import Task
 from synth_engine.language.dsl import Dsl
-from synth_engine.language.evaluation import compile_term, components, evaluate
-from synth_engine.language.inlining import inline
-from synth_engine.language.primitives import PRIMITIVES
-from synth_engine.language.terms import Apply, Name, Term
+from synth_engine.language.lowering import lower
+from synth_engine.language.program import Program
+from synth_engine.language.terms import Term
+from synth_engine.language.units import units
 
 # Takes the rows of the episodes still running, and their numbers in the batch.
 Actor = Callable[[Array, Array], Array]

@@ -2,9 +2,12 @@
 
 from __future__ import annotations
 
+import io
+import pickle
 import signal
+import sys
 from collections.abc import Callable, Sequence
-from concurrent.futures import wait
+from concurrent.futures import Future, wait
 from functools import lru_cache
 from typing import Any, TypeVar
 
@@ -12,6 +15,7 @@ import cloudpickle
 from loky import get_reusable_executor
 from loky.process_executor import BrokenProcessPool
 
+from synth_engine.envs import watchdog
 from synth_engine.envs.watch import EnvironmentFault
 from synth_engine.records import StopCheck
 
@@ -24,22 +28,31 @@ IDLE_SECONDS = 60
 _MOST_JOBS_AT_ONCE = 16
 _ONE_THREAD = {"OMP_NUM_THREADS": "1", "OPENBLAS_NUM_THREADS": "1", "MKL_NUM_THREADS": "1"}
 
+# In a worker: what the present jobs share.
+_shared: tuple[Any, ...] = ()
+
+
+class NotPortable(Exception):
+    """What the jobs share cannot be sent to another process."""
+
 
 def run_jobs(
     function: Callable[[Any, Sequence[Job]], list[Result]],
-    shared: Any,
+    shared: tuple[Any, ...],
     jobs: Sequence[Job],
     processes: int,
     should_stop: StopCheck,
 ) -> list[Result]:
     """`function(shared, jobs)`, a batch at a time. After a stop, only the leading results."""
     executor = get_reusable_executor(
-        processes, timeout=IDLE_SECONDS, initializer=_ignore_interrupts, env=_ONE_THREAD
+        processes, timeout=IDLE_SECONDS, initializer=_begin_worker, env=_ONE_THREAD
     )
-    packed = cloudpickle.dumps(shared)
-    futures = [executor.submit(_run, function, packed, each) for each in _batches(jobs, processes)]
+    common = _pack(shared)
+    futures: list[Future[list[Result]]] = []
     results: list[Result] = []
     try:
+        for batch in _batches(jobs, processes):
+            futures.append(executor.submit(_run, function, sys.path, common, _pack(batch, shared)))
         for future in futures:
             while not future.done():
                 if should_stop():
@@ -47,7 +60,8 @@ def run_jobs(
                 wait([future], POLL_SECONDS)
             results += future.result()
     except BrokenProcessPool as error:
-        raise EnvironmentFault("The environment crashed the process that played it.") from error
+        cause = watchdog.cause() or "The environment crashed the process that played it."
+        raise EnvironmentFault(cause) from error
     finally:
         for future in futures:
             future.cancel()
@@ -64,15 +78,45 @@ def _batches(jobs: Sequence[Job], processes: int) -> list[Sequence[Job]]:
     return batches
 
 
-def _run(function: Callable[..., list[Result]], packed: bytes, jobs: Sequence[Any]) -> list[Result]:
-    return function(_unpack(packed), jobs)
+def _pack(value: Any, shared: tuple[Any, ...] = ()) -> bytes:
+    """Every policy holds its task, which is far larger. It travels once, as the first shared."""
+
+    class Pickler(cloudpickle.Pickler):
+        def reducer_override(self, part: Any) -> Any:
+            is_shared = bool(shared) and part is shared[0]
+            return (_first_shared, ()) if is_shared else super().reducer_override(part)
+
+    try:
+        Pickler(file := io.BytesIO()).dump(value)
+    except Exception as error:
+        raise NotPortable from error
+    return file.getvalue()
+
+
+def _run(
+    function: Callable[..., list[Result]], path: list[str], common: bytes, batch: bytes
+) -> list[Result]:
+    global _shared
+    # The environment's module may have become importable since this worker started.
+    sys.path += [folder for folder in path if folder not in sys.path]
+    try:
+        _shared = _unpack(common)
+        jobs = pickle.loads(batch)
+    except Exception as error:
+        raise NotPortable from error
+    return function(_shared, jobs)
+
+
+def _first_shared() -> Any:
+    return _shared[0]
 
 
 @lru_cache(maxsize=4)
 def _unpack(packed: bytes) -> Any:
-    return cloudpickle.loads(packed)
+    return pickle.loads(packed)
 
 
-def _ignore_interrupts() -> None:
+def _begin_worker() -> None:
     # Ctrl-C reaches the whole process group, and means only that the search should wind up.
     signal.signal(signal.SIGINT, signal.SIG_IGN)
+    watchdog.start()

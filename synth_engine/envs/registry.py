@@ -7,15 +7,14 @@ import importlib
 import importlib.util
 import os
 import sys
+from functools import cache
 from pathlib import Path
 from typing import Any, TypeGuard
 
 import gymnasium as gym
-from functools import cache
-
 from gymnasium.envs.registration import EnvSpec, register, registry
 
-from synth_engine.envs import watch
+from synth_engine.envs import watch, watchdog
 from synth_engine.envs.modules import MODULES_SETTING, is_path, module_entries
 from synth_engine.errors import PolicyscopeError
 
@@ -59,7 +58,8 @@ def _family(env_id: str) -> str:
 @cache
 def _import_modules(setting: str) -> None:
     for entry in module_entries(setting):
-        with watch.inside(f"{MODULES_SETTING} names {entry}, which cannot be imported"):
+        failure = f"{MODULES_SETTING} names {entry}, which cannot be imported"
+        with watchdog.making(entry), watch.inside(failure):
             if is_path(entry):
                 _import_file(Path(entry).expanduser().resolve())
             else:
@@ -75,7 +75,9 @@ def _import_file(path: Path) -> None:
         sys.path.append(str(path.parent))
     importlib.invalidate_caches()
     found = None if "." in name else importlib.util.find_spec(name)
-    if not (found and found.origin and Path(found.origin).resolve() in (path, path / "__init__.py")):
+    if not (
+        found and found.origin and Path(found.origin).resolve() in (path, path / "__init__.py")
+    ):
         raise PolicyscopeError(
             f"{path} cannot be imported as {name}: Python has another module of that name, or "
             "allows no such name. Rename it."
@@ -89,4 +91,6 @@ def _import_file(path: Path) -> None:
 
 
 def _is_environment(kind: object) -> TypeGuard[type[gym.Env[Any, Any]]]:
-    return isinstance(kind, type) and issubclass(kind, gym.Env) and not issubclass(kind, gym.Wrapper)
+    return (
+        isinstance(kind, type) and issubclass(kind, gym.Env) and not issubclass(kind, gym.Wrapper)
+    )

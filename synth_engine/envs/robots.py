@@ -89,7 +89,9 @@ def correlations(left: Array, right: Array) -> Array:
     with np.errstate(all="ignore"):
         a, b = ((x - x.mean(axis=0)) / x.std(axis=0) for x in (left * 1.0, right * 1.0))
     a, b = (np.nan_to_num(x, posinf=0, neginf=0) for x in (a, b))
-    return np.asarray((a * (np.ptp(left, axis=0) > 0)).T @ (b * (np.ptp(right, axis=0) > 0)) / len(a))
+    return np.asarray(
+        (a * (np.ptp(left, axis=0) > 0)).T @ (b * (np.ptp(right, axis=0) > 0)) / len(a)
+    )
 
 
 def _observations(env: Any, fields: list[str]) -> Iterator[Any]:

@@ -57,16 +57,12 @@ class Episode:
             self._waiting.append(chosen)
             chosen = self._waiting.popleft() if self.steps >= delay else self._waiting[0]
         action = self._to_action(chosen)
-        pulse = watch.pulse
-        pulse[0] += 1
         try:
             observation, reward, terminated, truncated, self.info = self.env.step(action)
             self.reward, self.terminated = _number(reward), bool(terminated)
             row = spaces.flatten(self.task.observation_space, observation)
         except (Exception, SystemExit) as error:
             raise self._fault(error) from error
-        finally:
-            pulse[0] += 1
         self.steps += 1
         self.done = self.terminated or bool(truncated) or self.steps >= self.task.step_limit
         if not math.isfinite(self.reward):
@@ -79,12 +75,11 @@ class Episode:
         The search spends its time here. `act` takes the row as a list and gives what `env.step`
         takes, so that next to nothing is added to the environment's own cost.
         """
-        step, pulse, space = self.env.step, watch.pulse, self.task.observation_space
+        step, space = self.env.step, self.task.observation_space
         flat, ndarray, rewards = spaces.is_flat(space), np.ndarray, []
         row, columns = self.observation.tolist(), self.task.columns
         for steps in range(self.steps, horizon):
             action = act(row)
-            pulse[0] += 1
             try:
                 seen, reward, terminated, truncated, _ = step(action)
                 rewards.append(float(reward) if type(reward) is not ndarray else _number(reward))
@@ -95,8 +90,6 @@ class Episode:
             except (Exception, SystemExit) as error:
                 self.steps = steps
                 raise self._fault(error) from error
-            finally:
-                pulse[0] += 1
             if total - total or len(row) != columns:
                 self.steps = steps + 1
                 if not math.isfinite(rewards[-1]):

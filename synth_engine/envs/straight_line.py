@@ -104,7 +104,9 @@ def _reading(variable: Input) -> str:
 
 def _action(y: _Value, low: float, high: float, offset: float, factor: float, whole: bool) -> str:
     for_nan = min(max(0.0, low), high)
-    text = f"({low} if {y} < {low} else {high} if {y} > {high} else {y} if {y} == {y} else {for_nan})"
+    text = (
+        f"({low} if {y} < {low} else {high} if {y} > {high} else {y} if {y} == {y} else {for_nan})"
+    )
     text = f"round{text}" if whole else text
     return text if (offset, factor) == (0, 1) else f"{offset} + {factor} * {text}"
 

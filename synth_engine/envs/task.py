@@ -17,14 +17,14 @@ from gymnasium.spaces import Box, Discrete
 
 from synth_engine import limits
 from synth_engine.arrays import Array
-from synth_engine.envs import making, names, spaces, watch, wrappers
-from synth_engine.envs.making import HORIZON_ARGUMENT as HORIZON_ARGUMENT
-from synth_engine.language.dsl import Dsl
-from synth_engine.language.units import Units, units
+from synth_engine.envs import making, names, spaces, watch, watchdog, wrappers
 from synth_engine.envs.attributes import numbers_in
+from synth_engine.envs.making import HORIZON_ARGUMENT as HORIZON_ARGUMENT
 from synth_engine.envs.registry import TABLE_ID, find_spec
 from synth_engine.errors import LimitError, PolicyscopeError
+from synth_engine.language.dsl import Dsl
 from synth_engine.language.signature import Output, Signature
+from synth_engine.language.units import Units, units
 
 if TYPE_CHECKING:
     from synth_engine.envs.simulators import Simulator
@@ -72,7 +72,11 @@ class Task:
         from synth_engine.envs.simulators import SIMULATORS
 
         simulator = SIMULATORS.get(self.env_id)
-        if simulator and self.reusable and set(self.kwargs) <= {*simulator.parameters, HORIZON_ARGUMENT}:
+        if (
+            simulator
+            and self.reusable
+            and set(self.kwargs) <= {*simulator.parameters, HORIZON_ARGUMENT}
+        ):
             return simulator
         return None
 
@@ -162,7 +166,10 @@ def as_task(env: Any, kwargs: Mapping[str, Any] | None = None) -> Task:
             "or a function that makes it."
         )
     spec, source = made.unwrapped.spec, Snapshot(env) if isinstance(env, gym.Env) else env
-    name, maker = spec.id if spec else type(made.unwrapped).__name__, making.Maker(source, given | own)
+    name, maker = (
+        spec.id if spec else type(made.unwrapped).__name__,
+        making.Maker(source, given | own),
+    )
     return task_of(name, maker, None, given | own, f"{name} {uuid.uuid4().hex}")
 
 
@@ -230,7 +237,8 @@ def _registered_task(env_id: str, kwargs_text: str) -> Task:
     _check_own_arguments(kwargs)
     digest = hashlib.sha256(kwargs_text.encode()).hexdigest()
     maker = making.Maker(find_spec(env_id), kwargs)
-    return task_of(env_id, maker, None, kwargs, f"{env_id} {digest}")
+    with watchdog.making(key := f"{env_id} {digest}"):
+        return task_of(env_id, maker, None, kwargs, key)
 
 
 def _check_own_arguments(kwargs: Mapping[str, Any]) -> None:
@@ -260,7 +268,9 @@ def _check_observations(env_id: str, space: spaces.Space) -> None:
     if not leaves:
         raise PolicyscopeError(f"{env_id} has no observations.")
     if (count := leaves[-1].columns.stop) > limits.OBSERVATIONS:
-        raise LimitError(f"{env_id} has {count:,} observations; the limit is {limits.OBSERVATIONS}.")
+        raise LimitError(
+            f"{env_id} has {count:,} observations; the limit is {limits.OBSERVATIONS}."
+        )
 
 
 def _is_image(space: Any) -> bool:
@@ -274,8 +284,8 @@ def _is_image(space: Any) -> bool:
 def _check_actions(env_id: str, space: spaces.Space) -> None:
     if not isinstance(space, spaces.NUMERIC):
         raise PolicyscopeError(
-            f"The actions of {env_id} are a {type(space).__name__}. Programs drive a Box, Discrete, "
-            "MultiDiscrete or MultiBinary space."
+            f"The actions of {env_id} are a {type(space).__name__}. Programs drive a Box, "
+            "Discrete, MultiDiscrete or MultiBinary space."
         )
     count = int(space.n) if isinstance(space, Discrete) else spaces.leaves(space)[0].columns.stop
     if count > limits.ACTIONS:

@@ -11,9 +11,11 @@ from dataclasses import dataclass
 from typing import Any, NamedTuple
 
 import numpy as np
+from gymnasium.wrappers import NormalizeObservation
 
 from synth_engine.arrays import Array
 from synth_engine.envs import spaces
+from synth_engine.envs.attributes import layers
 from synth_engine.envs.robots import correlations
 from synth_engine.envs.wrappers import MOST_FRAMES
 
@@ -21,7 +23,7 @@ _STEPS = 48
 # Enough to tell apart columns that are equal or constant.
 _JITTER = 0.01
 _SAME = 1 - 1e-7
-# A column that keeps its place keeps its name if it is clipped, noisy or normalised as it goes.
+# A column that keeps its place keeps its name if it is only clipped or noisy.
 _ALIKE = 0.85
 
 
@@ -29,8 +31,6 @@ class Source(NamedTuple):
     column: int
     # How many steps ago.
     lag: int = 0
-
-
 
 
 @dataclass(frozen=True)
@@ -56,6 +56,9 @@ def watch_observations(env: Any, layer: Any) -> Passage:
 
         return call
 
+    for wrapper in layers(env):
+        if isinstance(wrapper, NormalizeObservation):
+            wrapper.update_running_mean = False
     layer.reset, layer.step = watched(layer.reset), watched(layer.step)
     # A stack of frames has to fill first.
     count = _STEPS + min(len(spaces.paths(env.observation_space)), MOST_FRAMES)
@@ -130,4 +133,6 @@ def _jittered(value: Any, rng: np.random.Generator) -> Any:
         return tuple(_jittered(part, rng) for part in value)
     if not (isinstance(value, np.ndarray) and value.dtype.kind == "f"):
         return value
-    return (value + _JITTER * (1 + np.abs(value)) * rng.normal(size=value.shape)).astype(value.dtype)
+    return (value + _JITTER * (1 + np.abs(value)) * rng.normal(size=value.shape)).astype(
+        value.dtype
+    )

@@ -1,8 +1,4 @@
-"""When an environment's own code is running, and what to say when it goes wrong.
-
-`pulse[0]` goes up by one on the way into an environment and by one on the way out. So a supervisor
-that finds the same odd number twice knows that one call has lasted all that time.
-"""
+"""What to say when an environment's own code raises or exits. `watchdog` sees to worse."""
 
 from __future__ import annotations
 
@@ -10,37 +6,23 @@ import traceback
 from collections.abc import Iterator
 from contextlib import contextmanager
 from pathlib import Path
-from typing import Any
 
 from synth_engine.errors import PolicyscopeError
-
-pulse: Any = [0]
 
 
 class EnvironmentFault(PolicyscopeError):
     """The environment's code raised, exited, crashed or gave what is no number."""
 
 
-def report_to(counter: Any) -> None:
-    """Count in `counter[0]` from now on, such as a view of memory that a supervisor shares."""
-    global pulse
-    pulse = counter
-
-
 @contextmanager
 def inside(what: str) -> Iterator[None]:
     """Around a call of an environment's code. `what` begins the message: "Tank-v0 failed"."""
-    counter = pulse
-    outermost = not counter[0] & 1
-    counter[0] += outermost
     try:
         yield
     except PolicyscopeError:
         raise
     except (Exception, SystemExit) as error:
         raise fault(what, error) from error
-    finally:
-        counter[0] += outermost and counter[0] & 1
 
 
 def fault(what: str, error: BaseException) -> EnvironmentFault:

@@ -57,7 +57,10 @@ class TimeFeature(gym.Wrapper[Any, Any, Any, Any]):
     def timed(self, observation: Any) -> Any:
         left = np.array([1 - self.steps / self.limit], self.dtype)
         if self.in_part:
-            return {**observation, "observation": np.concatenate((observation["observation"], left))}
+            return {
+                **observation,
+                "observation": np.concatenate((observation["observation"], left)),
+            }
         return np.concatenate((observation, left))
 
 

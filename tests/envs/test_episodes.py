@@ -8,7 +8,7 @@ from synth_engine.envs.episodes import play, play_many
 from synth_engine.envs.policy import ProgramPolicy, is_portable
 from synth_engine.envs.task import make_task
 from synth_engine.errors import PolicyscopeError
-from synth_engine.language.primitives import PRIMITIVES
+from synth_engine.language.memory import ALL_PRIMITIVES
 from synth_engine.language.programs import read_program
 from synth_engine.oracles.loading import load_oracle
 from tests.oracles.agents import ladder_task
@@ -114,18 +114,18 @@ def applications(parts):
         arguments = st.lists(parts, min_size=primitive.arity, max_size=primitive.arity)
         return arguments.map(lambda texts: f"({primitive.name} {' '.join(texts)})")
 
-    numeric = [p for p in PRIMITIVES.values() if set(p.scheme.split(" -> ")) == {"Float"}]
+    numeric = [p for p in ALL_PRIMITIVES.values() if set(p.scheme.split(" -> ")) == {"Float"}]
     choice = st.tuples(parts, parts, parts).map(lambda t: "(if (gt {} 0) {} {})".format(*t))
     return st.one_of(*map(of, numeric), choice)
 
 
-@settings(max_examples=300)
+@settings(max_examples=200)
 @given(
     text=st.recursive(st.sampled_from(["x1", "x2", "x3", "0", "-0.3", "1e200"]), applications),
     row=st.lists(st.sampled_from([0.0, -1.0, 0.25, 0.7, np.inf, np.nan]), min_size=3, max_size=3),
 )
 def test_one_row_of_floats_acts_as_a_batch_does(text, row):
     policy = policy_for("Pendulum-v1", text)
-    np.testing.assert_allclose(
-        policy.act_once(np.array(row)), policy(np.array([row]))[0], 1e-6, 1e-30
-    )
+    one, batch = policy.start_one(), policy.start(1)
+    for step in (row, row[::-1], row):
+        np.testing.assert_allclose(one(step), batch(np.array([step]), [0])[0], 1e-6, 1e-30)

@@ -25,7 +25,7 @@ def names_of(task):
 
 def test_every_offered_environment_has_real_distinct_names():
     tasks = [task for task in available_tasks() if task.env_id[0].isupper()]
-    # MuJoCo is no dependency, and its variables are only numbered.
+    # A few of the robots' observations are no quantity of MuJoCo's own.
     tasks = [task for task in tasks if "mujoco" not in str(gym.spec(task.env_id).entry_point)]
     assert {"Pendulum-v1", "BipedalWalker-v3", "Taxi-v4"} <= {task.env_id for task in tasks}
     for task in tasks:
@@ -82,7 +82,7 @@ def test_an_id_is_found_whatever_its_case():
         ("LunarLander-v2", None, "Use LunarLander-v3"),
         ("Pendulum", None, "Use Pendulum-v1"),
         ("Pendulm-v1", None, "Did you mean Pendulum-v1"),
-        ("Blackjack-v1", None, "observations of Blackjack-v1 are a Tuple"),
+        ("CarRacing-v3", None, "is an image of 96×96×3"),
         ("Pendulum-v1", {"gravity": 3}, "unexpected keyword argument 'gravity'"),
         ("Pendulum-v1", {"g": "low"}, 'does not run with {"g": "low"}'),
         ("Pendulum-v1", {"g": float("nan")}, "plain JSON"),
@@ -120,7 +120,7 @@ from synth_engine.envs.task import make_task
 from synth_engine.oracles.program import ProgramOracle
 task = make_task("WaterTank-v0", {"leak": 0.3})
 check_env(task.factory(), skip_render_check=True)
-for text in ("10 * (target - level)", "-1"):
+for text in ("10 * (target - level)", "0"):
     print(play(task, ProgramOracle(task, text).act, range(60), threads=2).returns.mean())
 """
     path = os.pathsep.join([str(EXAMPLE), str(EXAMPLE.parents[1])])
