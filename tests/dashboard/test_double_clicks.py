@@ -1,4 +1,6 @@
+import subprocess
 from concurrent.futures import ThreadPoolExecutor
+from datetime import timedelta
 
 import pytest
 import requests
@@ -40,3 +42,10 @@ def test_a_form_that_was_changed_or_is_sent_later_starts_another(signed_in):
 def test_a_refused_form_is_refused_again(signed_in):
     for _ in range(2):
         assert "Did you mean" in signed_in.post("/oracles/train/", FORM | {"env": "CarPole"}).text
+
+
+def test_a_repeat_does_not_wait_for_a_process_that_has_died(signed_in):
+    signed_in.post("/oracles/train/", FORM)
+    with subprocess.Popen(["true"]) as ended:
+        Submission.objects.update(location="", pid=ended.pid, expires=timezone.now() + timedelta(1))
+    assert signed_in.post("/oracles/train/", FORM).status_code == 302

@@ -20,6 +20,9 @@ class Submission(models.Model):
 
     fingerprint = models.CharField(max_length=64, primary_key=True)
     expires = models.DateTimeField()
+    # The process that answers it.
+    host = models.CharField(max_length=255, default="")
+    pid = models.PositiveIntegerField(default=0)
     # Where the answer led, and who was signed in after it.
     location = models.TextField(blank=True)
     user = models.ForeignKey(User, models.CASCADE, null=True, related_name="+")

@@ -2,6 +2,8 @@
 
 from __future__ import annotations
 
+import os
+import socket
 import time
 from collections.abc import Callable
 from datetime import timedelta
@@ -19,7 +21,7 @@ View = Callable[..., HttpResponse]
 
 # The same form sent later than this after its answer is meant to be sent again.
 REPEAT_WINDOW = timedelta(seconds=10)
-# After this, the process that took the first submission is presumed dead.
+# After this, a process elsewhere that took the first submission is presumed dead.
 LONGEST_ANSWER = timedelta(minutes=5)
 _PAUSE_SECONDS = 0.1
 _BACKEND = "django.contrib.auth.backends.ModelBackend"
@@ -59,14 +61,25 @@ def _fingerprint(request: HttpRequest) -> str:
 
 def _claim(fingerprint: str) -> Submission:
     """A new submission for the caller to answer, or an earlier one that has its answer."""
+    host = socket.gethostname()
     while True:
         Submission.objects.filter(expires__lt=timezone.now()).delete()
-        submission, is_first = Submission.objects.get_or_create(
-            pk=fingerprint, defaults={"expires": timezone.now() + LONGEST_ANSWER}
-        )
+        claim = {"expires": timezone.now() + LONGEST_ANSWER, "host": host, "pid": os.getpid()}
+        submission, is_first = Submission.objects.get_or_create(pk=fingerprint, defaults=claim)
         if is_first or submission.location:
             return submission
+        # An environment that crashes takes the page's process with it.
+        if submission.host == host and not _is_running(submission.pid):
+            Submission.objects.filter(pk=fingerprint, pid=submission.pid, location="").delete()
         time.sleep(_PAUSE_SECONDS)
+
+
+def _is_running(pid: int) -> bool:
+    try:
+        os.kill(pid, 0)
+    except OSError:
+        return False
+    return True
 
 
 def _settle(submission: Submission, request: HttpRequest) -> None:
