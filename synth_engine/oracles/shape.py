@@ -140,7 +140,9 @@ class Spaces(Shape):
         space = task.observation_space
         if isinstance(self.observations, Box):
             space = flatten_space(space)
-        return self.frames(task) > 1 or _close(_ends(self.observations), _ends(space))
+        # Stacks of frames differ in the order of their bounds.
+        saved, own = (np.sort(_ends(each)) for each in (self.observations, space))
+        return self.frames(task) > 1 or _close(saved, own)
 
     def sign_of_scaling(self, task: Task) -> str:
         """The Gymnasium wrapper that seems to have scaled its observations, if any does."""

@@ -1,12 +1,15 @@
 """Agents and environments made for the tests."""
 
+import copy
 import io
 import json
 import zipfile
+from functools import partial
 
 import gymnasium as gym
 import numpy as np
 
+from synth_engine.envs.episodes import play
 from synth_engine.envs.task import task_of
 
 
@@ -112,3 +115,40 @@ def constant_graph(values, last="Identity", inputs=3, batch="rows", outputs=("ac
         weights,
     )
     return helper.make_model(graph, ir_version=8, opset_imports=[helper.make_opsetid("", 17)])
+
+
+class Panel(gym.Env):
+    """Shows random readings from one space, takes actions from another, and pays their sum."""
+
+    def __init__(self, observations, actions):
+        self.observation_space, self.action_space = copy.deepcopy((observations, actions))
+
+    def reset(self, *, seed=None, options=None):
+        self.observation_space.seed(seed)
+        return self.observation_space.sample(), {}
+
+    def step(self, action):
+        return self.observation_space.sample(), float(np.sum(action)), False, False, {}
+
+
+def panel_task(observations, actions):
+    key = f"{observations} {actions}"
+    return task_of("Panel-v0", partial(Panel, observations, actions), horizon=12, key=key)
+
+
+def predicted_actions(model, env, seeds=(0, 1, 2)):
+    """What Stable-Baselines3 does in a vector environment of one, episode after episode."""
+    actions = []
+    for seed in seeds:
+        env.seed(seed)
+        observations, state, done = env.reset(), None, False
+        while not done:
+            action, state = model.predict(observations, state, deterministic=True)
+            actions.append(np.ravel(action))
+            observations, _, (done,), _ = env.step(action)
+    return np.array(actions)
+
+
+def played_actions(task, oracle, seeds=(0, 1, 2)):
+    actions = play(task, oracle, seeds, record=True).actions
+    return actions.reshape(len(actions), -1)

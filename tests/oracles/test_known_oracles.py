@@ -1,21 +1,24 @@
 import subprocess
 import sys
+from importlib.util import find_spec
 
 import numpy as np
 import pytest
+from gymnasium.spaces import Box, Dict, Discrete, MultiDiscrete
 
 from synth_engine.envs.compiled import program_returns
 from synth_engine.envs.episodes import TEST_SEEDS, play
+from synth_engine.envs.policy import label
 from synth_engine.envs.task import make_task
 from synth_engine.errors import PolicyscopeError
 from synth_engine.language.dsl import parse_dsl
 from synth_engine.oracles.function import CallableOracle
-from synth_engine.oracles.importing import import_oracle, suggest_tasks
+from synth_engine.oracles.importing import import_oracle, suggest_tasks, task_for
 from synth_engine.oracles.loading import load_oracle, read_files
 from synth_engine.oracles.program import ProgramOracle
 from synth_engine.oracles.stored import restore, store
-from tests.oracles.agents import ladder_task, rezipped
-from tests.services import shared_file
+from tests.oracles.agents import ladder_task, panel_task, rezipped
+from tests.services import missing, shared_file
 
 PENDULUM = make_task("Pendulum-v1")
 # The returns of public agents in Stable-Baselines3, on episode seeds 10000 to 10099.
@@ -55,6 +58,49 @@ def test_public_agents_earn_their_listed_returns(name, listed):
     if statistics.exists():
         with pytest.raises(PolicyscopeError, match="trained with VecNormalize"):
             load_oracle(path, task)
+
+
+def public_oracle(name):
+    """On the task that its files suggest."""
+    path = shared_file(f"agents/{name}.zip")
+    files = read_files(path, path.with_suffix(".vecnormalize.pkl"))
+    return import_oracle(files, task_for(files, None, None))
+
+
+@pytest.mark.parametrize(
+    ("name", "env_id", "kwargs"),
+    [
+        ("trpo_Ant-v3", "Ant-v4", {"use_contact_forces": True}),
+        ("ppo_Walker2d-v3", "Walker2d-v5", {"wrappers": ["time_feature"]}),
+    ],
+)
+def test_robots_of_older_versions_find_their_task_and_run(name, env_id, kwargs):
+    if not find_spec("mujoco"):
+        missing("MuJoCo is not installed")
+    oracle = public_oracle(name)
+    assert (oracle.task.env_id, oracle.task.kwargs) == (env_id, kwargs)
+    # Standing still earns 1,000.
+    assert play(oracle.task, oracle, TEST_SEEDS[:3]).returns.mean() > 2000
+
+
+@pytest.mark.parametrize(
+    ("name", "observations", "actions"),
+    [
+        (
+            "ppo_HouseDict-v0",
+            Dict({key: Box(0, 1) for key in ("T_room", "T_out", "price", "hour", "solar")}),
+            MultiDiscrete([4, 2]),
+        ),
+        ("ppo_lstm_popgym-PositionOnlyCartPoleEasy-v0", Box(-5, 5, (2,)), Discrete(2)),
+    ],
+)
+def test_structured_and_recurrent_agents_take_their_recorded_actions(name, observations, actions):
+    path, task = shared_file(f"agents/{name}.zip"), panel_task(observations, actions)
+    oracle = load_oracle(path, task, path.with_suffix(".vecnormalize.pkl"))
+    recorded = np.load(shared_file(f"bench/actions/{name}.npz"))
+    lengths = np.diff([*np.flatnonzero(recorded["first"]), len(recorded["first"])])
+    taken = label(oracle, recorded["observations"], lengths)
+    assert np.array_equal(taken.reshape(len(taken), -1), recorded["actions"])
 
 
 def test_the_expert_earns_the_papers_return():
