@@ -8,18 +8,23 @@ from dataclasses import replace
 from pathlib import Path
 from typing import Any
 
-from synth_engine.api.arguments import as_dsl, as_oracle, as_sheet
+from synth_engine.api.arguments import (
+    Reading,
+    as_dsl,
+    as_program,
+    as_sheet,
+    is_program,
+    task_and_oracle,
+)
 from synth_engine.api.results import Evaluation, Program, Result, Solved
-from synth_engine.envs.episodes import TEST_SEEDS, play, reporting_seeds
+from synth_engine.envs.episodes import TEST_SEEDS, AnyPolicy, play, reporting_seeds
 from synth_engine.envs.policy import ProgramPolicy
-from synth_engine.envs.task import Task, make_task
+from synth_engine.envs.task import Task, as_task
 from synth_engine.errors import PolicyscopeError
 from synth_engine.files import read_file
 from synth_engine.language.dsl import Dsl
 from synth_engine.language.programs import read_program
 from synth_engine.language.signature import Signature
-from synth_engine.oracles.base import Oracle
-from synth_engine.oracles.loading import load_oracle
 from synth_engine.records import Estimate, Iteration
 from synth_engine.settings import make_settings
 from synth_engine.tables import make_table, read_table
@@ -30,14 +35,15 @@ Watcher = Callable[[Iteration], object] | None
 
 
 def extract(
-    env: str,
-    oracle: Any,
+    env: Any,
+    oracle: Any = None,
     *,
     env_kwargs: Kwargs = None,
     dsl: str | Path | Dsl = "control",
     preset: str = "default",
-    normalize: str | Path | None = None,
+    normalize: Any = None,
     output_reading: str | None = None,
+    onnx_output: str | None = None,
     raw_observations: bool = False,
     batched: bool = False,
     on_iteration: Watcher = None,
@@ -45,53 +51,65 @@ def extract(
 ) -> Result:
     """Search for short programs that do an oracle's job.
 
-    `oracle` is a built-in name, the path of an agent, a Stable-Baselines3 model, or any function
-    from an observation to an action (from rows to rows, if `batched`). `settings` are the fields
-    of `Settings`, on top of the preset.
+    `env` is an id, an environment or a function that makes one. `oracle` is a built-in name, the
+    path of an agent, a Stable-Baselines3 model, a torch module, or any function from an
+    observation to an action (from rows to rows, if `batched`); `goal="return"` needs none.
+    `settings` are the fields of `Settings`, on top of the preset.
     """
     from synth_engine import dagger
 
-    task, language, chosen = (
-        make_task(env, env_kwargs),
-        as_dsl(dsl),
-        make_settings(preset, **settings),
-    )
-    if isinstance(oracle, str | Path):
-        teacher: Oracle = load_oracle(oracle, task, normalize, output_reading, raw_observations)
-    elif normalize or output_reading:
-        raise PolicyscopeError("Statistics and an output reading go with an agent's file.")
-    else:
-        teacher = as_oracle(oracle, task, batched)
+    language, chosen = as_dsl(dsl), make_settings(preset, **settings)
+    if oracle is None and chosen.goal != "return":
+        raise PolicyscopeError(
+            f'The goal {chosen.goal} needs an oracle. Without one, pass goal="return".'
+        )
+    reading = Reading(normalize, output_reading, onnx_output, raw_observations, batched)
+    task, teacher = task_and_oracle(env, env_kwargs, oracle, reading)
     records = dagger.extract(task, teacher, language, chosen)
     return _result(records, task.signature, language, task, on_iteration)
 
 
 def evaluate(
-    env: str,
-    program: str | Program,
+    env: Any,
+    program: Any,
     *,
     env_kwargs: Kwargs = None,
     dsl: str | Path | Dsl = "control",
     episodes: int = len(TEST_SEEDS),
     starts: str = "gymnasium",
+    normalize: Any = None,
+    output_reading: str | None = None,
+    onnx_output: str | None = None,
+    raw_observations: bool = False,
+    batched: bool = False,
+    threads: int = 1,
 ) -> Evaluation:
-    """Play a program in Gymnasium, on seeds that no search trains or selects on."""
+    """Play in Gymnasium, on seeds that no search trains or selects on.
+
+    `program` is a program, its text, or anything that `extract` takes as an oracle.
+    """
     seeds = reporting_seeds(episodes)
-    if isinstance(program, Program):
-        dsl, program = program.dsl, program.text
-    read = read_policy(env, program, env_kwargs=env_kwargs, dsl=dsl)
-    task = make_task(env, env_kwargs)
-    returns = play(task, ProgramPolicy(task, read.term, read.dsl), seeds, starts).returns
+    reading = Reading(normalize, output_reading, onnx_output, raw_observations, batched)
+    policy: AnyPolicy | None
+    if is_program(program):
+        reading.refuse("a program")
+        task = as_task(env, env_kwargs)
+        read = as_program(task, program, dsl)
+        policy = ProgramPolicy(task, read.term, read.dsl)
+    else:
+        task, policy = task_and_oracle(env, env_kwargs, program, reading)
+    if policy is None:
+        raise PolicyscopeError("There is nothing to evaluate: pass a program or an agent.")
+    returns = play(task, policy, seeds, starts, threads=threads).returns
     estimate = Estimate.of(returns)
     return Evaluation(estimate.mean, estimate.error, estimate.episodes, returns)
 
 
 def read_policy(
-    env: str, text: str, *, env_kwargs: Kwargs = None, dsl: str | Path | Dsl = "control"
+    env: Any, text: str, *, env_kwargs: Kwargs = None, dsl: str | Path | Dsl = "control"
 ) -> Program:
     """A program for an environment, from a formula or an S-expression."""
-    task, language = make_task(env, env_kwargs), as_dsl(dsl)
-    return Program(read_program(text, task.signature, language), task.signature, language, task)
+    return as_program(as_task(env, env_kwargs), text, dsl)
 
 
 def fit(
@@ -171,4 +189,6 @@ def _result(
         Program(read_program(entry.program, signature, dsl), signature, dsl, task, entry)
         for entry in last.front
     )
+    if last.shortfall:
+        warnings.warn(last.shortfall, stacklevel=3)
     return Result(front[last.recommended], front, tuple(iterations))

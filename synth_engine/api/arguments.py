@@ -2,24 +2,30 @@
 
 from __future__ import annotations
 
-from functools import partial
+import os
+from collections.abc import Mapping
 from numbers import Real
 from pathlib import Path
-from typing import Any
+from typing import Any, NamedTuple
 
 import numpy as np
 
+from synth_engine.api.results import Program
 from synth_engine.arrays import Array
-from synth_engine.envs.task import Task
+from synth_engine.envs.task import Task, as_task
 from synth_engine.errors import PolicyscopeError
 from synth_engine.files import read_file
 from synth_engine.language.dsl import BUILTIN_DSLS, Dsl, builtin_dsl, parse_dsl
+from synth_engine.language.programs import read_program
 from synth_engine.oracles.base import Oracle
-from synth_engine.oracles.function import CallableOracle
+from synth_engine.oracles.importing import task_for
+from synth_engine.oracles.loading import BUILTIN_ORACLES, as_oracle, read_files
+from synth_engine.oracles.program import ProgramOracle
 from synth_engine.tables import Sheet
 from synth_engine.tables.sheet import Column, distinct_names, read_column
 from synth_engine.text import decode
 
+_AGENT_SUFFIXES = (".zip", ".onnx", ".oracle")
 _TABLE = "The table"
 # How Python, NumPy and pandas print a value that is missing.
 _MISSING = ("None", "nan", "NaT", "<NA>")
@@ -38,18 +44,51 @@ def as_dsl(dsl: str | Path | Dsl) -> Dsl:
     return parse_dsl(decode(read_file(dsl)))
 
 
-def as_oracle(oracle: Any, task: Task, batched: bool) -> Oracle:
-    """An oracle that lives in the caller's process."""
-    if isinstance(oracle, Oracle):
-        return oracle
-    if hasattr(oracle, "get_vec_normalize_env"):
-        return CallableOracle(task, partial(_predict, oracle), batched=True)
-    if not callable(oracle):
-        raise PolicyscopeError(
-            "An oracle is a name, a path, a Stable-Baselines3 model or a function, "
-            f"not {type(oracle).__name__}."
-        )
-    return CallableOracle(task, oracle, batched)
+class Reading(NamedTuple):
+    """How to read an oracle."""
+
+    normalize: Any = None
+    output_reading: str | None = None
+    onnx_output: str | None = None
+    raw_observations: bool = False
+    batched: bool = False
+
+    def refuse(self, given: str) -> None:
+        if names := [name for name, value in self._asdict().items() if value]:
+            raise PolicyscopeError(f"{names[0]} goes with an agent, not with {given}.")
+
+
+def task_and_oracle(
+    env: Any, env_kwargs: Mapping[str, Any] | None, source: Any, reading: Reading
+) -> tuple[Task, Oracle | None]:
+    if isinstance(env, str) and isinstance(source, str | Path) and _suffix(source) == ".oracle":
+        # It remembers its environment's arguments.
+        task = task_for(read_files(source), env, env_kwargs)
+    else:
+        task = as_task(env, env_kwargs)
+    if source is None:
+        reading.refuse("no oracle")
+        return task, None
+    if isinstance(source, Program):
+        reading.refuse("a program")
+        return task, ProgramOracle(task, source.text, source.dsl)
+    return task, as_oracle(source, task, **reading._asdict())
+
+
+def is_program(given: Any) -> bool:
+    """Text is a program unless it names an agent."""
+    if not isinstance(given, str):
+        return isinstance(given, Program)
+    is_file = _suffix(given) in _AGENT_SUFFIXES or os.path.isfile(f"{given}.zip")
+    return not (is_file or given in BUILTIN_ORACLES)
+
+
+def as_program(task: Task, program: str | Program, dsl: str | Path | Dsl) -> Program:
+    """A `Program` brings its own DSL, and so its units."""
+    if isinstance(program, Program):
+        dsl, program = program.dsl, program.text
+    language = as_dsl(dsl)
+    return Program(read_program(program, task.signature, language), task.signature, language, task)
 
 
 def as_sheet(table: Any) -> Sheet:
@@ -69,11 +108,8 @@ def as_sheet(table: Any) -> Sheet:
     return Sheet(_TABLE, tuple(map(_column, names, arrays)), np.arange(1, arrays[0].size + 1))
 
 
-def _predict(model: Any, observations: Array) -> Array:
-    # The model's own `predict` expects observations that its VecNormalize has already scaled.
-    if normalizer := model.get_vec_normalize_env():
-        observations = normalizer.normalize_obs(observations)
-    return np.asarray(model.predict(observations, deterministic=True)[0])
+def _suffix(path: str | Path) -> str:
+    return os.path.splitext(path)[1].lower()
 
 
 def _column(name: str, cells: Array) -> Column:

@@ -4,7 +4,7 @@ from __future__ import annotations
 
 import json
 import math
-from collections.abc import Callable, Sequence
+from collections.abc import Sequence
 from dataclasses import dataclass, field
 from functools import cached_property
 from typing import Any
@@ -12,15 +12,18 @@ from typing import Any
 import numpy as np
 
 from synth_engine.arrays import Array
+from synth_engine.envs import spaces
 from synth_engine.envs.task import Task
 from synth_engine.errors import PolicyscopeError
 from synth_engine.export import find_export
-from synth_engine.language import evaluation
 from synth_engine.language.dsl import Dsl
 from synth_engine.language.formula import formula
+from synth_engine.language.lowering import lower
 from synth_engine.language.printing import sexpr
+from synth_engine.language.program import Program as Lowered
 from synth_engine.language.signature import TRUE_LABELS, Input, Signature, label_key
 from synth_engine.language.terms import Term, count_tokens
+from synth_engine.language.units import Units, units
 from synth_engine.records import Entry, Estimate, Iteration
 
 
@@ -33,7 +36,7 @@ class Program:
     dsl: Dsl
     # None for a program fitted to a table.
     task: Task | None = None
-    # Its loss, fidelity and returns, if a search found it.
+    # Its returns, fidelity, branches and agreement by action, if a search found it.
     scores: Entry | None = None
 
     @property
@@ -52,16 +55,17 @@ class Program:
         """Stand-alone source: "python", "c", "latex", "dot" or "svg"."""
         return find_export(to).render(self.term, self.signature, self.dsl)
 
+    @property
+    def has_memory(self) -> bool:
+        return self._lowered.has_memory
+
+    def reset(self) -> None:
+        """Start an episode: forget what the calls so far have left in the program's memory."""
+        self._memory[:] = 0
+
     def __call__(self, values: Any) -> Any:
         if self.task:
-            observation = np.asarray(values, dtype=np.float64).reshape(1, -1)
-            if observation.size != len(self.task.observation_low):
-                raise PolicyscopeError(
-                    f"An observation of {self.task.env_id} has {len(self.task.observation_low)} "
-                    f"values, not {observation.size}."
-                )
-            action = self.task.actions(self._outputs(self.task.inputs(observation)))[0]
-            return int(action) if self.task.discrete else action
+            return self._act(self.task, values)
         row = list(values)
         inputs = [[_cell(variable, row) for variable in self.signature.inputs]]
         value, output = float(self._outputs(np.array(inputs))[0, 0]), self.signature.output
@@ -75,9 +79,35 @@ class Program:
     def __repr__(self) -> str:
         return f"<Program of {self.tokens} tokens: {self.formula}>"
 
+    def _act(self, task: Task, observation: Any) -> Any:
+        try:
+            row = spaces.flatten(task.observation_space, observation).astype(np.float64)
+        except (LookupError, TypeError, ValueError):
+            raise PolicyscopeError(
+                f"{repr(observation)[:80]} is no observation of {task.env_id}."
+            ) from None
+        if len(row) != task.columns:
+            raise PolicyscopeError(
+                f"An observation of {task.env_id} has {task.columns} values, not {len(row)}."
+            )
+        action = self._units.actions(self._outputs(task.inputs(row[None])))
+        return spaces.unflatten(task.action_space, action)
+
+    def _outputs(self, inputs: Array) -> Array:
+        outputs, self._memory[:] = self._lowered.step(inputs, self._memory)
+        return outputs
+
     @cached_property
-    def _outputs(self) -> Callable[[Array], Array]:
-        return evaluation.compile_term(self.term, self.dsl)
+    def _lowered(self) -> Lowered:
+        return lower(self.term, self.dsl)
+
+    @cached_property
+    def _units(self) -> Units:
+        return units(self.signature.output, self.dsl, self._lowered)
+
+    @cached_property
+    def _memory(self) -> Array:
+        return self._lowered.start(1)
 
 
 @dataclass(frozen=True)
@@ -86,6 +116,16 @@ class Result:
     # By rising size and improving score. `best` is one of them.
     front: tuple[Program, ...]
     iterations: tuple[Iteration, ...] = field(repr=False)
+
+    @property
+    def shortfall(self) -> str:
+        """Under `match`, one sentence if `best` does not keep the oracle's return; else empty."""
+        return self.iterations[-1].shortfall
+
+    @property
+    def oracle(self) -> Estimate | None:
+        """The oracle's return on the test episodes, if there is an oracle and an environment."""
+        return self.iterations[-1].oracle_test
 
 
 @dataclass(frozen=True)

@@ -96,6 +96,11 @@ class Maker:
         return {**passed_on, **_defaults(self.creator), **registered, **self.kwargs}
 
 
+def is_own(env: Env) -> bool:
+    """Whether it is one of Policyscope's own, which plays an MDP."""
+    return type(env.unwrapped).__module__ == _OWN
+
+
 def parameters(made: Mapping[str, Any], env: Env, keywords: Mapping[str, Any]) -> dict[str, float]:
     """Numeric keyword arguments, then the attributes that are still as they were when `made`."""
     now = vars(env.unwrapped)
@@ -109,7 +114,7 @@ def parameters(made: Mapping[str, Any], env: Env, keywords: Mapping[str, Any]) -
 
 def lengths(env: Env, factory: Factory, given: int | None) -> tuple[int, int]:
     """The most steps that an episode is known to last, and where to cut one off."""
-    if type(env.unwrapped).__module__ == _OWN and not time_limits(env):
+    if is_own(env) and not time_limits(env):
         given = given or env.get_wrapper_attr("horizon")
     stated = time_limits(env) + ([given] if given else [])
     most = min([*stated, limits.EPISODE_STEPS])

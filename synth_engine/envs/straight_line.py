@@ -97,8 +97,8 @@ def _reading(variable: Input) -> str:
     text = f"row[{int(variable.source)}]"
     if variable.digit and variable.digit[1]:
         text += f" // {int(variable.digit[0])} % {int(variable.digit[1])}"
-    if (at := getattr(variable, "at", None)) is not None:
-        text += f" == {int(at)}"
+    if variable.at is not None:
+        text += f" == {int(variable.at)}"
     return f"float({text})"
 
 

@@ -111,8 +111,8 @@ class Task:
             column = values[:, variable.source]
             if variable.digit and variable.digit[1]:
                 column = column // variable.digit[0] % variable.digit[1]
-            if (at := getattr(variable, "at", None)) is not None:
-                column = (column == at).astype(np.float64)
+            if variable.at is not None:
+                column = (column == variable.at).astype(np.float64)
             columns.append(column)
         return np.stack(columns, axis=1)
 
@@ -295,7 +295,8 @@ def _check_actions(env_id: str, space: spaces.Space) -> None:
 def _output(env: Env, maker: making.Maker) -> Output:
     space, labels = env.action_space, names.action_names(env, maker)
     if isinstance(space, Discrete):
-        return Output("discrete", labels, first=int(space.start))
+        codes = tuple(getattr(env.unwrapped, "action_codes", ())) if making.is_own(env) else ()
+        return Output("discrete", labels, first=int(space.start), codes=codes)
     low, high = spaces.bounds(space)
     return Output(
         "integer" if spaces.whole_columns(space).all() else "continuous",

@@ -8,9 +8,12 @@ import pytest
 
 import synth_engine
 from synth_engine import PolicyscopeError
-from synth_engine.api.arguments import as_oracle, as_sheet
+from synth_engine.api.arguments import as_sheet
 from synth_engine.envs.task import make_task
+from synth_engine.oracles.program import ProgramOracle
+from synth_engine.oracles.stored import store
 from synth_engine.tables import make_table
+from tests.envs.plants import Sensors
 from tests.services import ROOT, shared_file
 
 
@@ -45,21 +48,72 @@ def test_an_agents_file_is_an_oracle():
     assert synth_engine.evaluate("CartPole-v1", best, episodes=5).mean > 475
 
 
-def test_a_live_model_is_asked_through_its_normaliser():
+def test_a_model_in_memory_is_evaluated_through_the_statistics_that_it_is_given():
     from stable_baselines3 import PPO
     from stable_baselines3.common.vec_env import DummyVecEnv, VecNormalize
 
     env = VecNormalize(DummyVecEnv([lambda: gym.make("Pendulum-v1")]))
-    env.obs_rms.mean[:], env.obs_rms.var[:] = 1, 4
-    model = PPO("MlpPolicy", env, seed=0)
-    oracle = as_oracle(model, make_task("Pendulum-v1"), batched=False)
-    expected = model.predict(np.array([[0.0, -0.5, 2.0]]), deterministic=True)[0]
-    assert oracle.act(np.array([[1.0, 0.0, 5.0]])) == pytest.approx(expected, rel=1e-4)
+    env.obs_rms.mean[:], env.obs_rms.var[:] = 1, 0.01
+    model = PPO("MlpPolicy", "Pendulum-v1", seed=0)
+
+    def act(observation):
+        return model.predict(env.normalize_obs(observation), deterministic=True)[0]
+
+    earned = synth_engine.evaluate("Pendulum-v1", model, normalize=env, episodes=1)
+    assert earned.mean == pytest.approx(play("Pendulum-v1", act, 10_000), rel=1e-4)
+
+
+def test_a_torch_module_is_evaluated():
+    import torch
+
+    module = torch.nn.Linear(4, 2, bias=False)
+    module.weight.data = torch.tensor([[0, 0, 0, 0], [0, 0, 1, 0.5]])
+    earned = synth_engine.evaluate("CartPole-v1", module, episodes=1)
+    assert earned.mean == play("CartPole-v1", lean_into_the_fall, 10_000)
+
+
+def test_an_agents_file_is_evaluated_by_its_name():
+    agent = str(shared_file("agents/ppo_CartPole-v1.zip"))
+    for name in (agent, agent.removesuffix(".zip")):
+        assert synth_engine.evaluate("CartPole-v1", name, episodes=2).mean == 500
+
+
+class Integrator:
+    def reset(self):
+        self.total = 0.0
+
+    def __call__(self, observation):
+        self.total += float(observation[1])
+        return np.float32([np.clip(0.1 * self.total, -2, 2)])
+
+
+def test_a_program_with_memory_and_a_callable_with_reset_start_each_episode_afresh():
+    program = synth_engine.read_policy("Pendulum-v1", "0.1 * total(sin_theta)")
+    for policy in (Integrator(), program):
+        by_hand = [policy.reset() or play("Pendulum-v1", policy, s) for s in (10_000, 10_001)]
+        assert synth_engine.evaluate("Pendulum-v1", policy, episodes=2).returns.tolist() == by_hand
+    assert by_hand[0] == synth_engine.evaluate("Pendulum-v1", Integrator(), episodes=1).mean
+
+
+def test_a_program_takes_and_gives_what_the_environment_does():
+    env = Sensors()
+    program = synth_engine.read_policy(env, "(tuple mode goal_1)")
+    action = program(env.reset(seed=0)[0])
+    assert env.action_space.contains(action) and action.tolist() == [2, 1]
+    with pytest.raises(PolicyscopeError, match="is no observation of Sensors"):
+        program({"mode": 1})
+
+
+def test_an_oracle_file_keeps_its_environments_arguments(tmp_path):
+    moon = make_task("Pendulum-v1", {"g": 1.6})
+    (path := tmp_path / "still.oracle").write_bytes(store(ProgramOracle(moon, "0")))
+    expected = synth_engine.evaluate(gym.make("Pendulum-v1", g=1.6), "0", episodes=1)
+    assert synth_engine.evaluate("Pendulum-v1", path, episodes=1) == expected
 
 
 def test_evaluate_gives_gymnasiums_own_returns():
     earned = synth_engine.evaluate("Pendulum-v1", "-0.1 * theta_dot", episodes=2)
-    damp = lambda observation: np.array([-0.2 * float(observation[2])])  # noqa: E731
+    damp = lambda observation: np.array([-0.1 * float(observation[2])], np.float32)  # noqa: E731
     assert earned.returns == pytest.approx([play("Pendulum-v1", damp, s) for s in (10000, 10001)])
 
 
@@ -126,6 +180,8 @@ def test_solve_reads_a_file(tmp_path):
 @pytest.mark.parametrize(
     ("call", "cause"),
     [
+        (lambda: synth_engine.extract("Pendulum-v1"), 'Without one, pass goal="return"'),
+        (lambda: synth_engine.evaluate("Pendulum-v1", "x1", normalize="a"), "goes with an agent"),
         (lambda: synth_engine.extract("Pendulum-v1", 3), "not int"),
         (lambda: synth_engine.extract("Pendulum-v1", "absent.zip"), "no oracle 'absent.zip'"),
         (lambda: synth_engine.extract("Pendulum-v1", abs, iteration=3), "setting iteration"),

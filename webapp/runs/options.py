@@ -45,12 +45,11 @@ def add_environment_arguments(parser: ArgumentParser, required: bool = True) -> 
 
 
 def add_environment_options(parser: ArgumentParser) -> None:
-    """Both end up in `env_kwargs`."""
+    """Both end up in `env_kwargs`, which is None if neither is given."""
     parser.add_argument(
         "--env-kwargs",
         action=_AddArguments,
         type=json_object,
-        default={},
         metavar="JSON",
         help="The environment's arguments, such as '{\"g\": 9.81}'.",
     )
@@ -59,7 +58,6 @@ def add_environment_options(parser: ArgumentParser) -> None:
         action=_AddArguments,
         dest="env_kwargs",
         type=lambda name: {"wrappers": [name]},
-        default={},
         metavar="NAME",
         help="Wrap the environment: frame_stack:N, frame_stack_zeros:N, time_feature, "
         "rescale_action, rescale_observation or flatten. May be repeated, the innermost first.",
@@ -68,7 +66,7 @@ def add_environment_options(parser: ArgumentParser) -> None:
 
 class _AddArguments(Action):
     def __call__(self, parser: Any, namespace: Any, values: Any, option: str | None = None) -> None:
-        both = [getattr(namespace, self.dest), values]
+        both = [getattr(namespace, self.dest) or {}, values]
         merged = both[0] | both[1]
         if all(isinstance(each.get("wrappers"), list) for each in both):
             merged["wrappers"] = both[0]["wrappers"] + both[1]["wrappers"]

@@ -59,8 +59,9 @@ def headline(run: Run) -> str:
     summary = run.summary
     if "headline" in summary or "tokens" not in summary:
         return str(summary.get("headline", ""))
-    earned = "" if summary.get("return") is None else f"return {summary['return']:.1f}, "
-    return f"{earned}fidelity {summary['fidelity']:.2f}, {summary['tokens']} tokens"
+    forms = {"return": "return {:.4g}", "fidelity": "fidelity {:.2f}", "tokens": "{} tokens"}
+    known = (name for name in forms if summary.get(name) is not None)
+    return ", ".join(forms[name].format(summary[name]) for name in known)
 
 
 @contextmanager
