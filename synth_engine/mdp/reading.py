@@ -1,20 +1,23 @@
-"""An MDP from a CSV file with one row per outcome of an action in a state."""
+"""An MDP from a file with one row per outcome of an action in a state."""
 
 from __future__ import annotations
 
-import difflib
-import re
-from functools import partial
+from collections.abc import Collection
+from dataclasses import replace
 
 import numpy as np
 
 from synth_engine import limits
 from synth_engine.arrays import Array
-from synth_engine.errors import LimitError, PolicyscopeError
+from synth_engine.errors import PolicyscopeError
 from synth_engine.language.signature import label_key
+from synth_engine.mdp.names import lookalikes, near_misses, numbered
 from synth_engine.mdp.transitions import Transitions
-from synth_engine.tables.numbers import parse_number
-from synth_engine.tables.sheet import Column, Sheet, read_sheet
+from synth_engine.tables.choices import ChoiceError
+from synth_engine.tables.columns import Column
+from synth_engine.tables.numbers import decimal_mark, parse_number
+from synth_engine.tables.rows import Rows
+from synth_engine.tables.sheet import Sheet, distinct_names, read_rows
 
 # What each column may be called. Letter case, spaces, hyphens and underscores do not matter.
 HEADINGS = {
@@ -23,119 +26,169 @@ HEADINGS = {
     "next_state": ("next state", "next", "successor", "to", "to state", "s'", "s′", "s next"),
     "probability": ("probability", "prob", "p"),
     "reward": ("reward", "r"),
-    "terminal": ("terminal", "terminated", "done", "is terminal"),
-    "start": ("start", "start probability", "initial"),
+    "terminal": ("terminal", "terminated", "done", "is terminal", "is terminated", "is done"),
+    "start": ("start", "start probability", "initial", "is start"),
 }
 REQUIRED = ("state", "action", "next_state", "reward")
+REMARKS = ("note", "notes", "comment", "comments", "description")
 TRUTHS = {"true": 1.0, "yes": 1.0, "y": 1.0, "t": 1.0, "x": 1.0}
 TRUTHS |= {"false": 0.0, "no": 0.0, "n": 0.0, "f": 0.0}
-# Files with more pairs of names than this were not typed.
-MOST_COMPARISONS = 20_000
+MOST_NAMED_STATES = 20
 _ROLES = {
     heading.replace(" ", gap): role
     for role, headings in HEADINGS.items()
     for heading in headings
     for gap in (" ", "_", "-", "")
 }
-# Data frames write the state 3 as 3.0 in a column that once had a gap.
-_WHOLE = re.compile(r"([-+]?[0-9]{1,15})(?:[.,]0+)?")
-# A space counts only between digits, where it tells "1 12" from "11 2".
-_IDLE_SPACE = re.compile(r"(?<![0-9]) | (?![0-9])")
 
 
-def read_transitions(data: bytes, name: str, decimal: str | None = None) -> Transitions:
-    as_text = {text for text, role in _ROLES.items() if role not in ("probability", "reward")}
-    read = partial(read_sheet, data, name, decimal=decimal, most_labels=limits.MDP_STATES)
-    sheet = read(text_columns=as_text)
-    columns = _columns(sheet)
-    state_names, (state, successor) = _numbered(columns["state"], columns["next_state"])
-    action_names, (action,) = _numbered(columns["action"])
+def read_transitions(
+    data: bytes,
+    name: str,
+    decimal: str | None = None,
+    ignore: Collection[str] = (),
+    sheet: str | None = None,
+) -> Transitions:
+    """Every row is an outcome. Every column must have a known meaning, or be in `ignore`."""
+    mark = decimal_mark(decimal)
+    rows = Rows(data, name, sheet, mark, expected=_ROLES)
+    titles = _titles(rows, ignore)
+    numeric = {titles.get("probability"), titles["reward"]}
+    verbatim = {title for title in distinct_names(rows.header) if title not in numeric}
+    read = read_rows(rows, mark, verbatim=verbatim, most_labels=limits.MDP_STATES)
+    unused = _unused(read, titles, ignore)
+    columns = {role: read.column(title) for role, title in titles.items()}
+
+    state_names, (state, successor) = numbered(columns["state"], columns["next_state"])
+    action_names, (action,) = numbered(columns["action"])
     probability, ends = np.ones(len(state)), np.zeros(len(state), bool)
-    if (chances := columns.get("probability")) and (chances.fault or chances.labels):
-        again = read(text_columns=as_text | {chances.name.lower()})
+    if (chances := columns.get("probability")) and (chances.fault or chances.labels is not None):
+        again = read_rows(rows, mark, (), verbatim | {chances.name}, limits.MDP_STATES)
         probability = _fractions(again, again.column(chances.name))
     elif chances:
         probability = chances.values
     if "terminal" in columns:
-        ends = _marks(sheet, columns["terminal"]) > 0
-        unlisted = ~ends & (probability > 0) & ~np.isin(successor, state)
-        if unlisted.any():
-            at = int(unlisted.argmax())
-            raise PolicyscopeError(
-                f"{name}, row {sheet.row_numbers[at]} leads to '{state_names[successor[at]]}', "
-                "which has no rows of its own. Mark the row as terminal, or correct the name."
-            )
-    else:
-        _refuse_misspellings(name, state_names, state)
-    start = _start(sheet, columns["start"], state, state_names) if "start" in columns else None
-    reward = _numbers(sheet, columns["reward"])
-    return Transitions(
+        ends = _marks(read, columns["terminal"]) > 0
+    start = _start(read, columns["start"], state, state_names) if "start" in columns else None
+    reward = _numbers(read, columns["reward"])
+    transitions = Transitions(
         state, action, successor, probability, reward, ends, state_names, action_names, start
     )
+    _check_states(read, transitions, has_ends="terminal" in columns)
+    _check_actions(read, transitions)
+    notes = [*read.notes, *columns["reward"].notes]
+    if unused:
+        notes.append(f"Left out the column{'s' * (len(unused) > 1)} {', '.join(unused)}.")
+    if "terminal" not in columns:
+        notes += _name_terminal_states(transitions)
+    return replace(transitions, notes=tuple(notes))
 
 
-def _columns(sheet: Sheet) -> dict[str, Column]:
-    found: dict[str, Column] = {}
-    for column in sheet.columns:
-        role = _ROLES.get(column.name.lower())
+def _titles(rows: Rows, ignore: Collection[str]) -> dict[str, str]:
+    """The name of the column that has each role."""
+    found: dict[str, str] = {}
+    titles, ignored = distinct_names(rows.header), {name.strip().lower() for name in ignore}
+    for given, title in zip(rows.header, titles, strict=True):
+        role = None if title.lower() in ignored else _ROLES.get(given.lower())
         if role in found:
             raise PolicyscopeError(
-                f"{sheet.name} has two columns for the {role}: {found[role].name} and "
-                f"{column.name}. Remove one."
+                f"{rows.name} has two columns for the {role}: {found[role]} and {title}. Remove "
+                "or ignore one."
             )
         if role:
-            found[role] = column
+            found[role] = title
     if missing := [role for role in REQUIRED if role not in found]:
         raise PolicyscopeError(
-            f"{sheet.name} has no column {' or '.join(missing)}. Its columns are "
-            f"{', '.join(column.name for column in sheet.columns)}; an MDP needs state, action, "
-            "next_state, probability and reward."
+            f"{rows.name} has no column {' or '.join(missing)}. Its columns are "
+            f"{', '.join(titles)}; an MDP needs state, action, next_state, probability and reward."
         )
     return found
 
 
-def _numbered(*columns: Column) -> tuple[Array, list[Array]]:
-    """The names in these columns, and each cell's index among them.
-
-    Whole numbers are in their own order, other names in the order in which they appear.
-    """
-    names: dict[str | int, str] = {}
-    keys: list[list[str | int]] = []
-    for column in columns:
-        if column.is_free_text:
-            raise LimitError(f"The MDP has more than {limits.MDP_STATES:,} of '{column.name}'.")
-        keys.append([])
-        for label in column.labels or ():
-            if len(label) > 100:
-                raise LimitError(f"The name '{label[:30]}…' is longer than 100 characters.")
-            plain = _IDLE_SPACE.sub("", label_key(label))
-            whole = _WHOLE.fullmatch(plain)
-            key = int(whole[1]) if whole else plain
-            names.setdefault(key, label)
-            keys[-1].append(key)
-    if all(isinstance(key, int) for key in names):
-        names = {key: str(key) for key in sorted(names)}
-    index = {key: position for position, key in enumerate(names)}
-    cells = [
-        np.array([index[key] for key in its], np.int32)[column.checked().astype(np.int64)]
-        for column, its in zip(columns, keys, strict=True)
-    ]
-    return np.array(list(names.values())), cells
+def _unused(sheet: Sheet, titles: dict[str, str], ignore: Collection[str]) -> list[str]:
+    """An unknown column may be the probability or the end of an episode under another name."""
+    try:
+        ignored = {sheet.column(name).name for name in ignore}
+    except PolicyscopeError as error:
+        raise ChoiceError("ignore", str(error)) from None
+    others = [c for c in sheet.columns if c.name not in titles.values() and c.labels]
+    for column in others:
+        is_index = column is sheet.columns[0] and not column.is_named and _is_index(column)
+        if not (is_index or column.name in ignored or column.name.lower() in REMARKS):
+            roles = " or ".join(role for role in HEADINGS if role not in titles)
+            rename = f"If it is {roles}, give it that name. " if roles else ""
+            raise ChoiceError(
+                "ignore",
+                f"{sheet.name} has a column '{column.name}', which means nothing in an MDP. "
+                f"{rename}If it does not matter, name it as a column to ignore.",
+            )
+    return [column.name for column in others]
 
 
-def _refuse_misspellings(file: str, names: Array, state: Array) -> None:
-    """A state without rows is terminal, so a slip in a successor's name would pass unnoticed."""
-    listed = np.bincount(state, minlength=len(names)) > 0
-    if listed.sum() * (~listed).sum() > MOST_COMPARISONS:
-        return
-    for name in names[~listed].tolist():
-        for near in difflib.get_close_matches(name, names[listed].tolist(), cutoff=0.9):
-            if re.findall("[0-9]+", name) == re.findall("[0-9]+", near):
-                raise PolicyscopeError(
-                    f"In {file}, the state '{name}' has no rows of its own. If it is '{near}', "
-                    "correct the name. If it is terminal, mark the rows that lead to it in a "
-                    "column called terminal."
-                )
+def _is_index(column: Column) -> bool:
+    labels = column.labels or ()
+    return len(labels) == len(column.values) and all(map(str.isdecimal, labels))
+
+
+def _check_states(sheet: Sheet, table: Transitions, has_ends: bool) -> None:
+    """A slip in a name would make a new state, with no way in or with no way out."""
+    names: list[str] = table.state_names.tolist()
+
+    def among(states: Array) -> Array:
+        return np.bincount(states, minlength=len(names)) > 0
+
+    def first_row(state: int) -> str:
+        at = ((table.state == state) | (table.successor == state)).argmax()
+        return f"{sheet.name}, row {sheet.row_numbers[at]}"
+
+    has_rows, goes_on = among(table.state), ~table.ends & (table.probability > 0)
+    no_way_out = among(table.successor[goes_on]) & ~has_rows
+    no_way_in = ~among(table.successor[table.successor != table.state])
+    if table.start is not None:
+        no_way_in &= table.start == 0
+    is_suspect = no_way_out | no_way_in
+    sound = set(np.flatnonzero(has_rows & ~no_way_in).tolist())
+    pairs = [pair for a, b in lookalikes(names) for pair in ((b, a), (a, b)) if is_suspect[pair[0]]]
+    pairs += near_misses(names, np.flatnonzero(no_way_out), set(np.flatnonzero(has_rows).tolist()))
+    pairs += near_misses(names, np.flatnonzero(no_way_in), sound)
+    if pairs:
+        suspect, other = max(pairs, key=lambda pair: bool(no_way_out[pair[0]]))
+        fault, otherwise = (
+            ("has no rows of its own", "terminal, mark the rows that lead to it in a column")
+            if no_way_out[suspect]
+            else ("has no row that leads to it", "a start, mark it in a column")
+        )
+        raise PolicyscopeError(
+            f"{first_row(suspect)}: the state '{names[suspect]}' {fault}. If it is "
+            f"'{names[other]}', correct the name. If it is {otherwise} called "
+            f"{'terminal' if no_way_out[suspect] else 'start'}."
+        )
+    if has_ends and (unlisted := goes_on & no_way_out[table.successor]).any():
+        at = int(unlisted.argmax())
+        raise PolicyscopeError(
+            f"{sheet.name}, row {sheet.row_numbers[at]} leads to '{names[table.successor[at]]}', "
+            "which has no rows of its own. Mark the row as terminal, or correct the name."
+        )
+
+
+def _check_actions(sheet: Sheet, table: Transitions) -> None:
+    """Two actions that look alike are meant to be two only if some state offers both."""
+    names: list[str] = table.action_names.tolist()
+    for first, second in lookalikes(names[: limits.ACTIONS]):
+        states = table.state[table.action == first], table.state[table.action == second]
+        if not np.isin(*states).any():
+            raise PolicyscopeError(
+                f"{sheet.name}, row {sheet.row_numbers[(table.action == second).argmax()]}: is the "
+                f"action '{names[second]}' the same as '{names[first]}'? Write them alike, or "
+                "rename one."
+            )
+
+
+def _name_terminal_states(table: Transitions) -> list[str]:
+    names = np.delete(table.state_names, table.state).tolist()
+    more = len(names) - MOST_NAMED_STATES
+    listed = ", ".join(names[:MOST_NAMED_STATES]) + (f" and {more:,} more" if more > 0 else "")
+    return [f"Terminal, for having no rows of their own: {listed}."] if names else []
 
 
 def _fractions(sheet: Sheet, column: Column) -> Array:
@@ -148,6 +201,8 @@ def _fractions(sheet: Sheet, column: Column) -> Array:
 
 
 def _numbers(sheet: Sheet, column: Column) -> Array:
+    if column.doubt:
+        raise PolicyscopeError(f"The column {column.name} holds dates, not numbers.")
     if column.labels:
         return _looked_up(sheet, column, [np.nan] * len(column.labels), np.nan, "a number")
     return column.checked()

@@ -45,6 +45,8 @@ class Transitions:
     # Per state: the probability of starting there, and what it is worth if it is terminal.
     start: Array | None = None
     terminal_values: Array | None = None
+    # What the user is told of how a file was read. It is not stored.
+    notes: tuple[str, ...] = ()
 
     @classmethod
     def of(
@@ -125,6 +127,7 @@ class Transitions:
 
     def to_bytes(self) -> bytes:
         arrays = {field.name: getattr(self, field.name) for field in fields(self)}
+        del arrays["notes"]
         stream = io.BytesIO()
         np.savez_compressed(
             stream, format=FORMAT, **{k: v for k, v in arrays.items() if v is not None}

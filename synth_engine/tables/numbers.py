@@ -10,6 +10,7 @@ from contextlib import suppress
 import numpy as np
 
 from synth_engine.arrays import Array
+from synth_engine.tables.choices import ChoiceError
 
 DECIMAL_MARKS = {"point": ".", "comma": ","}
 
@@ -38,6 +39,12 @@ _TELLING = {
     for mark in DECIMAL_MARKS.values()
 }
 _AMBIGUOUS = re.compile(f"{_SIGNS}{_EITHER}{_UNITS}")
+
+
+def decimal_mark(name: str | None) -> str | None:
+    if name is not None and name not in DECIMAL_MARKS:
+        raise ChoiceError("decimal", f"The decimal mark is point or comma, not {name!r}.")
+    return DECIMAL_MARKS[name] if name else None
 
 
 def parse_number(cell: str, decimal: str) -> float:

@@ -1,9 +1,10 @@
-"""A file's columns as arrays. Each is numbers or labels, and remembers its first bad cell."""
+"""A file's columns as arrays, without the rows that are not data."""
 
 from __future__ import annotations
 
+from collections import defaultdict
 from collections.abc import Collection, Iterator, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from itertools import islice
 
 import numpy as np
@@ -11,39 +12,15 @@ import numpy as np
 from synth_engine import limits
 from synth_engine.arrays import Array
 from synth_engine.errors import LimitError, PolicyscopeError
-from synth_engine.language.signature import label_key
-from synth_engine.tables.numbers import (
-    DECIMAL_MARKS,
-    is_ambiguous,
-    is_number,
-    parse_numbers,
-    telling_decimal_mark,
-)
-from synth_engine.tables.rows import Rows
+from synth_engine.tables.choices import ChoiceError
+from synth_engine.tables.columns import SAMPLE_CELLS, Column, ColumnBuilder
+from synth_engine.tables.numbers import decimal_mark, is_ambiguous, telling_decimal_mark
+from synth_engine.tables.rows import Rows, name_rows
+from synth_engine.tables.summaries import find_summaries
+
+__all__ = ["Column", "Sheet", "distinct_names", "read_column", "read_rows", "read_sheet"]
 
 BATCH_CELLS = 5_000
-SAMPLE_CELLS = 500
-# What programs write in place of a number. Among labels these are labels like any other.
-_NO_NUMBER = {"na", "n/a", "#n/a", "nan", "null", "none", "-", "?", "inf", "-inf"}
-
-
-@dataclass(frozen=True)
-class Column:
-    name: str
-    # Numbers, or for text the index of each cell in `labels`. An empty cell is NaN.
-    values: Array
-    # None for numbers. Cells with the same `label_key` share a label.
-    labels: tuple[str, ...] | None
-    # The message for its first bad cell. It only matters if the column is used.
-    fault: str = ""
-    is_named: bool = True
-    # Text with more labels than were asked for; it has no values.
-    is_free_text: bool = False
-
-    def checked(self) -> Array:
-        if self.fault:
-            raise PolicyscopeError(self.fault)
-        return self.values
 
 
 @dataclass(frozen=True)
@@ -52,6 +29,9 @@ class Sheet:
     columns: tuple[Column, ...]
     # Where each row stands in the file, counted as a spreadsheet counts.
     row_numbers: Array
+    # Sentences for the user, which name every row that was skipped.
+    notes: tuple[str, ...] = ()
+    decimal_mark: str = "."
 
     def column(self, name: str) -> Column:
         """The column of this name, or else the only one that differs from it in letter case."""
@@ -61,45 +41,61 @@ class Sheet:
         ]
         if len(found) != 1:
             names = ", ".join(column.name for column in self.columns)
-            raise PolicyscopeError(f"{self.name} has no column {name!r}. Its columns are {names}.")
+            missing = f"{self.name} has no column {name!r}. Its columns are {names}."
+            raise PolicyscopeError(" ".join([missing, *self.notes]))
         return found[0]
 
 
 def read_sheet(
-    data: bytes,
-    name: str,
-    *,
-    decimal: str | None = None,
-    text_columns: Collection[str] = (),
+    data: bytes, name: str, *, decimal: str | None = None, sheet: str | None = None
+) -> Sheet:
+    """Read a table of examples, whose totals and other summaries are no examples."""
+    mark = decimal_mark(decimal)
+    rows = Rows(data, name, sheet, mark)
+    whole = read_rows(rows, mark)
+    found = find_summaries(whole.columns, len(whole.row_numbers))
+    if not found:
+        return whole
+    summaries = {int(whole.row_numbers[index]): reason for index, reason in sorted(found.items())}
+    del whole
+    by_reason = defaultdict(list)
+    for number, reason in summaries.items():
+        by_reason[reason].append(number)
+    notes = [f"Skipped {name_rows(numbers)}: {reason}." for reason, numbers in by_reason.items()]
+    # Read again, since a summary's cells may have decided what their columns hold.
+    rest = read_rows(rows, mark, without=summaries)
+    return replace(rest, notes=(*rest.notes, *notes))
+
+
+def read_rows(
+    rows: Rows,
+    mark: str | None,
+    without: Collection[int] = (),
+    verbatim: Collection[str] = (),
     most_labels: int = limits.CATEGORIES,
 ) -> Sheet:
-    """Read a whole file. `text_columns`, in lower case, are labels even if they look numeric."""
-    if decimal is not None and decimal not in DECIMAL_MARKS:
-        raise PolicyscopeError(f"The decimal mark is point or comma, not {decimal!r}.")
-    rows = Rows(data, name)
-    mark = DECIMAL_MARKS[decimal] if decimal else None
+    """The columns named in `verbatim` are labels just as they are written."""
     builders = [
-        _ColumnBuilder(name, title, bool(given), given.lower() in text_columns, most_labels)
+        ColumnBuilder(rows.name, title, bool(given), title in verbatim, most_labels)
         for title, given in zip(distinct_names(rows.header), rows.header, strict=True)
     ]
+    mark = mark or (None if rows.separator else ".")
     row_numbers = []
-    for numbers, columns in _batches(rows):
+    for numbers, columns in _batches(rows, without):
         pairs = list(zip(builders, columns, strict=True))
-        numeric = [(builder, cells) for builder, cells in pairs if builder.holds_numbers(cells)]
-        mark = mark or _decimal_mark(numeric, numbers, rows.separator)
+        mark = mark or _decimal_mark(pairs, numbers, rows.separator)
         for builder, cells in pairs:
             builder.add(cells, numbers, mark or ".")
-        row_numbers.append(np.array(numbers))
+        row_numbers.append(np.array(numbers, np.int32))
     if not row_numbers:
-        raise PolicyscopeError(f"{name} has a header but no rows.")
+        raise PolicyscopeError(" ".join([f"{rows.name} has a header but no rows.", *rows.notes]))
     finished = tuple(builder.finish() for builder in builders if not builder.is_margin)
-    return Sheet(name, finished, np.concatenate(row_numbers))
+    return Sheet(rows.name, finished, np.concatenate(row_numbers), tuple(rows.notes), mark or ".")
 
 
 def read_column(table: str, name: str, cells: Sequence[str]) -> Column:
     """Text from elsewhere, read as a file's column is. Rows count from 1."""
-    builder = _ColumnBuilder(table, name, True, False, limits.CATEGORIES)
-    builder.holds_numbers(cells)
+    builder = ColumnBuilder(table, name)
     builder.add(cells, range(1, len(cells) + 1), ".")
     return builder.finish()
 
@@ -117,9 +113,12 @@ def distinct_names(names: Sequence[str]) -> list[str]:
     return list(chosen)
 
 
-def _batches(rows: Rows) -> Iterator[tuple[Sequence[int], list[Sequence[str]]]]:
+def _batches(
+    rows: Rows, without: Collection[int]
+) -> Iterator[tuple[Sequence[int], list[Sequence[str]]]]:
     """Row numbers and columns of cells, a few rows at a time, so that little text is held."""
-    remaining, width, total = iter(rows), len(rows.header), 0
+    remaining = (row for row in rows if row[0] not in without) if without else iter(rows)
+    width, total = len(rows.header), 0
     most = min(limits.TABLE_ROWS, limits.TABLE_CELLS // width)
     while batch := list(islice(remaining, max(BATCH_CELLS // width, SAMPLE_CELLS))):
         total += len(batch)
@@ -130,92 +129,23 @@ def _batches(rows: Rows) -> Iterator[tuple[Sequence[int], list[Sequence[str]]]]:
 
 
 def _decimal_mark(
-    columns: list[tuple[_ColumnBuilder, Sequence[str]]], numbers: Sequence[int], separator: str
+    columns: list[tuple[ColumnBuilder, Sequence[str]]], numbers: Sequence[int], separator: str
 ) -> str | None:
     """The file's decimal mark, or None while its numbers have no use for one."""
-    for size in (SAMPLE_CELLS, None):
-        if mark := telling_decimal_mark([cells[:size] for _, cells in columns]):
-            return mark
-    for builder, cells in columns:
+    numerals = {builder: builder.numerals(cells) for builder, cells in columns}
+    if mark := telling_decimal_mark(list(numerals.values())):
+        return mark
+    for builder, cells in numerals.items():
+        together = "".join(cells)
+        if "," not in together and "." not in together:
+            continue
         for number, cell in zip(numbers, cells, strict=True):
-            if ("," in cell or "." in cell) and is_ambiguous(cell):
-                if separator == "," or (separator != ";" and "." in cell):
+            if is_ambiguous(cell):
+                if separator == ",":
                     return "."
-                raise PolicyscopeError(
+                raise ChoiceError(
+                    "decimal",
                     f"{builder.place(number)}: {cell.strip()} may have a decimal mark or a "
-                    "thousands separator. Set the decimal mark to point or comma."
+                    "thousands separator. Set the decimal mark to point or comma.",
                 )
     return None
-
-
-class _ColumnBuilder:
-    def __init__(
-        self, file: str, name: str, is_named: bool, is_text: bool, most_labels: int
-    ) -> None:
-        self._file, self._name, self._is_named = file, name, is_named
-        self._most_labels = most_labels
-        # Undecided until a cell is filled.
-        self._is_numeric: bool | None = False if is_text else None
-        self._parts: list[Array] = []
-        self._codes: dict[str, int] = {}
-        self._labels: list[str] = []
-        self._fault = ""
-
-    @property
-    def is_margin(self) -> bool:
-        return not self._is_named and self._is_numeric is None
-
-    @property
-    def _is_free_text(self) -> bool:
-        return len(self._labels) > self._most_labels
-
-    def place(self, row: int) -> str:
-        return f"{self._file}, row {row}, column {self._name}"
-
-    def holds_numbers(self, cells: Sequence[str]) -> bool:
-        if self._is_numeric is None and "".join(cells).strip():
-            filled = (cell for cell in cells if cell.strip().lower() not in {"", *_NO_NUMBER})
-            sample = list(islice(filled, SAMPLE_CELLS))
-            # With nothing else to go by, "none" is more likely a choice than a missing number.
-            sample = sample or [cell for cell in cells if cell.strip().lower() == "none"]
-            self._is_numeric = 2 * sum(map(is_number, sample)) >= len(sample)
-        return bool(self._is_numeric)
-
-    def add(self, cells: Sequence[str], numbers: Sequence[int], decimal: str) -> None:
-        if self._is_free_text:
-            return
-        values = parse_numbers(cells, decimal) if self._is_numeric else self._encode(cells)
-        self._parts.append(values)
-        if not self._fault and len(bad := np.flatnonzero(np.isnan(values))):
-            self._fault = f"{self.place(numbers[bad[0]])}: {_complaint(cells[bad[0]], decimal)}."
-
-    def finish(self) -> Column:
-        parts, self._parts = self._parts, []
-        values = np.empty(0) if self._is_free_text else np.concatenate(parts)
-        labels = None if self._is_numeric else tuple(self._labels)
-        return Column(self._name, values, labels, self._fault, self._is_named, self._is_free_text)
-
-    def _encode(self, cells: Sequence[str]) -> Array:
-        known = {cell: self._code(cell.strip()) for cell in dict.fromkeys(cells)}
-        return np.fromiter(map(known.__getitem__, cells), np.float64, len(cells))
-
-    def _code(self, label: str) -> float:
-        if not label:
-            return np.nan
-        key = label_key(label)
-        code = self._codes.setdefault(key, len(self._labels))
-        if code == len(self._labels):
-            self._labels.append(label)
-        elif label.lower() == key != self._labels[code].lower():
-            # "wet" names the label even where "wet." came first.
-            self._labels[code] = label
-        return code
-
-
-def _complaint(cell: str, decimal: str) -> str:
-    cell = cell.strip()
-    if not cell:
-        return "the cell is empty"
-    if is_number(cell):
-        return f"{cell!r} does not use this file's decimal mark, which is {decimal!r}"
-    return f"{cell[:40]!r} is not a finite number"

@@ -1,11 +1,12 @@
-"""Examples to fit: a sheet's target column, and the others as a program's inputs."""
+"""Examples to fit: a sheet's target columns, and the others as a program's inputs."""
 
 from __future__ import annotations
 
-import dataclasses
-from collections.abc import Collection, Iterator
-from dataclasses import dataclass
+from collections.abc import Callable, Collection, Sequence
+from dataclasses import dataclass, field
+from functools import cached_property
 from pathlib import Path
+from typing import TYPE_CHECKING
 
 import numpy as np
 
@@ -13,105 +14,194 @@ from synth_engine import limits
 from synth_engine.arrays import Array
 from synth_engine.errors import LimitError, PolicyscopeError
 from synth_engine.files import read_file
-from synth_engine.language.printing import number_text
-from synth_engine.language.signature import Input, Output, Signature, label_key
-from synth_engine.tables.sheet import Column, Sheet, distinct_names, read_sheet
+from synth_engine.language.signature import Signature
+from synth_engine.tables import logs
+from synth_engine.tables.choices import concerning
+from synth_engine.tables.columns import Column
+from synth_engine.tables.rows import name_rows
+from synth_engine.tables.sheet import Sheet, read_sheet
+from synth_engine.tables.variables import Variables, read_targets, reason_to_leave_out
 
-TARGET_KINDS = ("number", "boolean", "category")
+if TYPE_CHECKING:
+    from synth_engine.envs.task import Task
+
 IGNORED = "ignored"
-# The search computes in float32, where the square of a larger number overflows.
-LARGEST_NUMBER = 1e18
-_TRUTH = {"true": 1.0, "yes": 1.0, "false": 0.0, "no": 0.0}
-# A target that is 0, 1, … with no more values than this, each often repeated, numbers choices.
-_MOST_NUMBERED_CHOICES = 8
-_FEWEST_ROWS_PER_CHOICE = 10
+# The square of a larger number overflows.
+LARGEST_NUMBER = 1e150
 
 
 @dataclass(frozen=True)
-class Table:
-    target: str
-    signature: Signature
+class Examples:
+    """Rows as the search reads them. An episode's rows are together, and in order."""
+
     inputs: Array
-    # A number, 0 or 1, or the index of a category.
+    # A number, 0 or 1, or the index of a category; (rows, targets) where there are several.
+    # NaN in a row that is to be predicted.
     targets: Array
+    # Where each row stands in its file.
+    row_numbers: Array
+    # Counted from 0.
+    episodes: Array | None = None
+
+    @property
+    def has_target(self) -> Array:
+        return _has_target(self.targets)
+
+    def __getitem__(self, rows: Array | slice) -> Examples:
+        episodes = None if self.episodes is None else self.episodes[rows]
+        return Examples(self.inputs[rows], self.targets[rows], self.row_numbers[rows], episodes)
+
+
+@dataclass(frozen=True, eq=False)
+class Table:
+    target_names: tuple[str, ...]
+    signature: Signature
     # Each column that is no input, with the reason.
-    left_out: tuple[tuple[str, str], ...] = ()
+    left_out: tuple[tuple[str, str], ...]
+    # Sentences that tell the user what else was skipped, and what was read in what way.
+    notes: tuple[str, ...]
+    # The sheet's rows in the order of their episodes, and those among them that have a target.
+    order: Array = field(repr=False)
+    fitted: Array = field(repr=False)
+    # Gives some rows at a time, since a second copy of a large table may not fit in memory.
+    examples: Callable[[Array], Examples] = field(repr=False)
+
+    @property
+    def target(self) -> str:
+        return ", ".join(self.target_names)
+
+    @property
+    def inputs(self) -> Array:
+        return self._complete.inputs
+
+    @property
+    def targets(self) -> Array:
+        return self._complete.targets
+
+    @property
+    def episodes(self) -> Array | None:
+        return self._complete.episodes
+
+    @cached_property
+    def _complete(self) -> Examples:
+        return self.examples(self.fitted)
 
 
 def read_table(
     path: str | Path,
-    target: str,
+    target: str | Sequence[str],
     *,
     kind: str | None = None,
     ignore: Collection[str] = (),
     decimal: str | None = None,
+    sheet: str | None = None,
+    episode: str | None = None,
+    task: Task | None = None,
 ) -> Table:
-    sheet = read_sheet(read_file(path), Path(path).name, decimal=decimal)
-    return make_table(sheet, target, kind=kind, ignore=ignore)
+    read = read_sheet(read_file(path), Path(path).name, decimal=decimal, sheet=sheet)
+    return make_table(read, target, kind=kind, ignore=ignore, episode=episode, task=task)
 
 
 def make_table(
-    sheet: Sheet, target: str, *, kind: str | None = None, ignore: Collection[str] = ()
+    sheet: Sheet,
+    target: str | Sequence[str],
+    *,
+    kind: str | None = None,
+    ignore: Collection[str] = (),
+    episode: str | None = None,
+    task: Task | None = None,
 ) -> Table:
-    """`kind` is one of `TARGET_KINDS`; by default the target's cells decide."""
-    rows = len(sheet.row_numbers)
+    """`kind` is one of `TARGET_KINDS`; by default the target's cells decide.
+
+    With a `task`, the inputs are its observations and the targets its actions.
+    """
     if len(sheet.columns) < 2:
         raise PolicyscopeError(
             f"{sheet.name} has one column. Separate columns with commas, semicolons or tabs."
         )
-    chosen = sheet.column(target)
-    output, targets = _read_target(chosen, kind or natural_kind(chosen))
-    if rows < 2:
-        raise PolicyscopeError(f"{sheet.name} has one row. Fitting needs at least two.")
-    ignored = {sheet.column(name).name for name in ignore}
-    left_out, variables = [], []
-    for source, column in enumerate(other for other in sheet.columns if other is not chosen):
-        if reason := IGNORED if column.name in ignored else reason_to_leave_out(column):
+    with concerning("target"):
+        chosen = _targets(sheet, [target] if isinstance(target, str) else target)
+    with concerning("episode"):
+        grouping = sheet.column(episode) if episode else None
+        if grouping and any(column is grouping for column in chosen):
+            raise PolicyscopeError(f"{grouping.name} cannot be both a target and the episode.")
+        episodes = logs.number_episodes(grouping) if grouping else None
+    with concerning("inputs"):
+        used, left_out = _inputs(sheet, chosen, grouping, ignore)
+        variables = _variables(sheet, used)
+    if task:
+        log = logs.read_log(task, variables, chosen, kind, sheet)
+        signature, read_inputs, targets, notes = task.signature, log.inputs, log.targets, log.notes
+        left_out += log.left_out
+    else:
+        with concerning("target"):
+            output, targets = read_targets(chosen, kind, list(used.values()))
+        signature, read_inputs, notes = Signature(variables.inputs, output), variables.values, []
+    for column in (*chosen, *used.values()):
+        _check_size(sheet, column)
+
+    order = np.arange(len(targets)) if episodes is None else episodes.argsort(kind="stable")
+    has_target = _has_target(targets)
+    if has_target.sum() < 2:
+        some = "one row" if len(targets) == 1 else "fewer than two rows with a target"
+        raise PolicyscopeError(f"{sheet.name} has {some}. Fitting needs at least two.")
+    if episodes is not None:
+        logs.check_unbroken(episodes[order], has_target[order], sheet.row_numbers[order])
+    if not has_target.all():
+        rows = name_rows(sheet.row_numbers[~has_target])
+        notes.append(f"Not fitted, but there to be predicted: {rows}, with no target.")
+    told = [note for column in (*chosen, *used.values()) for note in column.notes]
+
+    def examples(rows: Array) -> Examples:
+        ids = None if episodes is None else episodes[rows]
+        return Examples(read_inputs(rows), targets[rows], sheet.row_numbers[rows], ids)
+
+    names, said = tuple(column.name for column in chosen), (*sheet.notes, *told, *notes)
+    return Table(names, signature, tuple(left_out), said, order, order[has_target[order]], examples)
+
+
+def _has_target(targets: Array) -> Array:
+    return np.asarray(~np.isnan(targets.reshape(len(targets), -1)).any(axis=1))
+
+
+def _targets(sheet: Sheet, names: Sequence[str]) -> list[Column]:
+    chosen = {column.name: column for column in map(sheet.column, names)}
+    if not 1 <= len(chosen) <= limits.ACTIONS:
+        raise PolicyscopeError(f"Choose from 1 to {limits.ACTIONS} targets.")
+    return list(chosen.values())
+
+
+def _inputs(
+    sheet: Sheet, targets: list[Column], episode: Column | None, ignore: Collection[str]
+) -> tuple[dict[int, Column], list[tuple[str, str]]]:
+    """The inputs by their place among the columns that are no target, and what is left out."""
+    reasons = {sheet.column(name).name: IGNORED for name in ignore}
+    predicted = {column.name for column in targets}
+    used, left_out = {}, []
+    for source, column in enumerate(c for c in sheet.columns if c.name not in predicted):
+        if column is episode:
+            continue
+        if reason := reasons.get(column.name) or reason_to_leave_out(column):
             left_out.append((column.name, reason))
         else:
-            variables += [(variable, column) for variable in _variables(column, source)]
-    if not variables:
-        reasons = "; ".join(f"{name}: {reason}" for name, reason in left_out)
-        raise PolicyscopeError(f"{sheet.name} has no column to use as an input ({reasons}).")
-    if len(variables) > limits.OBSERVATIONS or len(variables) * rows > limits.TABLE_CELLS:
-        raise LimitError(
-            f"With one for each category, {sheet.name} has {len(variables)} inputs. Its "
-            f"{rows:,} rows allow {min(limits.OBSERVATIONS, limits.TABLE_CELLS // rows)}."
+            used[source] = column
+    if not used:
+        listed = "; ".join(f"{name}: {reason}" for name, reason in left_out)
+        raise PolicyscopeError(
+            f"{sheet.name} has no column to use as an input{f' ({listed})' if listed else ''}."
         )
-    for column in (chosen, *(column for _, column in variables)):
-        _check_size(sheet, column)
-    inputs = np.empty((rows, len(variables)))
-    for index, (variable, column) in enumerate(variables):
-        inputs[:, index] = _values(variable, column)
-    names = distinct_names([variable.name for variable, _ in variables])
-    named = (dataclasses.replace(v, name=n) for (v, _), n in zip(variables, names, strict=True))
-    return Table(chosen.name, Signature(tuple(named), output), inputs, targets, tuple(left_out))
+    return used, left_out
 
 
-def natural_kind(column: Column) -> str:
-    if column.labels is not None:
-        return "boolean" if _is_boolean(column) else "category"
-    values, rows = np.unique(column.values), len(column.values)
-    if len(values) < 2 or not np.array_equal(values, np.arange(len(values))):
-        return "number"
-    if len(values) == 2:
-        return "boolean"
-    are_choices = len(values) <= min(_MOST_NUMBERED_CHOICES, rows / _FEWEST_ROWS_PER_CHOICE)
-    return "category" if are_choices else "number"
-
-
-def reason_to_leave_out(column: Column) -> str:
-    if not column.is_named:
-        return "it has no name"
-    if column.is_free_text:
-        return f"text with over {limits.CATEGORIES} different values"
-    if column.labels is None or _is_boolean(column):
-        return ""
-    if np.isnan(column.values).mean() > 0.5:
-        return "mostly empty"
-    if len(column.labels) == len(column.values):
-        return "text that differs in every row"
-    return "the same text in every row" if len(column.labels) == 1 else ""
+def _variables(sheet: Sheet, columns: dict[int, Column]) -> Variables:
+    variables, rows = Variables.of(columns), len(sheet.row_numbers)
+    most = min(limits.OBSERVATIONS, limits.TABLE_CELLS // rows)
+    if len(variables.inputs) > most:
+        raise LimitError(
+            f"With one for each category, {sheet.name} has {len(variables.inputs)} inputs. Its "
+            f"{rows:,} rows allow {most}."
+        )
+    return variables
 
 
 def _check_size(sheet: Sheet, column: Column) -> None:
@@ -121,53 +211,3 @@ def _check_size(sheet: Sheet, column: Column) -> None:
             f"{column.values[large[0]]:g} is beyond ±{LARGEST_NUMBER:g}. Use larger units, or "
             "ignore the column."
         )
-
-
-def _is_boolean(column: Column) -> bool:
-    return bool(column.labels) and set(map(label_key, column.labels or ())) <= set(_TRUTH)
-
-
-def _truths(column: Column) -> Array:
-    truths = np.array([_TRUTH[label_key(label)] for label in column.labels or ()])
-    return truths[column.checked().astype(int)]
-
-
-def _variables(column: Column, source: int) -> Iterator[Input]:
-    if column.labels is None or _is_boolean(column):
-        yield Input(column.name, source, boolean=column.labels is not None)
-        return
-    for label in sorted(column.labels, key=str.lower):
-        yield Input(f"{column.name}_is_{label}", source, f"[{column.name} = {label}]", equals=label)
-
-
-def _values(variable: Input, column: Column) -> Array:
-    if variable.equals is not None and column.labels:
-        return np.asarray(column.checked() == column.labels.index(variable.equals))
-    return _truths(column) if variable.boolean else column.checked()
-
-
-def _read_target(column: Column, kind: str) -> tuple[Output, Array]:
-    if kind not in TARGET_KINDS:
-        raise PolicyscopeError(f"A target is a number, boolean or category, not {kind!r}.")
-    if kind == "category":
-        return _read_categories(column)
-    if column.labels is not None and not _is_boolean(column):
-        column.checked()
-        raise PolicyscopeError(f"The target {column.name} holds text, so it cannot be a {kind}.")
-    values = column.checked() if column.labels is None else _truths(column)
-    if kind == "number":
-        return Output("number", (column.name,)), values
-    if not np.isin(values, (0, 1)).all():
-        raise PolicyscopeError(f"The target {column.name} holds more than 0 and 1.")
-    return Output("boolean", (column.name,)), values
-
-
-def _read_categories(column: Column) -> tuple[Output, Array]:
-    values, indices = np.unique(column.checked(), return_inverse=True)
-    if column.is_free_text or len(values) > limits.CATEGORIES:
-        raise LimitError(f"The target {column.name} has over {limits.CATEGORIES} categories.")
-    if column.labels is None:
-        return Output("category", tuple(map(number_text, values))), indices.astype(np.float64)
-    names = sorted(column.labels, key=str.lower)
-    ranks = np.array([names.index(label) for label in column.labels], np.float64)
-    return Output("category", tuple(names)), ranks[indices]

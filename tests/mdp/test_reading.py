@@ -12,6 +12,7 @@ from synth_engine.mdp.reading import read_transitions
 from synth_engine.mdp.settings import SolveSettings
 from synth_engine.mdp.solving import solve
 from synth_engine.mdp.transitions import Transitions
+from tests.services import shared_file
 
 MACHINE = Path(__file__).with_name("machine.csv").read_text()
 HEADER = "state,action,next_state,probability,reward"
@@ -32,9 +33,11 @@ def values_of(transitions, gamma=0.9):
         MACHINE,
         MACHINE.replace(",", ";").replace(".", ","),
         MACHINE.replace(",", "\t").replace("\n", "\r\n"),
-        "\ufeffMachine maintenance\n\n" + MACHINE.replace("\nbroken", "\n,,,,\n Broken"),
+        "\ufeffMachine maintenance\n\n" + MACHINE.replace("\nbroken", "\n,,,,\n broken"),
         MACHINE.replace(HEADER, "From,Action,Next State,P,Reward"),
-        MACHINE.replace("repair,working", "repair,ｗｏｒｋing."),
+        "Model,v2,by,the,plant\n" + MACHINE,
+        "".join(f"{row - 1 if row else ''},{line}\n" for row, line in enumerate(MACHINE.split())),
+        MACHINE.replace("reward", "reward,Notes").replace("-20", "-20,dear"),
         MACHINE.replace("0.9,", "90%,").replace("0.1,", "10%,"),
         MACHINE.replace("0.9,", "9/10,").replace("0.1,", "1/10,"),
     ],
@@ -70,6 +73,40 @@ def test_a_terminal_outcome_ignores_its_successor_and_starts_are_weights():
 
 
 @pytest.mark.parametrize(
+    ("rows", "values"),
+    [
+        ("total,claim,end,1,500\nmean,wait,total,1,0", {"total": 500, "mean": 450, "end": 0}),
+        ('1,bet,"1,000",0.1,100\n1,bet,0,0.9,0', {"1": 10, "1,000": 0, "0": 0}),
+        ("a,go,A,1,1\nA,go,a,1,0", {"a": 1 / 0.19, "A": 0.9 / 0.19}),
+        ("1,go,01,1,1\n01,go,1,1,0", {"1": 1 / 0.19, "01": 0.9 / 0.19}),
+        ('"(1, 2)",go,"(1,2)",1,1', {"(1, 2)": 10}),
+        ("roomA,go,roomB,1,0\nroomB,go,roomC,1,5", {"roomA": 4.5, "roomB": 5, "roomC": 0}),
+    ],
+)
+def test_names_are_identifiers_and_no_row_is_a_summary(rows, values):
+    transitions = read(f"{HEADER}\n{rows}")
+    found = solve(transitions.compile(), SolveSettings(gamma=0.9)).values
+    assert dict(zip(transitions.state_names, found, strict=True)) == pytest.approx(values)
+
+
+@pytest.mark.parametrize(
+    ("file", "values"),
+    [("is-done.csv", {"a": 10, "b": 10}), ("state-named-total.csv", {"ok": 46 / 0.19})],
+)
+def test_files_that_were_once_solved_wrongly(file, values):
+    found = values_of(read(shared_file(f"cases/mdps/{file}").read_text()))
+    assert {name: found[name] for name in values} == pytest.approx(values)
+
+
+def test_an_ignored_column_and_the_states_taken_as_terminal_are_named():
+    text = f"{HEADER},author\na,go,b,1,1,me\n"
+    assert read_transitions(text.encode(), "mdp.csv", ignore=["Author"]).notes == (
+        "Left out the column author.",
+        "Terminal, for having no rows of their own: b.",
+    )
+
+
+@pytest.mark.parametrize(
     ("text", "reason"),
     [
         ("state,action,reward\na,go,1\n", "no column next_state"),
@@ -81,6 +118,17 @@ def test_a_terminal_outcome_ignores_its_successor_and_starts_are_weights():
         (f"{HEADER}\na,go,b,likely,1\n", "'likely' is not a"),
         (f"{HEADER}\na,go,b,1/0,1\n", "'1/0' is not a"),
         (MACHINE.replace("repair,working", "repair,workng"), "If it is 'working', correct"),
+        (MACHINE.replace("repair,working", "repair,ｗｏｒｋing."), "row 4: .* If it is 'working'"),
+        (MACHINE.replace("broken,scrap", "Broken,scrap"), "'Broken' has no row that leads to it"),
+        (MACHINE.replace("broken,scrap", "brokne,scrap"), "'brokne' has no row that leads to it"),
+        (f"{HEADER}\nhigh,go,low,1,1\nlow,go,hihg,1,1\n", "'hihg' has no rows .* If it is 'high'"),
+        (f"{HEADER}\na,go,b,1,1\nb,go,A,1,10\n", "'A' has no rows of its own. If it is 'a'"),
+        (f"{HEADER}\n1,go,01,1,1\n", "'01' has no rows of its own. If it is '1'"),
+        (f'{HEADER}\n1000,go,"1,000",1,1\n', "'1,000' has no rows of its own. If it is '1000'"),
+        (f"{HEADER}\na,go,b,1,1\nb,Go,a,1,1\n", "is the action 'Go' the same as 'go'"),
+        (f"{HEADER},over\na,go,a,1,1,true\n", "column 'over', .* If it is terminal or start"),
+        ("state,action,next,chance,reward\na,go,b,1,1\n", "column 'chance', .* is probability"),
+        (f"{HEADER}\na,go,b,1,1\nb,go,a,1,2\nTotal,,,2,3\n", "row 4, column next_state"),
         (f"{HEADER},terminal\na,go,b,1,1,no\n", "row 2 leads to 'b', which has no rows"),
         (f"{HEADER},terminal\na,go,b,1,1,maybe\n", "row 2, column terminal: 'maybe'"),
         (f"{HEADER},start\na,go,b,1,1,1\na,wait,a,1,1,2\n", "two start weights"),

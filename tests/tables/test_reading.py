@@ -8,6 +8,7 @@ from synth_engine.errors import LimitError, PolicyscopeError
 from synth_engine.tables import make_table, read_sheet, read_table
 from synth_engine.tables.numbers import parse_number, parse_numbers
 from synth_engine.tables.sheet import BATCH_CELLS
+from tests.services import shared_file
 
 CLEAN = "speed,côte,y\n1.5,-2,10\n1234.25,0.5,20\n3,4,30\n"
 
@@ -43,6 +44,14 @@ SAVED = {
     "footnote": CLEAN + "\nSource: the rig\n",
     "total": CLEAN + "Total,2.5,60\n",
     "sum and average": CLEAN + "SUM,2.5,60\nAverage:,0.83,20\n",
+    "units": CLEAN.replace("y\n", "y\nm/s,°,kg\n"),
+    "units in brackets": CLEAN.replace("y\n", "y\n[furlongs],[-],[bales]\n"),
+    "groups of columns": "Inputs,Inputs,Result\n" + CLEAN,
+    "an instrument's details": "Device,XR-200,v2\nRate,50,100\n\n" + CLEAN,
+    "details with no gap": "Device,XR-200,v2\nOperator,Ann,lab\n" + CLEAN,
+    "a comment among the rows": CLEAN.replace("3,4", "# after lunch\n3,4"),
+    "code fence": f"```csv\n{CLEAN}```\n",
+    "total in German": CLEAN + "Summe,2.5,60\n",
     "repeated header": CLEAN.replace("3,4", "speed,côte,y\n3,4"),
 }
 
@@ -74,25 +83,33 @@ def test_every_way_of_saving_gives_the_same_table(way):
     [
         ("Title\n\nx,y\n1,2\n\n3,oops\n5,6", "log.csv, row 6, column y: 'oops' is not a finite"),
         ("x,y\n1,2\n,4\n5,6", "row 3, column x: the cell is empty"),
-        ("x,y\n1,2\n3\n5,6", "row 3, column y: the cell is empty"),
         ("x,y\n1,2\nNaN,4\n5,6", "row 3, column x: 'NaN'"),
         ("x,y\n1,2\n1e999,4\n5,6", "row 3, column x: '1e999'"),
         ("x,y\n1,2\n1_0,4\n5,6", "row 3, column x: '1_0'"),
-        ("x,y\n1,2\n\nnote\n5,6\n7,8", "row 4, column y: the cell is empty"),
+        ("x,y\n1,2\n\nnote\n5,6\n7,8", "row 4, column x: 'note' is not"),
         ("x,y\n1,2\n3,4,5\n6,7", "row 3 has more cells than the 2"),
         ('x,y,note\n1,2,a\n3,4,"big\n5,6,a\n', 'row 3 opens a " that is never closed'),
         ("x,y\n" + "1,a\n" * 300 + "2,b\0\n", "is not text"),
         ("x;y\n1,5;2\n2,5;3\n3.5;4", "row 4, column x: '3.5' does not use this file's decimal"),
         ("x;y\n1.234;2\n5;6", "row 2, column x: 1.234 may have a decimal mark or a thousands"),
-        ("x,y\n1,2\n3,-4e200", "row 3, column y: -4e+200 is beyond ±1e+18"),
+        ("x,y\n1,2\n3,-4e200", "row 3, column y: -4e+200 is beyond ±1e+150"),
         ("1,2\n3,4\n", "has no header"),
+        ("P0,8,3,24\nP1,6,8,48\nP2,5,7,35\nP3,3,1,3\n", "has no header: row 1 reads as data"),
+        ("1,2,3\n2,2,4\n3,5,8\n4,1,5\n", "has no header"),
+        ("x\ty\n950\t2\n1.200\t3", "row 3, column x: 1.200 may have a decimal mark"),
+        ("x,y\n3 kg,1\n500 g,2\n4 kg,3", "row 3, column x: '500 g' is not a number in kg"),
+        ("x,y\n2024-02-28,1\n2024-02-30,2", "row 3, column x: '2024-02-30' is not a date"),
+        ("x,y\n01/02/2024,1\n03/02/2024,2", "x: dates such as 01/02/2024, which must be"),
+        ("x,y\n1 Mar 2024,1\n1 Mar 2024,2\n2 Mar 2024,3", "x: dates such as 1 Mar 2024"),
+        ("x,y\nAa,1\naa,2\nAa,3\naa,4", "'Aa' and 'aa', which differ only in letter case"),
+        ("x,y\n1,wet\n2,Wet", "The target y is 'wet' in every row"),
         ("a,b\n1,2\n3,4", "has no column 'y'. Its columns are a, b."),
         ("x y\n1 2\n3 4", "has one column"),
         ("x,y\n", "has a header but no rows"),
         ("x,y\n1,2", "has one row"),
         ("\n\n", "is empty"),
         ("x,y\nann,1\nbob,2", "no column to use as an input (x: text that differs in every row)"),
-        (b"PK\x03\x04rest", "Save the sheet as CSV"),
+        (b"PK\x03\x04rest", "not an .xlsx, .xls or .ods workbook"),
         (b"\x89PNG\r\n\x1a\n\0\0\0", "is not text"),
     ],
 )
@@ -186,7 +203,7 @@ def test_a_missing_file_is_named(tmp_path):
         read_table(tmp_path / "absent.csv", "y")
 
 
-@given(st.lists(st.floats(-1e18, 1e18), min_size=2, max_size=8))
+@given(st.lists(st.floats(-1e150, 1e150), min_size=2, max_size=8))
 def test_numbers_are_read_to_the_last_bit(values):
     read = table("x,y\n" + "".join(f"{value!r},7\n" for value in values))
     assert read.inputs[:, 0].tolist() == values
@@ -209,3 +226,110 @@ def test_any_bytes_give_finite_examples_or_a_message(data):
     else:
         assert np.isfinite(read.inputs).all() and np.isfinite(read.targets).all()
         assert len(read.inputs) == len(read.targets)
+
+
+def test_every_skipped_row_is_named():
+    text = "Trial 7\n\nx,y\nm,s\n1,10\n# lunch\n2,25\nx,y\n4,30\nTotal,65\n\nSource: the rig"
+    assert table(text).notes == (
+        "Skipped row 1: above the header.",
+        "Skipped row 4: units or remarks under the header.",
+        "Skipped row 6: a comment.",
+        "Skipped row 8: the header again.",
+        "Skipped row 12: a note below the table.",
+        "Skipped row 10: the sum of the rows above.",
+    )
+
+
+def test_rows_without_a_target_are_kept_to_be_predicted():
+    read = table("x,y\n1,2\n3\n5,6\n7,NA\n8,\n9,1")
+    assert (read.inputs.tolist(), read.targets.tolist()) == ([[1], [5], [9]], [2, 6, 1])
+    assert read.examples(read.order).inputs.ravel().tolist() == [1, 3, 5, 7, 8, 9]
+    assert "rows 3, 5–6, with no target" in read.notes[0]
+
+
+@pytest.mark.parametrize(
+    ("cells", "values", "meaning"),
+    [
+        (["1970-01-02", "2000-03-01"], [1, 11_017], "days since 1970-01-01"),
+        (["01.03.2000", "02.01.1970"], [11_017, 1], "days since"),
+        (["3/1/2000", "1/31/1970"], [11_017, 30], "days since"),
+        (["1/3/2000", "31/1/1970"], [11_017, 30], "days since"),
+        (["2026-01-01T01:00:05+01:00", "1970-01-01"], [1_767_225_605, 0], "seconds since"),
+        (["1/13/1970 12:30 AM", "1/1/1970 1:00:00 PM"], [1_038_600, 46_800], "seconds since"),
+        (["0:05", "1:30"], [5, 90], "1:30 is 90"),
+        (["59:30", "1:00:05.5"], [3570, 3605.5], "seconds"),
+        (["3 kg", "-4.5kg"], [3, -4.5], "numbers in kg"),
+        (["3 bales", "4 bales"], [3, 4], "numbers in bales"),
+    ],
+)
+def test_dates_times_and_amounts_are_numbers_and_the_user_is_told_which(cells, values, meaning):
+    read = table("x,y\n" + "".join(f"{cell},7\n" for cell in cells))
+    assert read.inputs.ravel().tolist() == values
+    assert meaning in read.notes[0]
+
+
+def test_labels_that_start_with_a_digit_stay_labels():
+    assert names(table("x,y\n2WD,1\n4WD,2\n2WD,5")) == ["x_is_2WD", "x_is_4WD"]
+
+
+def test_letter_case_tells_short_codes_apart_as_classes():
+    read = table("x,y\n" + "1,AA\n2,Aa\n3,aa\n" * 2)
+    assert read.signature.output.names == ("AA", "Aa", "aa")
+    assert read.targets.tolist() == [0, 1, 2] * 2
+
+
+def test_a_small_count_is_a_number_and_a_numbered_choice_is_not():
+    pairs = [(a, b) for a in range(4) for b in range(4)] * 6
+    for rule, kind in ((lambda a, b: a + b, "number"), (lambda a, b: (a + b) % 3, "category")):
+        read = table("a,b,y\n" + "".join(f"{a},{b},{rule(a, b)}\n" for a, b in pairs))
+        assert read.signature.output.kind == kind
+
+
+@pytest.mark.parametrize(
+    ("text", "target", "inputs"),
+    [
+        ('"a"\t"b"\n"1"\t7\t2\n"2"\t4\t3\n', "b", {"a": [7, 4]}),
+        ("a,b\nMazda,7,2\nFiat,4,3\n", "b", {"a": [7, 4]}),
+        (",0,1\n0,7,2\n1,4,3\n", "1", {"0": [7, 4]}),
+        ("0,1\n0.5,2.5\n1.5,0.25\n2.5,1.5\n", "1", {"0": [0.5, 1.5, 2.5]}),
+        ("town,2019,2020\nA,7,2\nB,4,3\nC,5,5", "2020", {"2019": [7, 4, 5]}),
+    ],
+)
+def test_headers_as_r_and_pandas_write_them(text, target, inputs):
+    read = table(text, target)
+    assert dict(zip(names(read), read.inputs.T.tolist(), strict=True)) == inputs
+
+
+@pytest.mark.parametrize(
+    ("header", "encoding"),
+    [
+        (["скорость", "время"], "cp1251"),
+        (["prędkość", "długość"], "cp1250"),
+        (["Temp (°C)", "Größe"], "cp1252"),
+        (["速度", "時間と距離"], "cp932"),
+    ],
+)
+def test_a_windows_file_keeps_its_letters_however_many_numbers_follow(header, encoding):
+    read = table((";".join([*header, "y"]) + "\n1,25;33;4" * 500).encode(encoding))
+    assert names(read) == header
+    assert encoding in read.notes[0]
+
+
+@pytest.mark.parametrize(
+    ("file", "target", "rows", "inputs", "kind"),
+    [
+        ("subtotal.csv", "cost", 20, ["qty", "price"], "number"),
+        ("mean-and-sd.csv", "cost", 20, ["qty", "price"], "number"),
+        ("counts.csv", "total", 100, ["a", "b"], "number"),
+        ("genotypes.csv", "genotype", 60, ["x"], "category"),
+        ("units-row.csv", "dist", 3, ["speed", "time"], "number"),
+        ("instrument.csv", "amps", 3, ["time", "volts"], "number"),
+        ("r-row-names.tsv", "c", 2, ["a", "b"], "number"),
+        ("numbered-columns.csv", "2", 3, ["0", "1"], "number"),
+        ("durations.csv", "duration", 200, ["start", "end"], "number"),
+        ("timestamps.csv", "time", 60, ["tick"], "number"),
+    ],
+)
+def test_files_that_were_once_misread(file, target, rows, inputs, kind):
+    read = read_table(shared_file(f"cases/tables/{file}"), target)
+    assert (len(read.targets), names(read), read.signature.output.kind) == (rows, inputs, kind)

@@ -8,6 +8,7 @@ from typing import Any
 import numpy as np
 
 from synth_engine.mdp.layout import EMPTY, Layout
+from synth_engine.mdp.playable import idle_states
 from synth_engine.mdp.problems import Problem, Tabular
 from synth_engine.mdp.settings import METHODS, Method
 from synth_engine.mdp.solving import Solution
@@ -19,13 +20,7 @@ Json = dict[str, Any]
 def board(problem: Problem, layout: Layout) -> Json:
     """Lists by cell run through the panels, their rows and their columns."""
     mdp, cells = problem.mdp, layout.cells.ravel()
-    idle = mdp.terminal.copy()
-    if isinstance(problem, Tabular):
-        # A goal may list actions of its own, though every way into it ends the episode.
-        table = problem.transitions
-        elsewhere = (table.successor != table.state) & (table.probability > 0)
-        goals = np.setdiff1d(table.successor[elsewhere & table.ends], mdp.successors)
-        idle[goals if mdp.start is None else goals[mdp.start[goals] == 0]] = True
+    idle = idle_states(problem) if isinstance(problem, Tabular) else mdp.terminal
     shown = cells != EMPTY
     return {
         "states": mdp.states,

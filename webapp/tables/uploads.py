@@ -10,7 +10,7 @@ import numpy as np
 from synth_engine.files import check_size
 from synth_engine.language.printing import number_text
 from synth_engine.tables.sheet import Column, Sheet, read_sheet
-from synth_engine.tables.table import natural_kind, reason_to_leave_out
+from synth_engine.tables.variables import natural_kind, reason_to_leave_out
 from webapp.tables.models import StoredTable
 
 if TYPE_CHECKING:
@@ -35,7 +35,7 @@ def sheet_of(table: StoredTable) -> Sheet:
 
 def describe(column: Column) -> dict[str, Any]:
     def cell(value: float) -> str:
-        if np.isnan(value):
+        if np.isnan(value) or column.is_free_text:
             return "?"
         return number_text(value) if column.labels is None else column.labels[int(value)][:40]
 
