@@ -2,9 +2,7 @@
 
 from __future__ import annotations
 
-from contextlib import suppress
-
-from synth_engine.envs.registry import registered
+from synth_engine.envs.registry import TABLE_ID, registered
 from synth_engine.envs.task import Task, make_task
 from synth_engine.errors import PolicyscopeError
 
@@ -13,15 +11,20 @@ _UNLISTED = ("gymnasium.envs.phys2d", "gymnasium.envs.tabular", "gymnasium.envs.
 _refused: set[str] = set()
 
 
-def available_tasks() -> list[Task]:
+def listed_ids() -> list[str]:
+    """It makes no environment, so some of these may yet be refused."""
     by_version = sorted(registered().values(), key=lambda spec: spec.version or 0)
     latest = {(spec.namespace, spec.name): spec for spec in by_version}
+    listed = (spec for spec in latest.values() if not str(spec.entry_point).startswith(_UNLISTED))
+    return sorted((spec.id for spec in listed if spec.id != TABLE_ID), key=str.lower)
+
+
+def available_tasks() -> list[Task]:
     tasks = []
-    for spec in latest.values():
-        if spec.id in _refused or str(spec.entry_point).startswith(_UNLISTED):
-            continue
-        with suppress(PolicyscopeError):
-            tasks.append(make_task(spec.id))
-            continue
-        _refused.add(spec.id)
-    return sorted(tasks, key=lambda task: task.env_id.lower())
+    for env_id in listed_ids():
+        if env_id not in _refused:
+            try:
+                tasks.append(make_task(env_id))
+            except PolicyscopeError:
+                _refused.add(env_id)
+    return tasks

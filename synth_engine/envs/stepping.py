@@ -59,7 +59,7 @@ class Episode:
         action = self._to_action(chosen)
         try:
             observation, reward, terminated, truncated, self.info = self.env.step(action)
-            self.reward, self.terminated = _number(reward), bool(terminated)
+            self.reward, self.terminated = reward_number(reward), bool(terminated)
             row = spaces.flatten(self.task.observation_space, observation)
         except (Exception, SystemExit) as error:
             raise self._fault(error) from error
@@ -82,7 +82,9 @@ class Episode:
             action = act(row)
             try:
                 seen, reward, terminated, truncated, _ = step(action)
-                rewards.append(float(reward) if type(reward) is not ndarray else _number(reward))
+                rewards.append(
+                    float(reward) if type(reward) is not ndarray else reward_number(reward)
+                )
                 if not (flat and type(seen) is ndarray and seen.ndim == 1):
                     seen = spaces.flatten(space, seen)
                 row = seen.tolist()
@@ -201,5 +203,5 @@ def _has(env: Any, path: str) -> bool:
     return True
 
 
-def _number(reward: Any) -> float:
+def reward_number(reward: Any) -> float:
     return float(reward.item() if isinstance(reward, np.ndarray) else reward)

@@ -6,23 +6,24 @@ import math
 from dataclasses import replace
 from typing import Any
 
-import gymnasium as gym
 import numpy as np
 import torch
-from gymnasium.spaces import Discrete
 from stable_baselines3 import PPO, TD3
 from stable_baselines3.common.logger import Logger
 from stable_baselines3.common.noise import NormalActionNoise
 
 from synth_engine.arrays import Array
 from synth_engine.envs.episodes import FIRST_TRAINING_SEED
-from synth_engine.envs.task import Env, Task
+from synth_engine.envs.making import seed_global_generators
+from synth_engine.envs.task import Task
 from synth_engine.errors import PolicyscopeError
 from synth_engine.oracles import sb3
+from synth_engine.oracles.features import is_chosen
 from synth_engine.oracles.mlp import Mlp
 from synth_engine.oracles.network import MlpOracle
 from synth_engine.records import StopCheck
 from synth_engine.training.settings import TrainingSettings, check_trainable
+from synth_engine.training.view import LearningView
 
 EXPLORATION_NOISE = 0.1
 RANDOM_STEPS = 1000
@@ -48,10 +49,15 @@ class Learner:
 
     def update(self, iteration: int, should_stop: StopCheck) -> bool:
         """Learn for one iteration's steps. False if stopped part of the way."""
-        # Each iteration has its own seed and starts a new episode, so a checkpoint need hold
+        # Each iteration has its own seed and starts a new environment, so a checkpoint need hold
         # neither generators nor the environment.
         rng = np.random.default_rng([self.settings.seed, iteration])
-        self.model.set_random_seed(int(rng.integers(FIRST_TRAINING_SEED + 2**24, 2**31)))
+        seed = int(rng.integers(FIRST_TRAINING_SEED + 2**24, 2**31))
+        if not self.task.reusable:
+            seed_global_generators(seed)
+            self.model.env.close()
+            self.model.set_env(LearningView(self.task))
+        self.model.set_random_seed(seed)
         self.model._last_obs = None
         goal = self.steps + self.settings.steps
         try:
@@ -73,7 +79,8 @@ class Learner:
         *hidden, last = sb3.linear_layers(tensors, family, family.activation)
         if family.squashed:
             last = replace(last, activation="Tanh")
-        reading = "argmax" if self.task.discrete else "scale" if family.squashed else "clip"
+        chooses = is_chosen(self.task.action_space)
+        reading = "argmax" if chooses else "scale" if family.squashed else "clip"
         return MlpOracle(self.task, Mlp((*hidden, last)), reading, algorithm)
 
     def state(self) -> dict[str, Array]:
@@ -119,7 +126,7 @@ def _diverged() -> PolicyscopeError:
 def _make_model(task: Task, settings: TrainingSettings) -> PPO | TD3:
     common: dict[str, Any] = {
         "policy": "MlpPolicy",
-        "env": _counted_from_zero(task.make_env()),
+        "env": LearningView(task),
         "learning_rate": settings.learning_rate,
         "gamma": settings.gamma,
         "policy_kwargs": {"net_arch": [settings.width] * settings.layers},
@@ -133,13 +140,3 @@ def _make_model(task: Task, settings: TrainingSettings) -> PPO | TD3:
     width = task.signature.output.width
     noise = NormalActionNoise(np.zeros(width), np.full(width, EXPLORATION_NOISE))
     return TD3(**common, action_noise=noise, buffer_size=REPLAY_STEPS, learning_starts=RANDOM_STEPS)
-
-
-def _counted_from_zero(env: Env) -> Env:
-    """Stable-Baselines3 takes only Discrete spaces that start at 0."""
-    seen, taken = env.observation_space, env.action_space
-    if isinstance(seen, Discrete) and seen.start:
-        env = gym.wrappers.TransformObservation(env, lambda s: s - seen.start, Discrete(seen.n))
-    if isinstance(taken, Discrete) and taken.start:
-        env = gym.wrappers.TransformAction(env, lambda a: a + taken.start, Discrete(taken.n))
-    return env

@@ -52,7 +52,7 @@ class TrainingSettings(BaseModel):
 
 def make_training_settings(task: Task, **choices: Any) -> TrainingSettings:
     """Defaults that suit the task, with the choices on top. A choice of None leaves the default."""
-    named, suited = choices.get("algorithm"), "ppo" if task.discrete else "td3"
+    named, suited = choices.get("algorithm"), "ppo" if _chooses(task) else "td3"
     algorithm = choices["algorithm"] = suited if named is None else str(named).lower()
     settings = choose(TrainingSettings, choices, **_DEFAULTS.get(algorithm, {}))
     check_trainable(task, settings)
@@ -60,12 +60,20 @@ def make_training_settings(task: Task, **choices: Any) -> TrainingSettings:
 
 
 def check_trainable(task: Task, settings: TrainingSettings) -> None:
+    from synth_engine.oracles.features import feature_count
+
     output = task.signature.output
-    if settings.algorithm == "td3" and task.discrete:
+    if settings.algorithm == "td3" and _chooses(task):
         raise PolicyscopeError(f"TD3 needs continuous actions. For {task.env_id}, use PPO.")
     if float("inf") in map(abs, output.low + output.high):
         raise PolicyscopeError(f"Training needs bounded actions, and {task.env_id}'s are not.")
-    if (states := getattr(task.observation_space, "n", 0)) > MOST_STATES:
+    if (states := feature_count(task.observation_space)) > MOST_STATES:
         raise LimitError(f"{task.env_id} has {states:,} states; training takes {MOST_STATES:,}.")
     if (total := settings.iterations * settings.steps) > limits.TRAINING_STEPS:
         raise LimitError(f"Training is limited to {limits.TRAINING_STEPS:,} steps, not {total:,}.")
+
+
+def _chooses(task: Task) -> bool:
+    from synth_engine.oracles.features import is_chosen
+
+    return is_chosen(task.action_space)

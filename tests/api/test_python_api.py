@@ -11,7 +11,7 @@ from synth_engine import PolicyscopeError
 from synth_engine.api.arguments import as_sheet
 from synth_engine.envs.task import make_task
 from synth_engine.oracles.program import ProgramOracle
-from synth_engine.oracles.stored import store
+from synth_engine.oracles.stored import oracle_file, store
 from synth_engine.tables import make_table
 from tests.envs.plants import Sensors
 from tests.services import ROOT, shared_file
@@ -106,7 +106,9 @@ def test_a_program_takes_and_gives_what_the_environment_does():
 
 def test_an_oracle_file_keeps_its_environments_arguments(tmp_path):
     moon = make_task("Pendulum-v1", {"g": 1.6})
-    (path := tmp_path / "still.oracle").write_bytes(store(ProgramOracle(moon, "0")))
+    (path := tmp_path / "still.oracle").write_bytes(
+        oracle_file(store(ProgramOracle(moon, "0")), moon.kwargs)
+    )
     expected = synth_engine.evaluate(gym.make("Pendulum-v1", g=1.6), "0", episodes=1)
     assert synth_engine.evaluate("Pendulum-v1", path, episodes=1) == expected
 

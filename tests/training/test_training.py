@@ -1,8 +1,9 @@
 import numpy as np
 import pytest
+from gymnasium.spaces import Box, MultiBinary, MultiDiscrete
 
 from synth_engine.envs.episodes import FIRST_TRAINING_SEED, play
-from synth_engine.envs.task import make_task
+from synth_engine.envs.task import as_task, make_task
 from synth_engine.errors import PolicyscopeError
 from synth_engine.oracles.stored import restore
 from synth_engine.records import never_stop
@@ -10,6 +11,8 @@ from synth_engine.training import learner
 from synth_engine.training.checkpoints import read_checkpoint
 from synth_engine.training.settings import make_training_settings
 from synth_engine.training.train import train
+from synth_engine.training.view import LearningView
+from tests.envs.plants import Diary, Sensors, plain_return, shop
 from tests.oracles.agents import ladder_task, observations_of
 
 TASKS = [make_task("Pendulum-v1"), make_task("CartPole-v1")]
@@ -49,6 +52,34 @@ def test_ppo_learns_to_climb_a_ladder_whose_spaces_start_above_zero():
     task = ladder_task()
     *_, last = train(task, brief(task, steps=256, learning_rate=0.01))
     assert play(task, restore(last.oracle, task).act, [0]).returns == [4 + 5 + 6 + 7 + 7 + 7]
+
+
+@pytest.mark.parametrize(
+    "actions", [MultiDiscrete([4, 2], start=[1, 0]), MultiBinary(2), Box(0, 9, (1, 2), np.int32)]
+)
+def test_a_network_for_structured_spaces_acts_as_it_did_in_training(actions):
+    task = as_task(type("Plant", (Sensors,), {"action_space": actions}))
+    student, view = learner.Learner(task, brief(task)), LearningView(task)
+    assert student.update(0, never_stop)
+
+    def act(observation):
+        return student.model.predict(observation, deterministic=True)[0]
+
+    assert play(task, student.oracle(), [3]).returns == [plain_return(view, act, 3)]
+
+
+def test_resuming_is_exact_where_state_survives_reset():
+    task = as_task(Diary)
+    settings = brief(task, algorithm="ppo", iterations=2)
+    whole = list(train(task, settings))
+    [resumed] = train(task, settings, whole[0].checkpoint)
+    np.testing.assert_equal(*(read_checkpoint(each.checkpoint)[1] for each in (resumed, whole[1])))
+
+
+def test_a_reward_of_nan_is_not_blamed_on_the_learning_rate():
+    task = as_task(shop(earn=lambda self, action: np.nan if self.steps == 20 else 0.0))
+    with pytest.raises(PolicyscopeError, match="failed in training: it gave a reward of nan"):
+        next(train(task, brief(task)))
 
 
 def test_a_stop_discards_the_unfinished_iteration():
