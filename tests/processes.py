@@ -73,10 +73,16 @@ class Installation:
         return json.loads(done.stdout)
 
     def start(self, *arguments):
-        path = self.home / f"{arguments[0]}-{len(self.logs)}.log"
+        path = self.home / f"{Path(str(arguments[0])).name}-{len(self.logs)}.log"
         with path.open("w") as log:
             process = subprocess.Popen(
-                self.line(arguments), env=self.environment, stdout=log, stderr=log, cwd=self.home
+                self.line(arguments),
+                env=self.environment,
+                stdout=log,
+                stderr=log,
+                cwd=self.home,
+                # As in a shell, where Ctrl-C goes to the command's whole group.
+                process_group=0,
             )
         self.logs[process] = path
         return process

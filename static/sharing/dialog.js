@@ -63,6 +63,8 @@ async function saveOfflineFile(trigger) {
   [trigger.disabled, waiting.hidden] = [false, true];
 }
 
-dialog.addEventListener("click", ({ target }) => {
-  if (target.matches("#offline-file")) saveOfflineFile(target);
+dialog.addEventListener("click", (event) => {
+  // Revoke appears where Create was, and so would get the second half of a double click.
+  if (event.detail > 1 && event.target.name === "revoke") event.preventDefault();
+  if (event.target.matches("#offline-file")) saveOfflineFile(event.target);
 });

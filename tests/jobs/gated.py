@@ -1,16 +1,20 @@
-"""Real extractions that wait at a test's gate, with an iteration computed but not stored."""
+"""Real runs that wait at a test's gate, with an iteration computed but not stored."""
 
 from dataclasses import replace
 
 from tests.jobs.counting import misbehave
-from webapp.runs import kinds
+from webapp.oracles.kinds import TRAIN as REAL_TRAIN
+from webapp.runs.kinds import EXTRACT as REAL_EXTRACT
 
 
-def steps(run, checkpoint, should_stop):
-    for step in kinds.EXTRACT.steps(run, checkpoint, should_stop):
-        if step.data["index"] == run.details.get("at"):
-            misbehave(run.details, should_stop)
-        yield step
+def gated(kind):
+    def steps(run, checkpoint, should_stop):
+        for step in kind.steps(run, checkpoint, should_stop):
+            if run.iteration_count == run.details.get("at"):
+                misbehave(run.details, should_stop)
+            yield step
+
+    return replace(kind, steps=steps)
 
 
-EXTRACT = replace(kinds.EXTRACT, steps=steps)
+EXTRACT, TRAIN = gated(REAL_EXTRACT), gated(REAL_TRAIN)

@@ -1,5 +1,6 @@
 """Real workers under faults. With `--postgres` they run on PostgreSQL and Redis."""
 
+import os
 import signal
 import sqlite3
 from contextlib import closing, contextmanager
@@ -7,6 +8,7 @@ from functools import partial
 
 import psutil
 import pytest
+import requests
 from django.db import connection, transaction
 
 from tests.jobs.conftest import SHORT_LEASE
@@ -222,19 +224,21 @@ def test_a_long_iteration_keeps_nobody_elses_run_waiting(stack, owner, colleague
 
 @pytest.mark.parametrize("ending", [signal.SIGINT, signal.SIGKILL])
 def test_serve_leaves_no_worker_behind_and_the_run_resumes(stack, owner, gate, ending):
-    server = stack.serve().process
+    served = stack.serve()
+    server = served.process
+    assert requests.Session().get(served.sign_in_url, timeout=PATIENCE).ok
     run = launch_count(owner, deaf=ending == signal.SIGINT, **gate.plan)
     worker = psutil.Process(*gate.wait_for_visitors())
     family = psutil.Process(server.pid).children(recursive=True)
     assert worker in family
-    server.send_signal(ending)
+    os.killpg(server.pid, ending)
     wait_for(lambda: all(map(is_gone, family)), "every process to exit")
-    server.wait()
+    assert server.wait() == (0 if ending == signal.SIGINT else -ending)
     run.refresh_from_db()
     assert (run.status, run.losses, queue.live_workers()) == ("queued", 0, 0)
     assert "Traceback" not in stack.output(server)
     gate.open()
-    stack.serve()
+    stack.worker()
     assert (ended(run).status, stored(run)) == ("finished", [0, 1, 2, 3])
 
 

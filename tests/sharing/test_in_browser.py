@@ -183,11 +183,8 @@ def test_the_dialog_shares_rows_only_once_the_box_is_ticked(owner_page, live_ser
     owner_page.get_by_label("Who the link is for").press("Enter")
     expect(owner_page.get_by_label("Share link")).to_be_visible()
     owner_page.get_by_label("Show rows of the table").click()
-    expect(owner_page.get_by_text("Also shared by Everyone")).to_be_visible()
+    expect(owner_page.get_by_text("Another link, for Everyone")).to_be_visible()
     owner_page.get_by_role("button", name="Create a link").click()
     expect(owner_page.get_by_label("Share link")).to_be_visible()
-    owner_page.screenshot(path="/tmp/jobs_dialog.png")
-    owner_page.set_viewport_size({"width": 390, "height": 800})
-    owner_page.screenshot(path="/tmp/jobs_dialog2.png")
     links = ShareLink.objects.values_list("name", "shows_rows")
     assert set(links) == {("Everyone", False), ("", True)}

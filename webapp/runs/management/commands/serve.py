@@ -19,6 +19,7 @@ from webapp.runs.queue import recover_expired
 from webapp.runs.supervisor import Supervisor
 from webapp.runs.sweeper import start_sweeping
 
+ENDINGS = (signal.SIGINT, signal.SIGTERM)
 EVERY_ADDRESS = ("0.0.0.0", "::")
 # Room for the form around the files, so that the form's own message comes first.
 BODY_BYTES = 2 * limits.UPLOAD_BYTES + limits.MEGABYTE
@@ -42,10 +43,10 @@ class Command(ProductCommand):
         # For `signin`.
         with suppress(OSError):
             settings.ADDRESS_FILE.write_text(address)
-        signal.signal(signal.SIGTERM, signal.default_int_handler)
         closing = threading.Event()
         start_template(["webapp.runs.pages", settings.ROOT_URLCONF])
         front = Front()
+        interrupt_on_signals(front)
         supervisor = None if no_worker else Supervisor()
         chores = [front.retire_idle, *([supervisor.revive] if supervisor else []), recover_expired]
         sweeper = start_sweeping(closing, *chores, keep_reserve)
@@ -65,6 +66,19 @@ class Command(ProductCommand):
             sweeper.join()
             if supervisor:
                 supervisor.stop()
+
+
+def interrupt_on_signals(front: Front) -> None:
+    def interrupt(*_: object) -> None:
+        # Winding up is quick, and a second Ctrl-C should not leave it half done.
+        for number in ENDINGS:
+            signal.signal(number, signal.SIG_IGN)
+        # Waitress would first wait for the answers that are being made.
+        front.close()
+        raise KeyboardInterrupt
+
+    for number in ENDINGS:
+        signal.signal(number, interrupt)
 
 
 def listen(host: str, port: int) -> socket.socket:
