@@ -99,6 +99,7 @@ def test_a_run_on_return_needs_no_oracle_and_travels(api):
     wish = {"env": "Pendulum-v1", "env_kwargs": {"g": 1.6}, "settings": {"goal": "return"}}
     [run] = api.post("/api/runs", wish, JSON).json()
     assert (run["oracle_name"], run["env_kwargs"]) == ("", {"g": 1.6})
+    assert run["name"] == "Pendulum-v1 (g=1.6) · no oracle"
     saved = SimpleUploadedFile("run", api.get(f"/api/runs/{run['id']}/file").getvalue())
     assert api.post("/api/runs/import", {"file": saved}).json()["name"] == run["name"]
 

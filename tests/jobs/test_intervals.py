@@ -13,6 +13,7 @@ from synth_engine.oracles.program import ProgramOracle
 from synth_engine.records import margin
 from tests.dashboard.samples import finished_run
 from webapp.oracles import library
+from webapp.runs.intervals import as_interval
 
 PROGRAM = "-0.25 * theta_dot"
 
@@ -32,6 +33,13 @@ def reach(oracle):
 
 def first_margin(text):
     return float(re.search(r"±(?: |&nbsp;)([\d,.]+)", text)[1].replace(",", ""))
+
+
+@pytest.mark.parametrize(
+    ("mean", "text"), [(-136.54, "-136.5 ± 0.0"), (-4.567, "-4.57 ± 0.00"), (0, "0.0 ± 0.0")]
+)
+def test_a_small_return_is_printed_with_more_decimals(mean, text):
+    assert as_interval({"mean": mean, "error": 0, "episodes": 10}) == text
 
 
 def test_one_episode_has_no_interval():

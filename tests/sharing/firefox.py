@@ -44,7 +44,7 @@ class Firefox:
 
     def wait_for(self, selector, text=""):
         script = """const found = document.querySelector(arguments[0]);
-            return found?.getBoundingClientRect().width && found.textContent.includes(arguments[1])"""
+            return found?.checkVisibility() && found.textContent.includes(arguments[1])"""
         wait_for(
             lambda: self.call("ExecuteScript", script=script, args=[selector, text])["value"],
             f"{selector} to show {text!r}",

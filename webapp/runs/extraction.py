@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import uuid
+from collections.abc import Mapping
 from functools import lru_cache
 from typing import TYPE_CHECKING, Any
 
@@ -16,7 +17,7 @@ from synth_engine.language.dsl import Dsl, dsl_text, parse_dsl
 from synth_engine.language.programs import read_program
 from synth_engine.oracles.stored import StorableOracle, restore
 from synth_engine.settings import Settings, make_settings
-from webapp.runs.environments import is_uploaded_mdp
+from webapp.runs.environments import is_uploaded_mdp, title
 from webapp.runs.launching import launch
 from webapp.runs.models import Blob, Run
 
@@ -53,9 +54,7 @@ def launch_extraction(
         read_program(settings.start_program, task.signature, dsl)
     elif settings.constants_only:
         raise PolicyscopeError("Tuning only the constants needs a start program.")
-    if not name:
-        source = "no oracle" if oracle is None else oracle_name
-        name = source if is_uploaded_mdp(task.env_id) else f"{task.env_id} · {source}"
+    name = name or default_name(task.env_id, task.kwargs, oracle_name)
     if seeds > 1:
         fields.setdefault("group", uuid.uuid4())
     chosen = settings.model_dump(exclude={"seed"})
@@ -76,6 +75,11 @@ def launch_extraction(
             )
             for seed in range(settings.seed, settings.seed + seeds)
         ]
+
+
+def default_name(env_id: str, env_kwargs: Mapping[str, Any], oracle_name: str) -> str:
+    source = oracle_name or "no oracle"
+    return source if is_uploaded_mdp(env_id) else f"{title(env_id, env_kwargs)} · {source}"
 
 
 def task_of(run: Run) -> Task:

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import math
 from typing import Any
 
 from synth_engine.records import margin
@@ -14,4 +15,7 @@ def with_margin(estimate: dict[str, Any] | None) -> dict[str, Any] | None:
 
 def as_interval(estimate: dict[str, Any]) -> str:
     """A stored `Estimate`, as a command prints it."""
-    return f"{estimate['mean']:.1f} ± {margin(estimate['error'], estimate['episodes']):.1f}"
+    mean, reach = estimate["mean"], margin(estimate["error"], estimate["episodes"])
+    # At least three digits, so that small returns differ.
+    decimals = min(max(1, 2 - math.floor(math.log10(max(abs(mean), reach) or 100))), 6)
+    return f"{mean:.{decimals}f} ± {reach:.{decimals}f}"
