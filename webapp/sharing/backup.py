@@ -12,7 +12,7 @@ import json
 import os
 import zlib
 from collections.abc import Iterator
-from contextlib import contextmanager
+from contextlib import contextmanager, nullcontext
 from datetime import datetime
 from pathlib import Path
 from typing import Any, TextIO
@@ -119,7 +119,8 @@ def _write_rows(model: type[Model], stream: TextIO) -> None:
     others = [each.name for each in model._meta.fields if each.name != field]
     for row in rows.defer(field).iterator(20):
         [described] = serializers.serialize("python", [row], fields=others)
-        contents = rows.values_list(field, flat=True).get(pk=row.pk)
+        with _in_binary():
+            contents = rows.values_list(field, flat=True).get(pk=row.pk)
         described["fields"][field] = None
         line = json.dumps(described, cls=ExactEncoder)
         if contents is None:
@@ -147,7 +148,8 @@ def _read_row(stream: TextIO) -> dict[str, Any] | None:
 
 def _load(row: dict[str, Any]) -> None:
     for loaded in serializers.deserialize("python", [row]):
-        loaded.save(force_insert=True)
+        with _in_binary() if _file_field(type(loaded.object)) else nullcontext():
+            loaded.save(force_insert=True)
     row.clear()
 
 
@@ -165,6 +167,27 @@ def _make_room() -> None:
             "Restore into a new data folder or an empty database."
         )
     User.objects.all().delete()
+
+
+@contextmanager
+def _in_binary() -> Iterator[None]:
+    """Django talks to PostgreSQL in text, where a file is twice as large and is copied often."""
+    if connection.vendor != "postgresql":
+        yield
+        return
+    import psycopg
+
+    def binary_cursor(*arguments: Any, **options: Any) -> psycopg.Cursor[Any]:
+        cursor = psycopg.Cursor(*arguments, **options)
+        cursor.format = psycopg.pq.Format.BINARY
+        return cursor
+
+    driver = connection.connection
+    usual, driver.cursor_factory = driver.cursor_factory, binary_cursor
+    try:
+        yield
+    finally:
+        driver.cursor_factory = usual
 
 
 @contextmanager
