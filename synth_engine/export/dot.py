@@ -2,17 +2,26 @@
 
 from __future__ import annotations
 
-from synth_engine.export.tree import tree
+from typing import TYPE_CHECKING
+
+from synth_engine.export.options import USUAL, Options
+from synth_engine.export.tree import drawing
+from synth_engine.language.lowering import lower
 from synth_engine.language.signature import Signature
 from synth_engine.language.terms import Term
+
+if TYPE_CHECKING:
+    from synth_engine.language.dsl import Dsl
 
 # Graphviz reads backslash sequences and HTML entities even in a quoted label.
 _ESCAPES = str.maketrans({"\\": "\\\\", '"': '\\"', "&": "&amp;"})
 
 
-def dot(term: Term, signature: Signature) -> str:
-    ids = {node: f"n{index}" for index, node in enumerate(tree(term, signature).walk())}
+def dot(term: Term, signature: Signature, dsl: Dsl | None = None, options: Options = USUAL) -> str:
+    nodes = (node for root in drawing(term, signature, dsl) for node in root.walk())
+    ids = {node: f"n{index}" for index, node in enumerate(nodes)}
     lines = [
+        *(f"// {note}" for note in options.provenance.lines(signature, lower(term, dsl).inputs)),
         "ordering=out",
         'node [shape=box, style="rounded,filled", fontname="Helvetica"]',
         'edge [arrowhead=none, fontname="Helvetica", fontsize=10]',

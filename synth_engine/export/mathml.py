@@ -2,13 +2,19 @@
 
 from __future__ import annotations
 
+import re
 from html import escape
+from typing import TYPE_CHECKING, NamedTuple
 
+from synth_engine.export.equations import equations_of
 from synth_engine.export.tidying import fold_signs, one_line
 from synth_engine.export.typesetting import Typesetter
 from synth_engine.language.notation import Level, Notation, Spelling, Written, mathml_word
 from synth_engine.language.signature import Signature
 from synth_engine.language.terms import Path, Term
+
+if TYPE_CHECKING:
+    from synth_engine.language.dsl import Dsl
 
 # A border, because a brace only stretches where a mathematical font is installed.
 _CASES_STYLE = "border-left:1.5px solid;border-radius:0.4em;padding-left:0.2em;margin:0.1em"
@@ -16,8 +22,33 @@ _DOT = '<mo style="padding:0 0 0.1em 0.2em">˙</mo>'
 _LEFT_CELL = '<mtd style="text-align:left;text-align:-webkit-left">'
 
 
+class Typeset(NamedTuple):
+    """The two sides of an equation, each a `<math>` element."""
+
+    name: str
+    value: str
+    kind: str
+    # Where the value stands in the program; None for a DSL's function.
+    path: Path | None
+
+
 def mathml(term: Term, signature: Signature) -> str:
-    body = _MathmlWriter(signature, term).write(fold_signs(term)).text
+    return _math(_MathmlWriter(signature, term).write(fold_signs(term)).text)
+
+
+def equations(term: Term, signature: Signature, dsl: Dsl | None = None) -> list[Typeset]:
+    """One for each of the DSL's functions that the program uses, each shared value and output."""
+    writer, typeset = _MathmlWriter(signature, term), []
+    for equation in equations_of(term, signature, dsl):
+        value = writer.write(fold_signs(equation.term), equation.path or (), equation.bound).text
+        if equation.path is None:
+            value = re.sub(r'(<mrow|<mtr) data-path="[\d.]*"', r"\1", value)
+        name = _math(writer.left_side(equation))
+        typeset.append(Typeset(name, _math(value), equation.kind, equation.path))
+    return typeset
+
+
+def _math(body: str) -> str:
     return f'<math displaystyle="true">{body.replace("<mtd>", _LEFT_CELL)}</math>'
 
 
@@ -53,6 +84,10 @@ class _MathmlWriter(Typesetter):
     def choice(self, token: str) -> Written:
         return Written(f'<mtext class="action">{escape(one_line(self.choices[token]))}</mtext>')
 
+    def at_step(self, name: str, step: str) -> str:
+        index = "<mi>t</mi>" + "<mo>−</mo><mn>1</mn>" * (step != "t")
+        return f"<msub><mrow>{name}</mrow><mrow>{index}</mrow></msub>"
+
     def digits(self, text: str) -> str:
         return f"<mn>{text.replace('-', '−')}</mn>"
 
@@ -74,3 +109,7 @@ class _MathmlWriter(Typesetter):
     def binding(self, name: Written, value: Written, body: Written) -> Written:
         start = f"<mtext>let&#160;</mtext>{name.text}<mo>=</mo>{value.text}"
         return Written(start + mathml_word("in") + body.text, Level.CHOICE)
+
+    def recurrence(self, name: Written, start: Written, body: Written) -> Written:
+        now = f"{self.at_step(name.text, 't')}<mo>=</mo>{body.text}"
+        return Written(self.bracket(now + mathml_word("starting from") + start.text))

@@ -5,18 +5,26 @@ from __future__ import annotations
 from collections.abc import Iterator
 from functools import cache
 from html import escape
+from typing import TYPE_CHECKING
 from unicodedata import east_asian_width
 
-from synth_engine.export.tree import Node, tree
+from synth_engine.export.options import USUAL, Options
+from synth_engine.export.tree import Node, drawing
+from synth_engine.language.lowering import lower
 from synth_engine.language.signature import Signature
 from synth_engine.language.terms import Term
+
+if TYPE_CHECKING:
+    from synth_engine.language.dsl import Dsl
 
 _CHARACTER, _PADDING, _GAP, _BOX_HEIGHT, _ROW, _MARGIN = 9, 20, 12, 28, 64, 16
 # These place the dot of θ̇ properly.
 _FONTS = "DejaVu Sans, Segoe UI, Lucida Grande, sans-serif"
 
 
-def svg(term: Term, signature: Signature) -> str:
+def svg(term: Term, signature: Signature, dsl: Dsl | None = None, options: Options = USUAL) -> str:
+    """One tree below another, for each DSL function used, shared value and output."""
+
     @cache
     def span(node: Node) -> float:
         own = max(_text_width(node.label), _text_width(node.role)) + _GAP
@@ -31,14 +39,19 @@ def svg(term: Term, signature: Signature) -> str:
             left += span(child)
         yield from _box(node, x, y)
 
-    root = tree(term, signature)
-    width, height = span(root) + 2 * _MARGIN, _depth(root) * _ROW + _BOX_HEIGHT + 2 * _MARGIN
+    roots = drawing(term, signature, dsl)
+    width, height, shapes = max(map(span, roots)) + 2 * _MARGIN, _MARGIN, []
+    for root in roots:
+        shapes += draw(root, width / 2, height)
+        height += _depth(root) * _ROW + _BOX_HEIGHT + _MARGIN
+    notes = "\n".join(options.provenance.lines(signature, lower(term, dsl).inputs))
     lines = [
         f'<svg xmlns="http://www.w3.org/2000/svg" width="{width:g}" height="{height}" '
         f'viewBox="0 0 {width:g} {height}" font-family="{_FONTS}" font-size="14" '
         'text-anchor="middle" role="img" aria-label="The program as a tree">',
+        *([f"<desc>{escape(notes)}</desc>"] if notes else []),
         '<rect width="100%" height="100%" fill="white"/>',
-        *draw(root, width / 2, _MARGIN),
+        *shapes,
         "</svg>",
     ]
     return "\n".join(lines) + "\n"

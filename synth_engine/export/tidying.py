@@ -2,7 +2,19 @@
 
 from __future__ import annotations
 
-from synth_engine.language.terms import Apply, Name, Number, Term, call, children, with_children
+import math
+
+from synth_engine.language.signature import Output
+from synth_engine.language.terms import (
+    Apply,
+    Name,
+    Number,
+    Term,
+    call,
+    children,
+    head_name,
+    with_children,
+)
 
 _OPPOSITE = {"add": "sub", "sub": "add", "gt": "lt", "lt": "gt"}
 
@@ -10,6 +22,14 @@ _OPPOSITE = {"add": "sub", "sub": "add", "gt": "lt", "lt": "gt"}
 def one_line(text: str) -> str:
     """Users' text without the line breaks and control characters that could end a comment."""
     return "".join(character if character.isprintable() else " " for character in text)
+
+
+def clipping(output: Output) -> str:
+    """What becomes of one output, such as "clipped to [−2, 2]"; empty if nothing does."""
+    bounds = output.low + output.high
+    ends = (f"{bound + 0.0:.7g}".replace("inf", "∞").replace("-", "−") for bound in bounds)
+    steps = [f"clipped to [{', '.join(ends)}]"] * any(map(math.isfinite, bounds))
+    return " and ".join(steps + ["rounded"] * (output.kind == "integer"))
 
 
 def fold_signs(term: Term) -> Term:
@@ -32,6 +52,16 @@ def mirror(term: Apply, name: str) -> str | None:
         case "gt" | "lt", (Number(), Name() | Apply()):
             return _OPPOSITE[name]
     return None
+
+
+def continues(term: Apply) -> bool:
+    """Whether it is `a + (b ± c)` or `a × (b × c)`, which mathematics writes without brackets."""
+    name, right = head_name(term), term.arguments[-1]
+    if head_name(right) not in {"add": ("add", "sub"), "mul": ("mul",)}.get(name, ()):
+        return False
+    while head_name(right) in ("add", "sub", "mul", "div") and children(right):
+        right = children(right)[0]
+    return head_name(right) != "neg" and not _without_minus(right)
 
 
 def _without_minus(term: Term) -> Term | None:

@@ -7,19 +7,24 @@ import unicodedata
 from abc import ABC, abstractmethod
 from collections.abc import Sequence
 
-from synth_engine.export.tidying import mirror
+from synth_engine.export.equations import Equation
+from synth_engine.export.tidying import continues, mirror
 from synth_engine.language.formula import FormulaWriter
 from synth_engine.language.notation import Level, Written
 from synth_engine.language.primitives import PRIMITIVES
 from synth_engine.language.printing import number_text
-from synth_engine.language.terms import Apply, Name, Path, Term
+from synth_engine.language.terms import Apply, Name, Path, Remember, Term, bound_name
 
 GREEK = "αβγδεζηθικλμνξπρστυφχψω"
+# Marks a bound name that stands for its value a step ago.
+_EARLIER = " earlier"
 _LETTER = re.compile(rf"(?:(sin|cos) )?([A-Za-z{GREEK}])(\u0307?)([₀-₉]*)")
 
 
 class Typesetter(FormulaWriter, ABC):
     def write(self, term: Term, path: Path = (), bound: frozenset[str] = frozenset()) -> Written:
+        if isinstance(term, Name) and f"{term.name}{_EARLIER}" in bound:
+            return self.mark(Written(self.at_step(self.word(term.name).text, "t-1")), path)
         lines = []
         while isinstance(term, Apply) and term.function == Name("if") and len(term.arguments) == 3:
             parts = [self.write(term.arguments[i], (*path, i), bound) for i in (0, 1)]
@@ -31,7 +36,20 @@ class Typesetter(FormulaWriter, ABC):
     def primitive(self, term: Apply, name: str, arguments: Sequence[Written]) -> Written:
         if mirrored := mirror(term, name):
             name, arguments = mirrored, arguments[::-1]
+        elif continues(term):
+            arguments = [arguments[0], arguments[1]._replace(level=Level.ATOM)]
         return super().primitive(term, name, arguments)
+
+    def inside(self, binder: Term, bound: frozenset[str]) -> frozenset[str]:
+        earlier = {bound_name(binder) + _EARLIER}
+        inner = super().inside(binder, bound)
+        return inner | earlier if isinstance(binder, Remember) else inner - earlier
+
+    def left_side(self, equation: Equation) -> str:
+        names = [self.word(name) for name in equation.names]
+        if equation.parameters:
+            return self.application(names[0].text, [*map(self.word, equation.parameters)]).text
+        return names[0].text if len(names) == 1 else self.application("", names).text
 
     def number(self, value: float) -> Written:
         digits, _, exponent = number_text(value).partition("e")
@@ -63,6 +81,9 @@ class Typesetter(FormulaWriter, ABC):
 
     @abstractmethod
     def letter(self, function: str, letter: str, is_dotted: bool, index: str) -> str: ...
+
+    @abstractmethod
+    def at_step(self, name: str, step: str) -> str: ...
 
     @abstractmethod
     def digits(self, text: str) -> str: ...

@@ -5,6 +5,7 @@ from __future__ import annotations
 import re
 from collections.abc import Sequence
 
+from synth_engine.language.memory import ALL_PRIMITIVES
 from synth_engine.language.notation import Level, Notation, Spelling, Written, parenthesised
 from synth_engine.language.parsing import is_reserved
 from synth_engine.language.primitives import PRIMITIVES
@@ -23,16 +24,31 @@ from synth_engine.language.terms import (
     action_name,
     bound_name,
     children,
+    head_name,
     input_name,
     locations,
 )
 
 
-def formula(term: Term, signature: Signature) -> str:
-    """Plain text that `read_program` reads back as the same program."""
+def formula(term: Term, signature: Signature, apart: bool = False) -> str:
+    """Plain text that `read_program` reads back as the same program.
+
+    With `apart`, each shared value and each of several outputs has a line of its own.
+    """
     if any(_lacks_a_formula(part) for _, part in locations(term)):
         return sexpr(term)
-    return FormulaWriter(signature, term).write(term).text
+    writer, lines = FormulaWriter(signature, term), []
+    bound: frozenset[str] = frozenset()
+    while apart and isinstance(term, Let):
+        lines.append(f"let {term.name} = {writer.write(term.value, bound=bound).text} in")
+        term, bound = term.body, bound | {term.name}
+    if not apart or head_name(term) != TUPLE:
+        return "\n".join([*lines, writer.write(term, bound=bound).text])
+    parts = [writer.write(part, bound=bound).text for part in children(term)]
+    parts = [f"{part}," for part in parts[:-1]] + parts[-1:]
+    names = (" ".join(name.split()) for name in signature.output.names)
+    outputs = [f"  {part}  # {name}" for part, name in zip(parts, names, strict=True)]
+    return "\n".join([*lines, "(", *outputs, ")"])
 
 
 def _lacks_a_formula(term: Term) -> bool:
@@ -68,8 +84,8 @@ class FormulaWriter:
         }
 
     def write(self, term: Term, path: Path = (), bound: frozenset[str] = frozenset()) -> Written:
-        def part(index: int, *names: str) -> Written:
-            return self.write(children(term)[index], (*path, index), bound.union(names))
+        def part(index: int, scope: frozenset[str] = bound) -> Written:
+            return self.write(children(term)[index], (*path, index), scope)
 
         match term:
             case Number(value):
@@ -78,20 +94,25 @@ class FormulaWriter:
             case Name(name):
                 return self.word(name) if name in bound else self.free_name(name)
             case Lambda(parameter, _):
-                return self.abstraction(self.word(parameter), part(0, parameter))
+                return self.abstraction(self.word(parameter), part(0, self.inside(term, bound)))
             case Let(name, _, _):
-                return self.binding(self.word(name), part(0), part(1, name))
+                return self.binding(self.word(name), part(0), part(1, self.inside(term, bound)))
             case Remember(name, _, _):
-                return self.recurrence(self.word(name), part(0), part(1, name))
+                return self.recurrence(self.word(name), part(0), part(1, self.inside(term, bound)))
         arguments = [part(index) for index in range(len(term.arguments))]
         if not isinstance(term.function, Name):
             return self.application(self.bracket(part(len(arguments)).text), arguments)
         name = term.function.name
         if name == TUPLE:
             return self.application("", arguments)
-        if name not in bound and name in PRIMITIVES and PRIMITIVES[name].arity == len(arguments):
+        known = None if name in bound else ALL_PRIMITIVES.get(name)
+        if known and known.arity == len(arguments):
             return self.primitive(term, name, arguments)
         return self.application(self.word(name).text, arguments)
+
+    def inside(self, binder: Term, bound: frozenset[str]) -> frozenset[str]:
+        """The names that are bound in the body of a `lambda`, `let` or `remember`."""
+        return bound | {bound_name(binder)}
 
     def free_name(self, name: str) -> Written:
         if name in self.inputs:
@@ -109,7 +130,9 @@ class FormulaWriter:
         if name == "neg" and isinstance(term.arguments[0], Number):
             # Without brackets, this would read back as a negative number.
             arguments = [Written(self.bracket(arguments[0].text))]
-        return self.spelling(PRIMITIVES[name].notation).write(arguments, self.bracket, self.comma)
+        return self.spelling(ALL_PRIMITIVES[name].notation).write(
+            arguments, self.bracket, self.comma
+        )
 
     def application(self, function: str, arguments: Sequence[Written]) -> Written:
         return Written(function + self.bracket(self.comma.join(a.text for a in arguments)))

@@ -61,6 +61,7 @@ NUMBER: /{UNSIGNED_NUMBER}/
 NAME: /{IDENTIFIER}/
 QUOTED: /`(?:[^`]|``)*`/
 %ignore /\s+/
+%ignore /#[^\r\n]*/
 """
 
 

@@ -63,7 +63,8 @@ class _Lines:
     def __init__(self) -> None:
         self._lines: list[Line] = []
         self._numbers: dict[Line, int] = {}
-        self._constants: dict[float, int] = {}
+        self._constants: list[float] = []
+        self._places: dict[float, int] = {}
         self._cells: list[Cell] = []
         self._names: dict[int, str] = {}
         self.marked: dict[str, _Value] = {}
@@ -71,7 +72,9 @@ class _Lines:
 
     def leaf(self, term: Name | Number) -> _Value:
         if isinstance(term, Number):
-            index = self._constants.setdefault(term.value + 0.0, len(self._constants))
+            index = self._places.setdefault(term.value, len(self._constants))
+            if index == len(self._constants):
+                self._constants.append(term.value + 0.0)
             return self._add(Line(CONSTANT, index=index))
         if term.name in PRIMITIVES:
             return self.node(term.name, ())
@@ -90,8 +93,12 @@ class _Lines:
     def named(self, name: str, value: _Value) -> _Value:
         if name.startswith(" "):
             self.marked[name] = value
-        else:
-            self._names.setdefault(value.line, name)
+            return value
+        if (line := self._lines[value.line]).operation == CONSTANT:
+            # A line of its own, or an equal number elsewhere would seem to be this one.
+            self._constants.append(self._constants[line.index])
+            value = self._add(Line(CONSTANT, index=len(self._constants) - 1))
+        self._names.setdefault(value.line, name)
         return value
 
     def remember(self, name: str, start: _Value, update: Callable[[_Value], _Value]) -> _Value:
@@ -128,14 +135,13 @@ class _Lines:
     def program(self, outputs: tuple[_Value, ...]) -> Program:
         """Keeps only what the outputs depend on, now or at a later step."""
         place = {old: new for new, old in enumerate(sorted(self._needed(outputs)))}
-        known = list(self._constants)
         lines: list[Line] = []
         constants: list[float] = []
         cells: list[Cell] = []
         for old in place:
             operation, operands, index, type_ = self._lines[old]
             if operation == CONSTANT:
-                constants.append(known[index])
+                constants.append(self._constants[index])
                 index = len(constants) - 1
             elif operation == CELL:
                 cell = self._cells[index]

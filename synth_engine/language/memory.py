@@ -63,7 +63,7 @@ _LIBRARY = (
         rules=(("(total 0)", "0"),),
     ),
     MemoryPrimitive(
-        "smooth", BINARY, "a filter that starts at a, and each step moves the share b towards it",
+        "smooth", BINARY, "the value that starts at a, and each step moves the share b towards it",
         update=lambda cell, a, b: _kept(cell + b * (a - cell)),
         rules=(("(smooth ?k ?a)", "?k"), ("(smooth ?a 1)", "?a")),
     ),

@@ -1,12 +1,9 @@
 import math
-from types import SimpleNamespace
 
 import numpy as np
 import pytest
-from gymnasium.spaces import Discrete
 
 from synth_engine.api.results import Program
-from synth_engine.envs.names import input_names
 from synth_engine.export.c import c_source
 from synth_engine.export.python import python_source
 from synth_engine.language.dsl import builtin_dsl, parse_dsl
@@ -61,16 +58,19 @@ def test_random_discrete_policies_give_the_environments_action_numbers(tmp_path)
         assert [c_policy(function, row)[0] for row in ROWS] == expected
 
 
-def test_random_continuous_policies_are_clipped_and_scaled(tmp_path):
+@pytest.mark.parametrize("dsl", [CONTROL, builtin_dsl("paper-pendulum")], ids=lambda dsl: dsl.name)
+def test_random_continuous_policies_are_in_the_units_of_their_dsl(tmp_path, dsl):
     output = Output("continuous", ("a", "b", "c"), (-2.0, 0.0, 1.0), (2.0, 10.0, math.inf))
     rng, signature = np.random.default_rng(3), Signature(INPUTS, output)
-    terms = [call("tuple", *(random_term(rng, "Float", 3) for _ in "abc")) for _ in range(15)]
-    compiled = compile_c([c_source(term, signature) for term in terms], tmp_path, "policy")
+    terms = [call("tuple", *(random_term(rng, "Float", 3) for _ in "abc")) for _ in range(8)]
+    compiled = compile_c([c_source(term, signature, dsl) for term in terms], tmp_path, "policy")
     for term, function in zip(terms, compiled, strict=True):
         a, b, c = without_nan(evaluate(term, ROWS)).T
         scaled = [2 * a.clip(-1, 1), np.interp(b, (-1, 1), (0, 10)), np.maximum(c, 1)]
-        expected = pytest.approx(np.transpose(scaled), rel=1e-9, abs=1e-12)
-        policy = load_python(python_source(term, signature), "policy")
+        real = [a.clip(-2, 2), b.clip(0, 10), np.maximum(c, 1)]
+        actions = np.transpose(real if dsl is CONTROL else scaled)
+        expected = pytest.approx(actions, rel=1e-9, abs=1e-12)
+        policy = load_python(python_source(term, signature, dsl), "policy")
         assert np.array([policy(row) for row in ROWS]) == expected
         assert np.array([c_policy(function, row, 3) for row in ROWS]) == expected
 
@@ -113,8 +113,8 @@ def test_inputs_do_not_hide_what_a_policy_calls(tmp_path):
     term = parse("(mul (add x1 x2) (add (mul x3 x4) (atan2 0 x5)))")
     observation = [0.125, 0.125, 0.5, 3, 1]
     (function,) = compile_c([c_source(term, signature)], tmp_path, "policy")
-    assert load_python(python_source(term, signature), "policy")(observation) == [0.75]
-    assert c_policy(function, observation) == [0.75]
+    assert load_python(python_source(term, signature), "policy")(observation) == [0.375]
+    assert c_policy(function, observation) == [0.375]
 
 
 def test_definitions_are_inlined(tmp_path):
@@ -135,8 +135,7 @@ def test_a_grid_state_is_split_into_row_and_column(tmp_path):
 
 
 def test_states_numbered_from_below_zero_keep_their_numbers(tmp_path):
-    cellar = SimpleNamespace(unwrapped=None, observation_space=Discrete(5, start=-2))
-    signature = Signature(input_names(cellar, 1), Output("discrete", ("down", "up")))
+    signature = Signature((Input("state", 0, digit=(1, None)),), Output("discrete", ("down", "up")))
     term = parse("(if (gt -0.5 x1) a1 a0)")
     policy = load_python(python_source(term, signature), "policy")
     (function,) = compile_c([c_source(term, signature)], tmp_path, "policy")
@@ -171,7 +170,7 @@ def test_numbered_categories_are_given_as_numbers(tmp_path):
 
 def test_float32_observations_are_computed_in_double_precision():
     policy = load_python(python_source(parse("(sub (add x1 1e9) 1e9)"), TORQUE), "policy")
-    assert policy(np.array([0.25, 0, 0], np.float32)) == [0.5]
+    assert policy(np.array([0.25, 0, 0], np.float32)) == [0.25]
 
 
 def test_python_reads_as_a_person_would_write_it():
@@ -179,10 +178,12 @@ def test_python_reads_as_a_person_would_write_it():
     assert python_source(term, PUSH).split("\n\n\n")[1].splitlines()[2:] == [
         "    cos_theta = float(observation[0])",
         "    speed = float(observation[2])",
+        "    if math.isnan(cos_theta) or math.isnan(speed):",
+        "        return LEFT",
         "    if speed - 0.5 * cos_theta > 0.0:",
         "        return RIGHT",
         "    if cos_theta < -1.0:",
         "        return LEFT",
         "    return STAY",
     ]
-    assert "import" not in python_source(term, PUSH)
+    assert "numpy" not in python_source(term, PUSH)
