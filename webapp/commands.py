@@ -1,6 +1,8 @@
 """What all of Policyscope's commands share."""
 
 import json
+import sys
+from contextlib import nullcontext, redirect_stdout
 from typing import Any
 
 from django.core.management import BaseCommand, CommandError, CommandParser
@@ -44,7 +46,9 @@ class ProductCommand(BaseCommand):
         try:
             add_modules(options.get("env_module", ()))
             prepare_database()
-            return super().execute(*args, **options)
+            # What an environment prints must not get into the result, which goes to `self.stdout`.
+            with redirect_stdout(sys.stderr) if options.get("json") else nullcontext():
+                return super().execute(*args, **options)
         except PolicyscopeError as error:
             raise CommandError(error) from error
         except OperationalError as error:

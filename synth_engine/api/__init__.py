@@ -119,6 +119,7 @@ def fit(
     kind: str | None = None,
     ignore: Collection[str] = (),
     decimal: str | None = None,
+    sheet: str | None = None,
     dsl: str | Path | Dsl = "control",
     preset: str = "default",
     on_iteration: Watcher = None,
@@ -132,12 +133,11 @@ def fit(
 
     language, chosen = as_dsl(dsl), make_settings(preset, **settings)
     if isinstance(table, str | Path):
-        read = read_table(table, target, kind=kind, ignore=ignore, decimal=decimal)
+        read = read_table(table, target, kind=kind, ignore=ignore, decimal=decimal, sheet=sheet)
     else:
         read = make_table(as_sheet(table), target, kind=kind, ignore=ignore)
-    for name, reason in read.left_out:
-        if reason != IGNORED:
-            warnings.warn(f"Left out {name}: {reason}.", stacklevel=2)
+    _warn(f"Left out {name}: {reason}." for name, reason in read.left_out if reason != IGNORED)
+    _warn(read.notes)
     records = examples.fit(read.signature, read.inputs, read.targets, language, chosen)
     return _result(records, read.signature, language, None, on_iteration)
 
@@ -149,6 +149,8 @@ def solve(
     env_kwargs: Kwargs = None,
     resolution: int | None = None,
     decimal: str | None = None,
+    sheet: str | None = None,
+    ignore: Collection[str] = (),
     **settings: Any,
 ) -> Solved:
     """The optimal values and policy of an environment, or of a file of transitions."""
@@ -160,7 +162,9 @@ def solve(
     if isinstance(source, Path) or Path(source).is_file():
         if env_kwargs or resolution is not None:
             raise PolicyscopeError("Keyword arguments and a resolution go with an environment.")
-        transitions = reading.read_transitions(read_file(source), Path(source).name, decimal)
+        data, name = read_file(source), Path(source).name
+        transitions = reading.read_transitions(data, name, decimal, ignore, sheet)
+        _warn(note for note in transitions.notes if not note.startswith("Terminal,"))
         problem = problems.table_problem(transitions)
     else:
         problem = problems.environment_problem(source, env_kwargs, resolution)
@@ -173,6 +177,11 @@ def solve(
         problem.mdp.state_names,
         problem.action_names,
     )
+
+
+def _warn(notes: Iterable[str]) -> None:
+    for note in notes:
+        warnings.warn(note, stacklevel=3)
 
 
 def _result(

@@ -3,7 +3,6 @@
 from __future__ import annotations
 
 import json
-import math
 from collections.abc import Sequence
 from dataclasses import dataclass, field
 from functools import cached_property
@@ -66,11 +65,13 @@ class Program:
     def __call__(self, values: Any) -> Any:
         if self.task:
             return self._act(self.task, values)
-        row = list(values)
-        inputs = [[_cell(variable, row) for variable in self.signature.inputs]]
-        value, output = float(self._outputs(np.array(inputs))[0, 0]), self.signature.output
+        row, variables = list(values), self.signature.inputs
+        inputs, output = np.zeros((1, len(variables))), self.signature.output
+        for index in self._lowered.inputs:
+            inputs[0, index] = _cell(variables[index], row)
+        value, *others = self._units.clipped(self._outputs(inputs))[0].tolist()
         if output.kind == "number":
-            return 0.0 if math.isnan(value) else value
+            return [value, *others] if others else value
         if output.kind == "boolean":
             return bool(value)
         name = output.names[int(value)]

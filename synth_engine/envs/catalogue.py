@@ -8,6 +8,7 @@ from synth_engine.errors import PolicyscopeError
 
 # Making these only to list them would import JAX or draw images. They can still be named.
 _UNLISTED = ("gymnasium.envs.phys2d", "gymnasium.envs.tabular", "gymnasium.envs.box2d.car_racing")
+_NO_ENVIRONMENTS = (TABLE_ID, "GymV21Environment-v0", "GymV26Environment-v0")
 _refused: set[str] = set()
 
 
@@ -16,7 +17,7 @@ def listed_ids() -> list[str]:
     by_version = sorted(registered().values(), key=lambda spec: spec.version or 0)
     latest = {(spec.namespace, spec.name): spec for spec in by_version}
     listed = (spec for spec in latest.values() if not str(spec.entry_point).startswith(_UNLISTED))
-    return sorted((spec.id for spec in listed if spec.id != TABLE_ID), key=str.lower)
+    return sorted((spec.id for spec in listed if spec.id not in _NO_ENVIRONMENTS), key=str.lower)
 
 
 def available_tasks() -> list[Task]:

@@ -25,6 +25,7 @@ Factory = Callable[[], Any]
 # An identifier, empty if there is none yet, and how a formula shows it.
 Name = tuple[str, str]
 _NAMELESS = ("", "")
+_OBSERVING = {"step", "reset", "_get_obs", "_get_ob"}
 # These leave observations and actions as they are.
 _TRANSPARENT = (gym.wrappers.TimeLimit, gym.wrappers.RecordEpisodeStatistics, gym.RewardWrapper)
 
@@ -193,11 +194,14 @@ def _is_transparent(env: Any, depth: int) -> bool:
 
 
 def _known(env: Any) -> _Names:
-    """A subclass keeps the names of Gymnasium's class."""
-    ours = (
-        kind for kind in type(env.unwrapped).__mro__ if kind.__module__.startswith("gymnasium.")
-    )
-    return _BY_CLASS.get(next(ours).__name__, _Names())
+    """A subclass keeps the names of Gymnasium's class, unless it may observe something else."""
+    env, kinds = env.unwrapped, type(env.unwrapped).__mro__
+    base = next(kind for kind in kinds if kind.__module__.startswith("gymnasium."))
+    known = _BY_CLASS.get(base.__name__, _Names())
+    overrides = any(_OBSERVING & vars(kind).keys() for kind in kinds[: kinds.index(base)])
+    if known.observations and overrides and env.observation_space != base().observation_space:
+        return replace(known, observations="")
+    return known
 
 
 def _digits(env: Any) -> dict[str, tuple[int, int]]:

@@ -119,4 +119,6 @@ def _unpack(packed: bytes) -> Any:
 def _begin_worker() -> None:
     # Ctrl-C reaches the whole process group, and means only that the search should wind up.
     signal.signal(signal.SIGINT, signal.SIG_IGN)
+    # What an environment prints must not get into a command's result.
+    sys.stdout = sys.stderr
     watchdog.start()

@@ -7,6 +7,7 @@ import importlib
 import importlib.util
 import os
 import sys
+from contextlib import redirect_stdout
 from functools import cache
 from pathlib import Path
 from typing import Any, TypeGuard
@@ -35,7 +36,8 @@ def find_spec(env_id: str) -> EnvSpec:
             f"file in --env-module or {MODULES_SETTING}."
         )
     by_lower_case = {known.lower(): spec for known, spec in specs.items()}
-    if spec := specs.get(wanted) or by_lower_case.get(wanted.lower()):
+    spec = specs.get(wanted) or by_lower_case.get(wanted.lower())
+    if spec and not _is_withdrawn(spec):
         return spec
     family = _family(wanted)
     if versions := [spec for known, spec in specs.items() if _family(known) == family]:
@@ -51,6 +53,12 @@ def registered() -> dict[str, EnvSpec]:
     return registry
 
 
+def _is_withdrawn(spec: EnvSpec) -> bool:
+    """Gymnasium still lists the robots of mujoco-py, with a function that only raises."""
+    maker = spec.entry_point
+    return getattr(maker, "__module__", "") == "gymnasium.envs" and spec.version in (2, 3)
+
+
 def _family(env_id: str) -> str:
     return env_id.lower().rsplit("-v", 1)[0]
 
@@ -59,7 +67,7 @@ def _family(env_id: str) -> str:
 def _import_modules(setting: str) -> None:
     for entry in module_entries(setting):
         failure = f"{MODULES_SETTING} names {entry}, which cannot be imported"
-        with watchdog.making(entry), watch.inside(failure):
+        with watchdog.making(entry), watch.inside(failure), redirect_stdout(sys.stderr):
             if is_path(entry):
                 _import_file(Path(entry).expanduser().resolve())
             else:

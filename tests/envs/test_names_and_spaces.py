@@ -2,6 +2,7 @@ import gymnasium as gym
 import numpy as np
 import pytest
 from gymnasium import wrappers
+from gymnasium.envs.classic_control import PendulumEnv
 from gymnasium.spaces import Box, Dict, Discrete, MultiBinary, MultiDiscrete, Text, Tuple
 
 from synth_engine.envs import spaces
@@ -46,6 +47,23 @@ def test_action_names_follow_a_wrapper_that_reorders_them():
     mirrored = wrappers.TransformAction(gym.make("CartPole-v1"), lambda action: 1 - action, None)
     assert as_task(swapped).signature.output.names == ("sell", "buy")
     assert as_task(mirrored).signature.output.names == ("right", "left")
+
+
+def test_a_subclass_keeps_its_parents_names_unless_it_observes_something_else():
+    class Shaped(PendulumEnv):
+        def step(self, action):
+            return super().step(action / 2)
+
+    class Backwards(PendulumEnv):
+        def __init__(self):
+            super().__init__()
+            self.observation_space = Box(np.float32([-8, -1, -1]), np.float32([8, 1, 1]))
+
+        def _get_obs(self):
+            return super()._get_obs()[::-1]
+
+    tasks = [as_task(kind, {"max_episode_steps": 5}) for kind in (Shaped, Backwards)]
+    assert [names_of(task)[0] for task in tasks] == ["cos_theta", "x1"]
 
 
 def test_a_lake_whose_states_are_renumbered_has_no_rows_and_columns():

@@ -80,6 +80,7 @@ def test_an_id_is_found_whatever_its_case():
     ("env_id", "kwargs", "cause"),
     [
         ("LunarLander-v2", None, "Use LunarLander-v3"),
+        ("Hopper-v3", None, "Use Hopper-v5"),
         ("Pendulum", None, "Use Pendulum-v1"),
         ("Pendulm-v1", None, "Did you mean Pendulum-v1"),
         ("CarRacing-v3", None, "is an image of 96×96×3"),
