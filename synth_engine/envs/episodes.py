@@ -59,9 +59,9 @@ class Detail(NamedTuple):
 
 @dataclass(frozen=True)
 class Episodes:
-    """One return and length per scenario. If recorded, one row per step, episode after episode.
+    """One return and length per scenario, and one reward per step, episode after episode.
 
-    The rows are what the policy saw and chose: after any noise, and before any delay.
+    If recorded, each step also has what the policy saw and chose: after noise, and before delay.
     """
 
     returns: Array
@@ -273,14 +273,14 @@ def _gather(request: _Request, tracks: list[_Track]) -> Episodes:
     returns = np.array([sum(track.rewards) for track in tracks])
     lengths = np.array([len(track.rewards) for track in tracks])
     terminated = np.array([track.episode.terminated for track in tracks])
+    rewards = np.concatenate([track.rewards for track in tracks])
     if not request.record:
-        return Episodes(returns, lengths, np.empty((0, 0)), np.empty(0), np.empty(0), terminated)
+        return Episodes(returns, lengths, np.empty((0, 0)), np.empty(0), rewards, terminated)
     observations = np.concatenate(
         [np.array(track.observations, track.episode.observation.dtype) for track in tracks]
     )
     actions = np.array([row for track in tracks for row in track.actions], task.action_type)
     actions = actions.ravel() if task.discrete else actions
-    rewards = np.concatenate([track.rewards for track in tracks])
     details = tuple(map(_detail, tracks)) if request.detail else ()
     return Episodes(returns, lengths, observations, actions, rewards, terminated, details)
 

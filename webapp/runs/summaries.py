@@ -16,7 +16,7 @@ _GOALS = {
 }
 
 
-def as_text(result: dict[str, Any]) -> str:
+def as_table(result: dict[str, Any]) -> str:
     best, oracle = result["front"][result["recommended"]], result["oracle"]
     goal, source = result["settings"]["goal"], f"oracle {oracle['name']}" if oracle else "no oracle"
     paragraphs = [

@@ -15,7 +15,7 @@ from webapp.runs.options import (
     oracle_options,
     settings_from,
 )
-from webapp.runs.summaries import as_text
+from webapp.runs.summaries import as_table
 
 if TYPE_CHECKING:
     from django.contrib.auth.models import User
@@ -50,7 +50,7 @@ class Command(ProductCommand):
         )
         result = describe(run_here(run))
         if not options["json"]:
-            self.stdout.write(as_text(result))
+            self.stdout.write(as_table(result))
             return
         self.write_json(result)
         if result["shortfall"]:
