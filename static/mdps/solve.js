@@ -68,9 +68,16 @@ function errorTraces(outcomes) {
   });
 }
 
+/** The sweeps at which every method has a frame or has ended, so that none is shown behind another. */
+function sharedSweeps(outcomes) {
+  const kept = outcomes.map(({ frames }) => new Set(frames.map(({ sweep }) => sweep)));
+  const isShared = (sweep) => outcomes.every(({ sweeps }, side) => sweep > sweeps || kept[side].has(sweep));
+  return [...new Set(kept.flatMap((sweeps) => [...sweeps]))].filter(isShared).sort((a, b) => a - b);
+}
+
 function show(outcomes) {
   const board = new Board(outcomes[0].board);
-  const sweeps = [...new Set(outcomes.flatMap(({ frames }) => frames.map(({ sweep }) => sweep)))].sort((a, b) => a - b);
+  const sweeps = sharedSweeps(outcomes);
   const tabs = [...byId("colouring").children];
   const panel = byId("panel");
   let byAction = fromUrl("colour") === "actions";
@@ -113,6 +120,7 @@ function show(outcomes) {
     });
   }
   showFigures(outcomes[0]);
+  byId("thinned").hidden = sweeps.length > sweeps.at(-1);
   stepper.setCount(sweeps.length).then(() => {
     byId("errors").on("plotly_click", ({ points }) => stepper.choose(sweeps.findLastIndex((sweep) => sweep <= points[0].x)));
     addEventListener("resize", draw);

@@ -18,7 +18,7 @@ import numpy as np
 from synth_engine import limits
 from synth_engine.errors import LimitError, PolicyscopeError
 from synth_engine.language.signature import Input
-from synth_engine.mdp.labels import identifiers, state_variables
+from synth_engine.mdp.labels import identifiers, state_variables, whole_numbers
 from synth_engine.mdp.tiles import GAMMA, tile_world
 from synth_engine.mdp.transitions import Transitions
 
@@ -29,7 +29,7 @@ NEGLIGIBLE_DISCOUNT = 1e-4
 class Sampler:
     """What all environments of one MDP share: its outcomes, arranged for drawing."""
 
-    def __init__(self, transitions: Transitions) -> None:
+    def __init__(self, transitions: Transitions, own_names: bool = True) -> None:
         table = transitions.with_every_action()
         self.mdp = mdp = table.compile()
         playing = ~mdp.terminal
@@ -42,7 +42,8 @@ class Sampler:
         self.first = np.searchsorted(table.rows[order], np.arange(mdp.rewards.size + 1))
         self.totals = np.concatenate([[0.0], np.cumsum(table.probability[order])])
         self.order = order
-        self.inputs, self.codes = state_variables(table.state_names)
+        inputs, self.codes = state_variables(table.state_names, own_names)
+        self.inputs = tuple(each for each in inputs if each.at is None or playing[each.at])
 
     def outcome(self, state: int, action: int, chance: float) -> tuple[int, float, bool]:
         row = state * self.mdp.actions + action
@@ -62,7 +63,9 @@ class TabularEnv(gym.Env[Any, Any]):
         self.sampler, self.gamma = sampler, gamma
         self.inputs = sampler.inputs
         self.action_names = identifiers(sampler.transitions.action_names, "action")
-        self.observation_space = gym.spaces.Discrete(int(sampler.codes.max()) + 1)
+        first = min(int(sampler.codes.min()), 0)
+        count = int(sampler.codes.max()) + 1 - first
+        self.observation_space = gym.spaces.Discrete(count, start=first)
         self.action_space = gym.spaces.Discrete(sampler.mdp.actions)
         self.horizon = limits.DEFAULT_EPISODE_STEPS
         if gamma < 1:
@@ -109,10 +112,22 @@ class TileWorld(TabularEnv):
 
 
 class TableEnv(TabularEnv):
-    """A user's own MDP. `table` comes from `pack`, so a task needs no file to travel with it."""
+    """A user's own MDP. `table` comes from `pack`, so a task needs no file to travel with it.
 
-    def __init__(self, table: str, gamma: float = 1.0, render_mode: str | None = None) -> None:
-        super().__init__(_table_sampler(table), gamma)
+    Stored tasks that lack `own_names` have programs in which states and actions are positions.
+    """
+
+    def __init__(
+        self,
+        table: str,
+        gamma: float = 1.0,
+        render_mode: str | None = None,
+        own_names: bool = False,
+    ) -> None:
+        super().__init__(_table_sampler(table, own_names), gamma)
+        numbers = whole_numbers(self.sampler.transitions.action_names.tolist())
+        if own_names and numbers != tuple(range(len(numbers))):
+            self.action_codes = numbers
 
 
 def pack(transitions: Transitions) -> str:
@@ -135,5 +150,5 @@ def _tile_sampler(**world: Any) -> Sampler:
 
 
 @lru_cache(maxsize=4)
-def _table_sampler(table: str) -> Sampler:
-    return Sampler(_check_playable(Transitions.from_bytes(base64.b64decode(table))))
+def _table_sampler(table: str, own_names: bool) -> Sampler:
+    return Sampler(_check_playable(Transitions.from_bytes(base64.b64decode(table))), own_names)

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+from collections.abc import Collection
 from dataclasses import dataclass
 
 import numpy as np
@@ -11,7 +12,7 @@ from synth_engine.mdp.operators import Estimates, Step
 
 # Frames are limited by their cells in all, within these bounds on their number.
 CELL_BUDGET = 160_000
-FEWEST_FRAMES, MOST_FRAMES = 30, 200
+FEWEST_FRAMES, MOST_FRAMES = 30, 500
 MOST_POINTS = 1_000
 
 
@@ -29,9 +30,14 @@ class Frame:
 
 
 class Trace:
-    """A watcher for `solve`. It keeps every improvement and some sweeps of each evaluation."""
+    """A watcher for `solve`. It keeps every sweep, or of a long solve the most telling ones.
 
-    def __init__(self, states: Array) -> None:
+    To be shown beside another, it keeps the sweeps in `beside` for as long as they last.
+    """
+
+    def __init__(self, states: Array, beside: Collection[int] = (0,)) -> None:
+        self._beside, self._last_beside = set(beside), max(beside)
+        self._matched: list[Frame] = []
         self._states = states
         self._most = min(max(CELL_BUDGET // len(states), FEWEST_FRAMES), MOST_FRAMES)
         self._kept: list[Frame] = []
@@ -48,15 +54,14 @@ class Trace:
         of_round = sweep - (self._improvements[-1] if done else 0)
         if improving:
             self._improvements.append(sweep)
-        # Only now is it known whether the sweep before was the last of its evaluation.
-        if self._latest and (improving or self._is_landmark(self._latest)):
+        if self._latest:
             self._keep(self._latest)
         values, policy = estimates.values[self._states], estimates.policy[self._states]
         self._latest = Frame(sweep, done + 1, of_round, step, values, policy)
 
     @property
     def frames(self) -> list[Frame]:
-        return [*self._kept, self._latest] if self._latest else []
+        return [*self._matched, *self._kept, self._latest] if self._latest else []
 
     def errors(self) -> tuple[list[int], list[float], list[int]]:
         """Sweeps, their errors, and which of those sweeps were improvements."""
@@ -66,15 +71,22 @@ class Trace:
         sweeps = sorted({*evenly, *improvements, *(frame.sweep for frame in self.frames)} - {0})
         return sweeps, [self._errors[sweep - 1] for sweep in sweeps], improvements
 
-    @staticmethod
-    def _is_landmark(frame: Frame) -> bool:
-        """Sweeps 1, 2, 4, 8, … of an evaluation: the later ones differ less and less."""
-        evaluating = frame.step is not None and frame.step.phase == "evaluation"
-        return not evaluating or frame.sweep_of_round.bit_count() == 1
-
     def _keep(self, frame: Frame) -> None:
-        self._kept.append(frame)
-        if len(self._kept) >= self._most:
-            # Drop the frame whose neighbours are closest, on a scale that favours early sweeps.
-            places = np.sqrt([kept.sweep for kept in self._kept])
-            del self._kept[1 + int((places[2:] - places[:-2]).argmin())]
+        if frame.sweep > self._last_beside:
+            self._kept.append(frame)
+        elif frame.sweep in self._beside:
+            self._matched.append(frame)
+        if len(self._kept) > self._most - 2:
+            self._thin()
+
+    def _thin(self) -> None:
+        """Keep each improvement with the values that it saw, if they are few, and a spread of the
+        rest on a scale that favours early sweeps, since later ones differ less and less."""
+        few = len(self._improvements) <= self._most // 8
+        turns = {sweep - back for sweep in self._improvements for back in (0, 1)} if few else set()
+        sweeps = np.array([frame.sweep for frame in self._kept])
+        places = (np.sqrt(sweeps / sweeps[-1]) * (self._most // 2)).astype(int)
+        spread = set(sweeps[np.unique(places, return_index=True)[1]].tolist())
+        self._kept = [
+            frame for frame in self._kept if frame.sweep in spread or frame.sweep in turns
+        ]

@@ -163,8 +163,6 @@ def test_a_damaged_stored_table_gives_the_same_values_or_a_message(at, damage):
         (["(0, 7)", "(2, 3)"], {"row": [0, 2], "column": [7, 3]}),
         (["stock=2 day=1", "stock=0 day=5"], {"stock": [2, 0], "day": [1, 5]}),
         (["5", "12"], {"state": [5, 12]}),
-        (["low", "high"], {"state": [0, 1]}),
-        (["-1", "1"], {"state": [0, 1]}),
     ],
 )
 def test_numbers_in_the_states_names_become_variables(names, readings):

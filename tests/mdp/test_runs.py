@@ -151,8 +151,43 @@ def test_a_long_solve_keeps_few_frames_and_ends_on_its_result(owner):
     run = launch_solve(owner, Source("FrozenLake8x8-v1"), gamma=0.999, method="value")
     take_turns()
     data = run.iterations.get().data
-    assert len(data["frames"]) <= 200 < data["sweeps"] == data["frames"][-1]["sweep"]
+    assert len(data["frames"]) <= 500 < data["sweeps"] == data["frames"][-1]["sweep"]
     assert data["frames"][-1]["values"][0] == pytest.approx(data["start_value"], rel=1e-5)
+
+
+def test_long_solves_side_by_side_keep_the_same_sweeps_and_every_improvement(owner):
+    run = launch_solve(owner, Source("FrozenLake8x8-v1"), "value", gamma=0.999, method="policy")
+    take_turns()
+    policy, value = run.iterations.values_list("data", flat=True)
+    kept = [{frame["sweep"] for frame in side["frames"]} for side in (policy, value)]
+    assert len(kept[0]) < policy["sweeps"]
+    assert set(policy["curve"]["improvements"]) <= kept[0]
+    assert {sweep for sweep in kept[0] if sweep <= value["sweeps"]} <= kept[1]
+
+
+def test_side_by_side_each_method_has_its_own_verdict(solve):
+    told = solve("five-tiles", "--method", "policy", "--beside", "value", "--max-sweeps", "50")
+    verdict = (
+        "Policy iteration did not converge: reached the limit of 50 sweeps. "
+        "Value iteration converged: no value moved."
+    )
+    assert verdict in told
+    assert Run.objects.get().message == verdict
+
+
+@pytest.mark.parametrize(
+    ("text", "fields", "field"),
+    [
+        (MACHINE.replace("0.9", "0.8"), {}, "file"),
+        (MACHINE.replace("reward", "reward,owner").replace("-20", "-20,me"), {}, "ignore"),
+        ("state;action;next;reward\na;go;a;1.200", {}, "decimal"),
+        ("state,action,next,reward\na,go,a,1", {"gamma": 1}, "gamma"),
+        (MACHINE, {"tolerance": 0}, "tolerance"),
+    ],
+)
+def test_a_fault_stands_beside_the_field_that_mends_it(signed_in, text, fields, field):
+    assert list(upload(signed_in, text, **fields).context["form"].errors) == [field]
+    assert not Run.objects.exists()
 
 
 def test_a_tabular_run_knows_its_ground_truth_at_once(owner):

@@ -22,13 +22,17 @@ def test_the_articles_steps_can_be_followed_beside_value_iteration(owner_page, l
 
     page.get_by_role("slider").fill("1")
     expect(policy).to_contain_text("Start.")
-    # Value iteration's 16 sweeps, then sweeps 32, 64, 128 and 186 of the first evaluation.
-    page.get_by_role("slider").fill("22")
+    for sweep in (1, 2, 3):
+        page.get_by_role("button", name="Next step").click()
+        expect(policy).to_contain_text(f"Evaluation 1, sweep {sweep}.")
+        expect(value).to_contain_text(f"Sweep {sweep}.")
+    # The start, and the 186 sweeps of the first evaluation.
+    page.get_by_role("slider").fill("188")
     expect(policy).to_contain_text("Improvement 1.")
     expect(policy).to_contain_text("2 actions changed.")
     expect(policy.locator(".scatterlayer .js-line")).to_have_count(2)
     page.keyboard.press("ArrowLeft")
-    reload_at(page, "step=21")
+    reload_at(page, "step=187")
     expect(policy).to_contain_text("Evaluation 1, sweep 186.")
     expect(policy.locator(".textpoint")).to_contain_text(["←−8.62", "←−7.08"])
 

@@ -7,10 +7,13 @@ from typing import Any
 from django import forms
 
 from synth_engine import limits
+from synth_engine.errors import PolicyscopeError
 from synth_engine.files import check_size
-from synth_engine.mdp.settings import DEFAULT_GAMMA, METHODS, SolveSettings
+from synth_engine.mdp.settings import DEFAULT_GAMMA, METHODS, SolveSettings, solve_settings
+from synth_engine.tables.choices import concerning
 from webapp.mdps.solves import Source
 from webapp.oracles.fields import ArgumentsField
+from webapp.tables.fields import FILE_TYPES, ChoicesForm, decimal_field, sheet_field
 
 BOTH = "both"
 TOY_TEXT = (
@@ -26,7 +29,7 @@ SOLVER_FIELDS = ("gamma", "method", "tolerance", "max_sweeps")
 _DEFAULTS = SolveSettings()
 
 
-class SolveForm(forms.Form):
+class SolveForm(ChoicesForm):
     title = ""
     summary = ""
     defaults: dict[str, Any] = {}
@@ -56,6 +59,13 @@ class SolveForm(forms.Form):
     def __init__(self, data: Any = None, files: Any = None) -> None:
         super().__init__(data, files, initial=self.defaults)
 
+    def clean(self) -> None:
+        for name in ("tolerance", "max_sweeps"):
+            try:
+                solve_settings(**{name: self.cleaned_data.get(name)})
+            except PolicyscopeError as error:
+                self.add_error(name, str(error))
+
     def source_fields(self) -> list[forms.BoundField]:
         return [field for field in self if field.name not in SOLVER_FIELDS]
 
@@ -84,6 +94,12 @@ class TileForm(SolveForm):
     move_reward = forms.FloatField(label="Reward of a move", initial=-1)
     goal_reward = forms.FloatField(label="Value of the goal", initial=10)
 
+    def clean(self) -> None:
+        super().clean()
+        goal, length = self.cleaned_data.get("goal"), self.cleaned_data.get("length")
+        if goal and length and goal >= length:
+            self.add_error("goal", f"The goal must be a tile from 0 to {length - 1}.")
+
     def source(self) -> Source:
         world = {field.name: self.cleaned_data[field.name] for field in self.source_fields()}
         return Source("five-tiles", {name: v for name, v in world.items() if v is not None})
@@ -111,6 +127,7 @@ class ToyTextForm(EnvironmentForm):
 class GridForm(EnvironmentForm):
     title = "Grid"
     summary = "A grid laid over a simulator with two state variables. The result is approximate."
+    main_field = "resolution"
 
     env = _environment_field(GRIDDED)
     kwargs = ArgumentsField()
@@ -131,23 +148,26 @@ class GridForm(EnvironmentForm):
 
 class TableForm(SolveForm):
     title = "Your own"
-    summary = "A CSV file with one row for each outcome of an action in a state."
+    summary = "A CSV file or workbook with one row for each outcome of an action in a state."
 
-    file = forms.FileField(
-        label="Transitions", widget=forms.FileInput({"accept": ".csv,.tsv,.txt,.tab"})
+    main_field = "file"
+
+    file = forms.FileField(label="Transitions", widget=forms.FileInput({"accept": FILE_TYPES}))
+    ignore = forms.CharField(
+        label="Columns to ignore", help_text="Their names, with commas between.", required=False
     )
-    decimal = forms.ChoiceField(
-        label="Decimal mark",
-        choices=[("", "As the numbers show"), ("point", "Point: 0.5"), ("comma", "Comma: 0,5")],
-        required=False,
-    )
+    decimal = decimal_field()
+    sheet = sheet_field()
 
     def source(self) -> Source:
         from synth_engine.mdp.reading import read_transitions
 
-        file, decimal = self.cleaned_data["file"], self.cleaned_data["decimal"] or None
+        chosen, file = self.cleaned_data, self.cleaned_data["file"]
+        ignore = [name for name in chosen["ignore"].split(",") if name.strip()]
+        options = chosen["decimal"] or None, ignore, chosen["sheet"]
         check_size(file.name, file.size)
-        return Source(file.name, table=read_transitions(file.read(), file.name, decimal))
+        with concerning("file"):
+            return Source(file.name, table=read_transitions(file.read(), file.name, *options))
 
 
 FORMS: dict[str, type[SolveForm]] = {

@@ -6,6 +6,7 @@ from dataclasses import asdict
 from functools import lru_cache
 from typing import TYPE_CHECKING, Any
 
+import numpy as np
 from django.db import transaction
 
 from synth_engine.arrays import Array
@@ -13,12 +14,13 @@ from synth_engine.envs.policy import ProgramPolicy
 from synth_engine.envs.task import Task
 from synth_engine.errors import LimitError, PolicyscopeError
 from synth_engine.mdp.grid import can_grid
+from synth_engine.mdp.playable import has_choice
 from synth_engine.mdp.problems import tabular_problem
 from synth_engine.oracles.stored import restore
 from synth_engine.oracles.tabular import SolvedOracle, optimal_oracle
 from webapp.mdps.models import BestKnown
 from webapp.mdps.solves import Source, launch_solve
-from webapp.runs.extraction import oracle_of, task_of
+from webapp.runs.extraction import dsl_of, has_oracle, oracle_of, task_of
 from webapp.runs.models import Run, Status
 
 if TYPE_CHECKING:
@@ -48,7 +50,9 @@ def ground_truth(run: Run, start: bool) -> Json | None:
 
 def regret(run: Run, observations: Array, actions: Array) -> Array | None:
     best = _solution(run)
-    return best.regret(observations, actions) if best else None
+    if not best:
+        return None
+    return np.where(has_choice(best.task, observations), best.regret(observations, actions), np.nan)
 
 
 def exact_value(run: Run, term: Term) -> Json | None:
@@ -58,7 +62,11 @@ def exact_value(run: Run, term: Term) -> Json | None:
         return None
     from synth_engine.analysis.regret import exact_value
 
-    exact = exact_value(best, ProgramPolicy(task, term))
+    policy = ProgramPolicy(task, term, dsl_of(run))
+    if policy.has_memory:
+        # Its action is no function of the state, so no linear system gives its value.
+        return None
+    exact = exact_value(best, policy)
     note = "" if exact.value is not None else "This program may never end its episode."
     return asdict(exact) | {"note": note}
 
@@ -105,7 +113,7 @@ def _solution(run: Run) -> SolvedOracle | None:
         if not tabular_problem(task):
             return None
         # Against a solved oracle, optimal means at that oracle's γ.
-        oracle = oracle_of(run)
+        oracle = oracle_of(run) if has_oracle(run) else None
         return _solve(task, oracle.gamma if isinstance(oracle, SolvedOracle) else None)
     except (BestKnown.DoesNotExist, PolicyscopeError):
         return None

@@ -4,7 +4,7 @@ from __future__ import annotations
 
 import io
 from collections.abc import Mapping
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from typing import TYPE_CHECKING, Any
 
 import numpy as np
@@ -17,8 +17,10 @@ from synth_engine.mdp import tiles
 from synth_engine.mdp.environments import pack
 from synth_engine.mdp.problems import Problem, Tabular, environment_problem, table_problem
 from synth_engine.mdp.settings import Method, solve_settings
+from synth_engine.mdp.termination import terminating_policy
 from synth_engine.mdp.transitions import Transitions
 from synth_engine.oracles.tabular import SolvedOracle, solved_oracle
+from synth_engine.tables.choices import concerning
 from webapp.runs.launching import launch
 from webapp.runs.models import Run
 
@@ -53,13 +55,18 @@ def launch_solve(
     **choices: Any,
 ) -> Run:
     """`choices` are those of `SolveSettings`. A second method, `beside`, is run for comparison."""
-    problem = source.problem()
+    with concerning("kwargs"):
+        problem = source.problem()
     if isinstance(problem, Tabular):
         # Compiling checks the table, so that a bad one is refused before anything is queued.
-        problem.mdp  # noqa: B018
+        with concerning("file"):
+            problem.mdp  # noqa: B018
     if choices.get("gamma") is None:
         choices["gamma"] = problem.usual_gamma
     settings = solve_settings(**choices)
+    if settings.gamma == 1 and isinstance(problem, Tabular):
+        with concerning("gamma"):
+            terminating_policy(problem.mdp)
     methods = [settings.method, *([beside] if beside not in (None, settings.method) else [])]
     env_id = "" if source.table else find_spec(source.name).id
     return launch(
@@ -75,13 +82,17 @@ def launch_solve(
             "source": env_id or source.name,
             "resolution": None if isinstance(problem, Tabular) else problem.grid.resolution,
             "methods": methods,
+            "notes": list(source.table.notes) if source.table else [],
         },
         planned_iterations=len(methods),
     )
 
 
 def source_of(run: Run) -> Source:
-    table = None if run.env_id else Transitions.from_bytes(run.read_file(MDP_FILE))
+    table = None
+    if not run.env_id:
+        notes = tuple(run.details.get("notes", ()))
+        table = replace(Transitions.from_bytes(run.read_file(MDP_FILE)), notes=notes)
     return Source(run.details["source"], run.env_kwargs, run.details["resolution"], table)
 
 
@@ -114,7 +125,7 @@ def solved_oracle_of(run: Run) -> SolvedOracle:
 
 def _task(source: Source, gamma: float) -> Task:
     if source.table:
-        return make_task(TABLE_ID, {"table": pack(source.table), "gamma": gamma})
+        return make_task(TABLE_ID, {"table": pack(source.table), "gamma": gamma, "own_names": True})
     if source.name == tiles.NAME:
         return make_task(tiles.NAME, {**source.kwargs, "gamma": gamma})
     return make_task(source.name, source.kwargs)

@@ -20,6 +20,7 @@ from synth_engine.oracles.tabular import GridOracle
 from synth_engine.records import Estimate, StopCheck
 from webapp.mdps import wire
 from webapp.mdps.models import BestKnown
+from webapp.mdps.report import verdict
 from webapp.mdps.solves import SOLUTION_FILE, pack_solution, source_of
 from webapp.runs.models import Run
 from webapp.runs.registry import Step
@@ -28,10 +29,11 @@ from webapp.runs.registry import Step
 def steps(run: Run, should_stop: StopCheck) -> Iterator[Step]:
     problem, methods = source_of(run).problem(), run.details["methods"]
     mdp, layout = problem.mdp, layout_of(problem)
-    summary = run.summary
+    done = list(run.iterations.values_list("data", flat=True))
     for index in range(run.iteration_count, len(methods)):
         settings = solve_settings(**run.settings | {"method": methods[index]})
-        trace = Trace(np.maximum(layout.cells.ravel(), 0))
+        beside = [frame["sweep"] for frame in done[0]["frames"]] if done else [0]
+        trace = Trace(np.maximum(layout.cells.ravel(), 0), beside)
         solution = solve(mdp, settings, should_stop, trace)
         data: dict[str, Any] = wire.outcome(settings.method, solution, trace) | {
             "start_value": mdp.start_value(solution.values),
@@ -46,10 +48,9 @@ def steps(run: Run, should_stop: StopCheck) -> Iterator[Step]:
                 oracle = GridOracle(grid.task, solution.gamma, grid, solution.values)
                 data["returns"] = _returns(oracle)
                 on_store = partial(_keep_as_best_known, store(oracle), data["returns"])
-            summary = _summary(data)
-        verdict = "Converged" if solution.converged else "Did not converge"
-        finished = f"{verdict}: {solution.stop_reason}." if index == len(methods) - 1 else ""
-        yield Step(data, summary=summary, finished=finished, files=files, on_store=on_store)
+        done.append(data)
+        finished = verdict(done) if index == len(methods) - 1 else ""
+        yield Step(data, summary=_summary(done), finished=finished, files=files, on_store=on_store)
 
 
 def _returns(oracle: GridOracle) -> dict[str, Any]:
@@ -65,11 +66,14 @@ def _keep_as_best_known(oracle: bytes, returns: dict[str, Any], run: Run) -> Non
     BestKnown.objects.filter(run=run).update(oracle=oracle, returns=returns)
 
 
-def _summary(data: dict[str, Any]) -> dict[str, Any]:
+def _summary(outcomes: list[dict[str, Any]]) -> dict[str, Any]:
+    data = outcomes[0]
     parts = [f"{data['board']['states']:,} states"]
     if not data["converged"]:
         parts.append("did not converge")
     elif data["start_value"] is not None:
         parts.append(f"start value {data['start_value']:.6g}".replace("-", "−"))
+    if data["converged"]:
+        parts += [f"{o['label'].lower()} did not converge" for o in outcomes if not o["converged"]]
     earned = {"return": data["returns"]["gymnasium"]["mean"]} if "returns" in data else {}
     return {"headline": ", ".join(parts), **earned}

@@ -10,6 +10,7 @@ from django.views.decorators.http import require_POST, require_safe
 
 from synth_engine.errors import PolicyscopeError
 from webapp.accounts import access
+from webapp.dashboard.once import once
 from webapp.mdps import downloads, solves
 from webapp.mdps.forms import FORMS
 from webapp.oracles import library
@@ -20,6 +21,7 @@ from webapp.runs.progress import progress
 SOLVES = Run.objects.filter(kind="solve")
 
 
+@once
 def index(request: HttpRequest) -> HttpResponse:
     chosen = request.GET.get("source", "tiles")
     if chosen not in FORMS:
@@ -30,7 +32,7 @@ def index(request: HttpRequest) -> HttpResponse:
             user = access.user_of(request)
             return redirect(solves.launch_solve(user, form.source(), **form.choices()))
         except PolicyscopeError as error:
-            form.add_error(None, str(error))
+            form.refuse(error)
     context = {
         "form": form,
         "chosen": chosen,
@@ -73,6 +75,7 @@ def _progress(run: Run) -> dict[str, Any]:
     return told
 
 
+@access.slow
 @require_safe
 def solution(request: HttpRequest, pk: int) -> HttpResponseBase:
     run = access.owned(request, SOLVES, pk)
@@ -83,6 +86,7 @@ def solution(request: HttpRequest, pk: int) -> HttpResponseBase:
 
 
 @require_POST
+@once
 def compare(request: HttpRequest, pk: int) -> HttpResponse:
     run = access.owned(request, SOLVES, pk)
     try:
@@ -93,6 +97,7 @@ def compare(request: HttpRequest, pk: int) -> HttpResponse:
 
 
 @require_POST
+@once
 def extract(request: HttpRequest, pk: int) -> HttpResponse:
     """Keep the solution as an oracle, and go on to launch an extraction from it."""
     run = access.owned(request, SOLVES, pk)

@@ -16,6 +16,7 @@ if TYPE_CHECKING:
     from webapp.runs.models import Run
 
 METHODS = ("modified", "policy", "linear", "value")
+FILE_OPTIONS = ("decimal", "ignore", "sheet")
 TILE_OPTIONS = {
     "length": (int, "How many tiles there are."),
     "goal": (int, "The terminal tile, counted from 0. By default, the middle one."),
@@ -30,7 +31,7 @@ class Command(ProductCommand):
 
     def add_arguments(self, parser: ArgumentParser) -> None:
         add = parser.add_argument
-        add("mdp", metavar="ENV_ID|NAME|FILE", help="An environment, five-tiles, or a CSV file.")
+        add("mdp", metavar="ENV_ID|NAME|FILE", help="An environment, five-tiles, or a file.")
         add("--gamma", type=float, metavar="G", help="The discount, from 0 to 1.")
         add("--method", choices=METHODS, help="By default, modified policy iteration.")
         add("--beside", choices=METHODS, help="A second method, shown side by side on the page.")
@@ -39,6 +40,8 @@ class Command(ProductCommand):
         add("--env-kwargs", type=json_object, default={}, metavar="JSON", help="Its arguments.")
         add("--resolution", type=int, metavar="N", help="A grid's cells along each variable.")
         add("--decimal", choices=("point", "comma"), help="A file's decimal mark.")
+        add("--sheet", metavar="NAME", help="A workbook's sheet. By default, the first table.")
+        add("--ignore", action="append", default=[], metavar="COLUMN", help="May be repeated.")
         add("--name", default="", help="What the dashboard calls the run.")
         add_user_argument(parser)
         add_json_argument(parser)
@@ -79,20 +82,24 @@ class Command(ProductCommand):
 
 def read_source(options: dict[str, Any]) -> Source:
     from webapp.mdps.solves import Source
+    from webapp.tables.fields import FILE_TYPES
 
     given = options["mdp"]
     world = {name: options[name] for name in TILE_OPTIONS if options[name] is not None}
     if world and given.strip().lower() != "five-tiles":
         raise PolicyscopeError(f"--{next(iter(world)).replace('_', '-')} is only for five-tiles.")
     path = Path(given).expanduser()
-    if not path.is_file() and path.suffix.lower() not in (".csv", ".tsv", ".txt"):
+    if not path.is_file() and path.suffix.lower() not in FILE_TYPES.split(","):
+        if unused := [name for name in FILE_OPTIONS if options[name]]:
+            raise PolicyscopeError(f"--{unused[0]} is only for a file.")
         return Source(given, options["env_kwargs"] | world, options["resolution"])
     if options["env_kwargs"] or options["resolution"]:
         raise PolicyscopeError("A file takes neither --env-kwargs nor --resolution.")
     from synth_engine.files import read_file
     from synth_engine.mdp.reading import read_transitions
 
-    return Source(path.name, table=read_transitions(read_file(path), path.name, options["decimal"]))
+    reading = {name: options[name] for name in FILE_OPTIONS}
+    return Source(path.name, table=read_transitions(read_file(path), path.name, **reading))
 
 
 def extract_from(run: Run, dsl_name: str, settings: Settings) -> Run:
