@@ -64,7 +64,7 @@ def launch_solve(
     if choices.get("gamma") is None:
         choices["gamma"] = problem.usual_gamma
     settings = solve_settings(**choices)
-    if settings.gamma == 1 and isinstance(problem, Tabular):
+    if settings.gamma == 1:
         with concerning("gamma"):
             terminating_policy(problem.mdp)
     methods = [settings.method, *([beside] if beside not in (None, settings.method) else [])]
