@@ -51,7 +51,7 @@ def explain_refusals(get_response: Handler) -> Handler:
         response = get_response(request)
         if hasattr(request, "met_full_disk"):
             disk.spend_reserve()
-            return explained(request, 507, f"{disk.DISK_FULL} Delete runs, oracles or tables.")
+            return explained(request, 507, f"{disk.DISK_FULL} Its owner has to make room.")
         is_json = response.get("Content-Type", "").startswith("application/json")
         if response.status_code >= 400 and is_api(request) and not is_json:
             detail = f"{response.reason_phrase}. /api/docs lists the paths and their methods."

@@ -38,6 +38,8 @@ _ALLOWANCES = {"step": 1, "reset": 2, "render": 2, "close": 2, "__init__": 6}
 _SILENCE_ALLOWANCE = 3
 
 _refused: Mapping[str, str] = {}
+# The note of each import or environment that is being made, and the thread that is at it.
+_being_made: dict[Path, int] = {}
 
 
 def patience() -> float:
@@ -103,16 +105,18 @@ def making(name: str) -> Iterator[None]:
     """Leaves word of what is being made, so that the next process can be told not to try."""
     if name in _refused:
         raise PolicyscopeError(_refused[name])
-    folder = watched_in()
-    note = folder and folder / f"{time.monotonic_ns()}-{threading.get_ident()}.making"
+    if not (folder := watched_in()):
+        yield
+        return
+    note = folder / f"{time.monotonic_ns()}-{threading.get_ident()}.making"
+    _being_made[note] = threading.get_ident()
     try:
-        if note:
-            with suppress(OSError):
-                note.write_text(name)
+        with suppress(OSError):
+            note.write_text(name)
         yield
     finally:
-        if note:
-            note.unlink(missing_ok=True)
+        del _being_made[note]
+        note.unlink(missing_ok=True)
 
 
 def refuse(causes: Mapping[str, str]) -> None:
@@ -147,9 +151,7 @@ class Watch:
                 self._silences[file] = touched, silence
                 if silence > most and os.getpgid(int(file.stem)) == group:
                     with file.open("a") as last_words:
-                        print(
-                            f"The environment hung for {most:g} s in native code", file=last_words
-                        )
+                        last_words.write(f"The environment hung for {most:g} s in native code\n")
                     os.kill(int(file.stem), signal.SIGABRT)
 
     def cause(self) -> str | None:
@@ -172,34 +174,36 @@ def _patience_in(folder: Path) -> float:
 def _watch(folder: Path, last_words: TextIO) -> None:
     # Holding a frame keeps a later call from being mistaken for it. Ticks are counted and not
     # timed, so that a process that was suspended has not hung.
-    ages: dict[FrameType, float] = {}
+    ages: dict[object, float] = {}
     while True:
         time.sleep(TICK_SECONDS)
         os.utime(last_words.fileno())
-        running = dict(_environment_calls())
-        ages = {call: ages.get(call, -TICK_SECONDS) + TICK_SECONDS for call in running}
-        for call, age in ages.items():
-            method = call.f_code.co_name
-            if age and age >= _ALLOWANCES[method] * _patience_in(folder):
-                stack = traceback.walk_stack(running[call])
-                place = _place(
-                    (at.f_code.co_filename, line, at.f_code.co_name) for at, line in stack
-                )
+        calls = list(_calls_under_way())
+        ages = {call: ages.get(call, -TICK_SECONDS) + TICK_SECONDS for call, _, _ in calls}
+        for call, method, innermost in calls:
+            if ages[call] and ages[call] >= _ALLOWANCES[method] * _patience_in(folder):
+                what = "making it" if method == "__init__" else f"one call of {method}"
+                stack = [(at.f_code, line) for at, line in traceback.walk_stack(innermost)]
+                place = _place((code.co_filename, line, code.co_name) for code, line in stack)
                 with suppress(OSError):
-                    said = f"The environment hung: one call of {method} took over {age:g} s{place}"
+                    said = f"The environment hung: {what} took over {ages[call]:g} s{place}"
                     print(said, file=last_words, flush=True)
                 os._exit(1)
 
 
-def _environment_calls() -> Iterator[tuple[FrameType, FrameType]]:
-    """Each call of an environment's method that is under way, with its thread's innermost frame."""
+def _calls_under_way() -> Iterator[tuple[object, str, FrameType]]:
+    """What tells each call from all others, its method, and the innermost frame of its thread."""
     environment = getattr(sys.modules.get("gymnasium"), "Env", ())
-    for innermost in sys._current_frames().values():
+    frames = sys._current_frames()
+    for note, thread in _being_made.copy().items():
+        if thread in frames:
+            yield note, "__init__", frames[thread]
+    for innermost in frames.values():
         frame: FrameType | None = innermost
         while frame:
-            named = frame.f_code.co_name in _ALLOWANCES
-            if named and issubclass(type(frame.f_locals.get("self")), environment):
-                yield frame, innermost
+            method = frame.f_code.co_name
+            if method in _ALLOWANCES and issubclass(type(frame.f_locals.get("self")), environment):
+                yield frame, method, innermost
             frame = frame.f_back
 
 

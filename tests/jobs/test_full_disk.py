@@ -2,12 +2,15 @@
 
 import errno
 import os
+import re
+import resource
 import shutil
 from contextlib import contextmanager
 from dataclasses import replace
 from types import SimpleNamespace
 
 import pytest
+import requests
 from django.core.files.uploadedfile import SimpleUploadedFile
 from django.core.files.uploadhandler import TemporaryFileUploadHandler
 from django.db import connection
@@ -15,6 +18,7 @@ from django.db import connection
 from tests.dashboard.samples import finished_run
 from tests.jobs import counting
 from tests.jobs.counting import launch_count, stored
+from tests.processes import PATIENCE
 from webapp.runs import disk
 from webapp.runs.launching import continue_run
 from webapp.runs.progress import progress
@@ -78,6 +82,18 @@ def test_an_upload_that_cannot_even_be_received_names_the_disk(signed_in, monkey
     signed_in.raise_request_exception = False
     response = signed_in.post("/tables/", {"file": SimpleUploadedFile("big.csv", 2 * LARGE)})
     assert (response.status_code, "disk is full" in response.json()["detail"]) == (507, True)
+
+
+def test_an_upload_that_the_web_server_cannot_hold_is_answered(stack):
+    served, session = stack.serve("--no-worker"), requests.Session()
+    page = session.get(served.sign_in_url, timeout=PATIENCE)
+    token = re.search(r'data-csrf="(\w+)"', page.text)[1]
+    if not hasattr(resource, "prlimit"):
+        pytest.skip("only Linux can limit another process")
+    resource.prlimit(served.process.pid, resource.RLIMIT_FSIZE, (10**6, 10**6))
+    upload = {"data": {"csrfmiddlewaretoken": token}, "files": {"file": LARGE}}
+    response = session.post(f"{served.url}/tables/", timeout=PATIENCE, **upload)
+    assert (response.status_code, response.json()["detail"]) == (507, disk.DISK_FULL)
 
 
 def test_health_and_waiting_runs_say_so(client, owner, monkeypatch):

@@ -63,6 +63,14 @@ def test_stop_and_the_time_limit_cut_a_hang_short(stack, switch, owner):
     assert ended(stopped).status == "stopped"
 
 
+def test_a_module_that_hangs_as_it_is_imported_ends_the_command(installation, tmp_path):
+    (module := tmp_path / "plant.py").write_text("import time\ntime.sleep(3600)\n")
+    installation.environment["POLICYSCOPE_STEP_SECONDS"] = "0.3"
+    done = installation.run("evaluate", "--env-module", module, "--env", "A-v0", "--program", "0")
+    assert done.returncode == 1
+    assert "making it took over 2 s, in <module> at plant.py, line 2." in done.stderr
+
+
 def test_pages_outlive_their_environment_and_never_run_it_in_the_web_process(
     stack, switch, owner, colleague
 ):

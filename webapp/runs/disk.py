@@ -47,7 +47,7 @@ def keep_reserve() -> None:
 
 
 def spend_reserve() -> None:
-    """Makes room for a run to be marked as failed, and for somebody to sign in and delete."""
+    """Makes room for a run to be marked as failed."""
     _reserve().unlink(missing_ok=True)
 
 

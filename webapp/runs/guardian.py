@@ -35,6 +35,8 @@ def guard(command: str) -> None:
     ours.close()
     # In a session of its own, it gets each signal once: from the guardian.
     watchdog.begin_group(folder, lambda: theirs.recv(1))
+    # A process that the environment forks must not hide the end of this one.
+    os.register_at_fork(after_in_child=theirs.close)
     atexit.register(theirs.send, b".")
 
 

@@ -7,6 +7,7 @@ import os
 import socket
 import sys
 import threading
+import time
 from collections.abc import Callable, Iterable, Iterator, Mapping
 from contextlib import suppress
 from dataclasses import dataclass
@@ -29,6 +30,7 @@ Piece = tuple[str, list[tuple[str, str]]] | bytes
 
 PIECE_BYTES = limits.MEGABYTE
 POLL_SECONDS = 0.5
+LONGEST_MINUTES = 10
 
 
 @dataclass
@@ -94,10 +96,15 @@ class PageProcess(Child):
                 self._requests -= not self.cause
 
     def _listen(self, line: Connection, body: IO[bytes]) -> Iterator[Piece]:
+        deadline = time.monotonic() + LONGEST_MINUTES * 60
         while True:
             while not line.poll(POLL_SECONDS):
                 if not self.is_alive():
                     raise EOFError
+                if time.monotonic() > deadline:
+                    # A thread cannot be ended alone.
+                    self.end()
+                    raise Fault(f"The answer took over {LONGEST_MINUTES} minutes, the limit.")
             match line.recv():
                 case None:
                     return
@@ -124,9 +131,12 @@ class _Body(io.RawIOBase):
 
 
 def _as_socket(connection: Connection) -> socket.socket:
-    if connection.closed:
-        raise EOFError
-    return socket.socket(fileno=os.dup(connection.fileno()))
+    try:
+        return socket.socket(fileno=os.dup(connection.fileno()))
+    except OSError as error:
+        if connection.closed:
+            raise EOFError from error
+        raise
 
 
 def _serve(connection: Connection, allowed_hosts: list[str], niceness: int) -> None:

@@ -73,7 +73,7 @@ class Turn:
         elif stop_requested:
             self.stopped_at = self.stopped_at or now
         allowed = self.run.settings.get("seconds") or float("inf")
-        if stop_requested or self.run.seconds + now - self.began > allowed:
+        if stop_requested or now - self.began > allowed:
             self.child.watch.hurry(True)
         if now - (self.lost_at or now) > SLACK_SECONDS:
             logger.info("Run %s is no longer this worker's.", self.run.pk)

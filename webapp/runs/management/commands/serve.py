@@ -8,7 +8,6 @@ from typing import Any
 
 from django.conf import settings
 
-from synth_engine import limits
 from synth_engine.errors import PolicyscopeError
 from webapp.accounts.owner import owner_account, sign_in_path
 from webapp.commands import ProductCommand
@@ -16,14 +15,12 @@ from webapp.runs.children import start_template
 from webapp.runs.disk import keep_reserve
 from webapp.runs.front import Front
 from webapp.runs.queue import recover_expired
+from webapp.runs.server import make_server
 from webapp.runs.supervisor import Supervisor
 from webapp.runs.sweeper import start_sweeping
 
 ENDINGS = (signal.SIGINT, signal.SIGTERM)
 EVERY_ADDRESS = ("0.0.0.0", "::")
-# Room for the form around the files, so that the form's own message comes first.
-BODY_BYTES = 2 * limits.UPLOAD_BYTES + limits.MEGABYTE
-PROXY = {"trusted_proxy": "*", "trusted_proxy_headers": {"x-forwarded-for", "x-forwarded-proto"}}
 
 
 class Command(ProductCommand):
@@ -51,6 +48,7 @@ class Command(ProductCommand):
         chores = [front.retire_idle, *([supervisor.revive] if supervisor else []), recover_expired]
         sweeper = start_sweeping(closing, *chores, keep_reserve)
         try:
+            import_module(settings.ROOT_URLCONF)
             server = make_server(listener, front)
             self.stdout.write(f"Policyscope is running. Sign in within an hour at\n\n  {link}\n")
             self.stdout.write(f"\nData is kept in {settings.DATA_FOLDER}. Ctrl-C stops the server.")
@@ -97,22 +95,6 @@ def public_address(host: str, port: int) -> str:
     name = socket.gethostname() if host in EVERY_ADDRESS else f"[{host}]" if ":" in host else host
     settings.ALLOWED_HOSTS.append(name)
     return f"http://{name}:{port}"
-
-
-def make_server(listener: socket.socket, front: Front) -> Any:
-    from waitress import create_server
-
-    import_module(settings.ROOT_URLCONF)
-    return create_server(
-        front,
-        sockets=[listener],
-        # They only wait for answers, and no account can hold more than its share of them.
-        threads=256,
-        connection_limit=500,
-        asyncore_use_poll=True,
-        max_request_body_size=BODY_BYTES,
-        **(PROXY if settings.BEHIND_TLS else {}),
-    )
 
 
 def open_broker() -> None:
