@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 from collections.abc import Mapping
-from functools import cache
+from functools import cache, reduce
 from typing import Any
 
 from lark import Lark, Token, Tree, UnexpectedInput
@@ -44,7 +44,7 @@ _GRAMMAR = rf"""
 ?one: one "xor" both -> xor | both
 ?both: both "and" negation -> and | negation
 ?negation: "not" negation -> not | comparison
-?comparison: sum ">" sum -> gt | sum "<" sum -> lt | sum
+?comparison: sum (COMPARES sum)*
 ?sum: sum "+" product -> add | sum _MINUS product -> sub | product
 ?product: product _TIMES signed -> mul | product "/" signed -> div | signed
 ?signed: _MINUS signed -> neg | power
@@ -54,6 +54,7 @@ _GRAMMAR = rf"""
      | "(" start ")" -> group
      | "(" start ("," start)+ ")" -> tuple
      | atom "(" start ("," start)* ")" -> call
+COMPARES: /[<>]=?|[≤≥]/
 _MINUS: "-" | "−"
 _TIMES: "*" | "×" | "·"
 _POWER.2: "^" | "**"
@@ -109,6 +110,10 @@ def parse_formula(text: str, spans: Spans, real_names: Mapping[str, str]) -> Ter
             ):
                 function = spans.mark(Name(str(word)), (head.meta.start_pos, head.meta.end_pos))
                 term = apply(function, *map(inner, arguments))
+            case "comparison", _:
+                sides = [inner(side) for side in parts[::2]]
+                links = map(_compared, parts[1::2], sides, sides[1:])
+                term = reduce(lambda left, right: call("and", left, right), links)
             case "call", _:
                 term = apply(*map(inner, parts))
             case "lambda", [word, body]:
@@ -126,6 +131,13 @@ def parse_formula(text: str, spans: Spans, real_names: Mapping[str, str]) -> Ter
     except UnexpectedInput as error:
         raise _syntax_error(text, error) from None
     return check_size(build(tree, frozenset(), 0))
+
+
+def _compared(sign: str, left: Term, right: Term) -> Term:
+    """`a >= b` is `not (a < b)`, so that the DSLs need no further primitives."""
+    if sign in ("<", ">"):
+        return call("lt" if sign == "<" else "gt", left, right)
+    return call("not", call("gt" if sign in ("<=", "≤") else "lt", left, right))
 
 
 def _is_two(tree: Tree[Token]) -> bool:
@@ -152,7 +164,7 @@ def _syntax_error(text: str, error: UnexpectedInput) -> ProgramError:
         return ProgramError(f"The formula ends too soon: it lacks {lacking}.", (end - 1, end))
     start = error.pos_in_stream or 0
     word = str(token) if token is not None else text[start]
-    advice = " Compare with > or <." if word == "=" else ""
+    advice = " Compare with >, <, >= or <=." if word == "=" else ""
     return ProgramError(
         f"The formula cannot have {shorten(word)} at character {start + 1}.{advice}",
         (start, start + len(word)),

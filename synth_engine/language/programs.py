@@ -35,7 +35,7 @@ from synth_engine.language.types import (
 )
 
 # What a formula has and an S-expression never does: an operator, a comma or `then`.
-_INFIX = re.compile(r"""[*/^<>,=:×·²`]|(?<![\d.][eE])[-+−](?![\d.])|\bthen\b""")
+_INFIX = re.compile(r"""[*/^<>≤≥,=:×·²`]|(?<![\d.][eE])[-+−](?![\d.])|\bthen\b""")
 
 
 def output_type(signature: Signature) -> Type:

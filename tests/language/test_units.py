@@ -65,11 +65,13 @@ def test_a_power_is_the_real_one_or_zero():
     ("text", "spelt"),
     [
         ("7.5 * a^1.4 / b^-1.8", "(div (mul 7.5 (pow x1 1.4)) (pow x2 -1.8))"),
+        ("if 1 < a <= b then 1 else 0", "(if (and (lt 1 x1) (not (gt x1 x2))) 1 0)"),
+        ("if a≥b or a >= 1 then 1 else 0", "(if (or (not (lt x1 x2)) (not (lt x1 1))) 1 0)"),
         ("-a**b", "(neg (pow x1 x2))"),
         ("a^2 + pow(a, 2)", "(add (sqr x1) (pow x1 2))"),
     ],
 )
-def test_powers_read_and_print(text, spelt):
+def test_powers_and_comparisons_read_and_print(text, spelt):
     assert read_program(text, NUMBER) == parse(spelt)
     assert read_program(formula(parse(spelt), NUMBER), NUMBER) == parse(spelt)
 
