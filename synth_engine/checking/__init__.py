@@ -1,0 +1,1 @@
+"""Checks a program before it ships: requirements, their proofs and counterexamples, and stress."""

@@ -1,0 +1,51 @@
+"""The program under check, both as Gymnasium plays it and as a circuit reads it."""
+
+from __future__ import annotations
+
+from collections.abc import Sequence
+
+import numpy as np
+
+from synth_engine.checking.circuits import Circuit, Value
+from synth_engine.envs.policy import ProgramPolicy
+
+
+class Controller:
+    def __init__(self, policy: ProgramPolicy) -> None:
+        self.policy, self.task, self.program = policy, policy.task, policy.program
+
+    def inputs(self, xp: Circuit, observation: Sequence[Value]) -> list[Value]:
+        """As `Task.inputs`."""
+        values = []
+        for variable in self.task.signature.inputs:
+            value = observation[variable.source]
+            if variable.digit and (base := variable.digit[1]):
+                value = xp.floor(value / variable.digit[0])
+                value = value - base * xp.floor(value / base)
+            values.append(value)
+        return values
+
+    def first_cells(self, xp: Circuit, observation: Sequence[Value]) -> list[Value]:
+        """What the cells read at an episode's first step."""
+        values = self.program.values(xp, self.inputs(xp, observation), constant=xp.constant)
+        return [values[cell.line] for cell in self.program.cells]
+
+    def act(
+        self, xp: Circuit, observation: Sequence[Value], cells: Sequence[Value]
+    ) -> tuple[list[Value], list[Value]]:
+        """The action as the environment receives it, and the next cells."""
+        inputs, program = self.inputs(xp, observation), self.program
+        outputs, cells = program.results(
+            program.values(xp, inputs, cells, xp.constant(0), xp.constant)
+        )
+        scale, actions = self.policy.units, []
+        single = self.task.action_type == np.float32
+        for k, action in enumerate(outputs):
+            if program.lines[program.outputs[k]].type == "Float":
+                action = xp.maximum(xp.nan_to_zero(action), scale.lowest[k])
+                action = xp.minimum(action, scale.highest[k])
+                action = xp.rint(action) if scale.whole else action
+            action = action * scale.factor[k] if scale.factor[k] != 1 else action
+            action = action + scale.offset[k] if scale.offset[k] else action
+            actions.append(xp.single(action) if single else action)
+        return actions, cells

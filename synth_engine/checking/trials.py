@@ -1,0 +1,105 @@
+"""Trials in Gymnasium itself. Only these refute a requirement that speaks of episodes."""
+
+from __future__ import annotations
+
+from collections.abc import Iterator, Sequence
+from dataclasses import replace
+from functools import cached_property
+
+import numpy as np
+
+from synth_engine.arrays import Array
+from synth_engine.checking.budget import Budget, Stopped
+from synth_engine.checking.judging import Judgement, on_episodes
+from synth_engine.checking.optimising import lowest_points
+from synth_engine.checking.requirements import Requirement
+from synth_engine.checking.variation import Variation
+from synth_engine.checking.verdicts import Counterexample, Tally
+from synth_engine.envs.episodes import AnyPolicy, Episodes, play_many
+
+# A seed, and the values that `Variation.scenario` takes.
+Case = tuple[int, dict[str, float]]
+IN_GYMNASIUM = "scenarios in Gymnasium"
+# Episodes are recorded in full, so they are played and judged a few at a time.
+_STEPS_AT_ONCE = 100_000
+# Below this, starting other processes costs more than it saves.
+_STEPS_FOR_PROCESSES = 50_000
+
+
+class Trials:
+    """One policy's episodes, judged against every requirement so that none is played twice."""
+
+    def __init__(
+        self,
+        policy: AnyPolicy,
+        variation: Variation,
+        requirements: Sequence[Requirement],
+        seeds: range,
+        budget: Budget,
+    ) -> None:
+        self.policy, self.variation, self.seeds, self.budget = policy, variation, seeds, budget
+        self.requirements = [each for each in requirements if each.form != "everywhere"]
+
+    def usual(self, requirement: Requirement) -> Judgement:
+        """On the seeds, each somewhere in the ranges."""
+        return self._usual[self.requirements.index(requirement)]
+
+    def tally(self, requirement: Requirement) -> Tally:
+        failed = self.usual(requirement).failed
+        return Tally(len(failed), int(failed.sum()), IN_GYMNASIUM)
+
+    def cases(self, count: int | None = None) -> list[Case]:
+        return [(seed, self.variation.values_for(seed)) for seed in self.seeds[:count]]
+
+    def counterexamples(
+        self, requirement: Requirement, cases: Sequence[Case]
+    ) -> list[Counterexample]:
+        return worst_first(self._judge([requirement], cases)[0]) if cases else []
+
+    def optimise(self, requirement: Requirement, rng: np.random.Generator) -> list[Counterexample]:
+        """Search the ranges for a failure, on the seed that came closest to one."""
+        domain, margins = self.variation.domain, self.usual(requirement).margins
+        seed, found = self.seeds[int(margins.argmin())], []
+
+        def margins_at(points: Array) -> Array:
+            [judged] = self._judge([requirement], [(seed, self.variation.named(p)) for p in points])
+            found.extend(worst_first(judged))
+            return judged.margins
+
+        points = np.array([list(values.values()) for _, values in self.cases()])
+        lowest_points(domain, margins_at, points, margins, rng, 4, max(4, len(self.seeds) // 4))
+        return found
+
+    @cached_property
+    def _usual(self) -> list[Judgement]:
+        return self._judge(self.requirements, self.cases())
+
+    def _judge(self, requirements: Sequence[Requirement], cases: Sequence[Case]) -> list[Judgement]:
+        task = self.variation.task
+        found = [Judgement(np.empty(len(cases)), {}) for _ in requirements]
+        for first, scenarios, episodes in self._play(cases):
+            for requirement, whole in zip(requirements, found, strict=True):
+                part = on_episodes(task, requirement, self.policy, scenarios, episodes)
+                whole.margins[first : first + len(scenarios)] = part.margins
+                for k, example in part.counterexamples.items():
+                    whole.counterexamples[first + k] = replace(example, changes=cases[first + k][1])
+        return found
+
+    def _play(self, cases: Sequence[Case]) -> Iterator[tuple[int, list, Episodes]]:
+        task, budget = self.variation.task, self.budget
+        threads = budget.threads if len(cases) * task.horizon > _STEPS_FOR_PROCESSES else 1
+        size = max(1, _STEPS_AT_ONCE // task.horizon)
+        for first in range(0, len(cases), size):
+            scenarios = [self.variation.scenario(*case) for case in cases[first : first + size]]
+            starts = self.variation.start_kind
+            played = play_many(
+                task, [self.policy], scenarios, starts, threads, budget.should_stop, detail=True
+            )
+            if not played:
+                raise Stopped
+            yield first, scenarios, played[0]
+
+
+def worst_first(judgement: Judgement) -> list[Counterexample]:
+    examples = judgement.counterexamples
+    return [examples[k] for k in sorted(examples, key=judgement.margins.__getitem__)]

@@ -1,0 +1,132 @@
+"""What a check finds. Records hold only finite numbers, so they are safe as JSON."""
+
+from __future__ import annotations
+
+from dataclasses import asdict, dataclass, field
+from typing import Any, Literal
+
+from synth_engine.envs.scenarios import Scenario
+from synth_engine.records import CONFIDENCE
+
+PROVED, REFUTED, TESTED = "proved", "refuted", "tested"
+
+
+@dataclass(frozen=True)
+class Tally:
+    """Failures among independent trials."""
+
+    trials: int
+    failures: int
+    # What a trial was, in the plural, such as "scenarios in Gymnasium".
+    what: str
+
+    @property
+    def bound(self) -> float:
+        """The upper confidence bound on the failure rate, by Clopper and Pearson, one-sided."""
+        from scipy.special import betaincinv
+
+        if self.failures == self.trials:
+            return 1.0
+        return float(betaincinv(self.failures + 1, self.trials - self.failures, CONFIDENCE))
+
+    def __str__(self) -> str:
+        counted = f"{self.trials:,} {self.what}"
+        if self.failures:
+            return f"{self.failures:,} of {counted} failed ({percent(self.failures / self.trials)})"
+        return (
+            f"no failure in {counted}, so the failure rate is under {percent(self.bound, True)} "
+            f"with {CONFIDENCE:.0%} confidence"
+        )
+
+
+@dataclass(frozen=True)
+class Counterexample:
+    """A scenario that fails in Gymnasium, or for `everywhere` an observation."""
+
+    # The row on which the condition fails, and what the condition reads there.
+    observation: tuple[float, ...]
+    values: dict[str, float]
+    scenario: Scenario | None = None
+    step: int | None = None
+    # What sets the scenario apart from its seed's: starts, parameters and disturbances by name.
+    changes: dict[str, float] = field(default_factory=dict)
+
+    def __str__(self) -> str:
+        values = _assignments(self.values)
+        if self.scenario is None:
+            return values
+        changes = f" with {_assignments(self.changes)}" if self.changes else ""
+        return f"seed {self.scenario.seed}{changes}, at step {self.step}: {values}"
+
+
+@dataclass(frozen=True)
+class Region:
+    """The part of the starts, or for `everywhere` of the observations, that is proved."""
+
+    # None where a side has no bounds.
+    share: float | None
+    names: tuple[str, ...]
+    # The largest of its boxes, each as its least and its greatest corner.
+    boxes: list[list[list[float]]] = field(repr=False)
+
+
+@dataclass(frozen=True)
+class Verdict:
+    requirement: str
+    verdict: Literal["proved", "refuted", "tested"]
+    # What a proof, of the whole or of `region`, takes for granted: a sentence each.
+    rests_on: tuple[str, ...] = ()
+    counterexamples: tuple[Counterexample, ...] = ()
+    tests: tuple[Tally, ...] = ()
+    why_no_proof: str = ""
+    region: Region | None = None
+    # The oracle on the same trials.
+    oracle: Tally | None = None
+    seconds: float = 0.0
+
+    @property
+    def lines(self) -> list[str]:
+        """All that there is to say beyond the verdict's name, a sentence each."""
+        share = self.region.share if self.region else None
+        part = f"Proved for {percent(share)} of them" if share else ""
+        whole = "observations" if self.requirement.lower().startswith("every") else "starts"
+        lines = [
+            *(f"Counterexample: {each}" for each in self.counterexamples[:1]),
+            *(f"The program: {tally}" for tally in self.tests),
+            f"The oracle: {self.oracle}" if self.oracle else "",
+            f"No proof: {self.why_no_proof}" if self.why_no_proof else "",
+            part.replace("them", f"the {whole}"),
+            *(self.rests_on if part or self.verdict == PROVED else ()),
+        ]
+        return [line.removesuffix(".") + "." for line in lines if line]
+
+    def __str__(self) -> str:
+        return "\n  ".join([f"{self.verdict.upper()}: {self.requirement}", *self.lines])
+
+    def as_json(self) -> dict[str, Any]:
+        def tally(given: Tally) -> dict[str, Any]:
+            return asdict(given) | {"bound": given.bound}
+
+        examples = [
+            asdict(each)
+            | {"scenario": each.scenario and each.scenario.as_json(), "text": str(each)}
+            for each in self.counterexamples
+        ]
+        return asdict(self) | {
+            "counterexamples": examples,
+            "tests": [tally(each) for each in self.tests],
+            "oracle": self.oracle and tally(self.oracle),
+            "lines": self.lines,
+        }
+
+
+def percent(share: float, upward: bool = False) -> str:
+    """Three digits, rounded down unless `upward`, so that neither a share nor a bound flatters."""
+    from decimal import ROUND_CEILING, ROUND_FLOOR, Context
+
+    rounding = Context(3, ROUND_CEILING if upward else ROUND_FLOOR)
+    return f"{rounding.create_decimal(f'{100 * share:.12g}').normalize():f}%"
+
+
+def _assignments(values: dict[str, float]) -> str:
+    return ", ".join(f"{name} = {value:.8g}" for name, value in values.items())

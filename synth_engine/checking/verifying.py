@@ -1,0 +1,87 @@
+"""The way in: a verdict for each requirement of a program."""
+
+from __future__ import annotations
+
+import time
+from collections.abc import Iterator, Sequence
+from contextlib import suppress
+from dataclasses import replace
+
+import numpy as np
+
+from synth_engine.checking.budget import Budget, Stopped, every_core
+from synth_engine.checking.controllers import Controller
+from synth_engine.checking.episodic import Inquiry, check_episodes
+from synth_engine.checking.everywhere import check_everywhere
+from synth_engine.checking.plants import NOISE_BOUND
+from synth_engine.checking.requirements import Requirement
+from synth_engine.checking.trials import Trials
+from synth_engine.checking.variation import Variation
+from synth_engine.checking.verdicts import Verdict
+from synth_engine.envs.episodes import FIRST_TRAINING_SEED, TEST_SEEDS, AnyPolicy
+from synth_engine.envs.policy import ProgramPolicy
+from synth_engine.records import StopCheck, never_stop
+
+EPISODES = 200
+QUICK_EFFORT, QUICK_EPISODES = 0.01, 8
+_COUNTEREXAMPLES_SHOWN = 5
+
+
+def verdicts(
+    policy: ProgramPolicy,
+    requirements: Sequence[Requirement],
+    variation: Variation | None = None,
+    oracle: AnyPolicy | None = None,
+    *,
+    effort: float = 1.0,
+    episodes: int = EPISODES,
+    noise_bound: float = NOISE_BOUND,
+    threads: int | None = None,
+    should_stop: StopCheck = never_stop,
+) -> Iterator[Verdict]:
+    """A verdict to report for each requirement, in order. After a stop there are no more."""
+    variation = variation or Variation(policy.task)
+    budget = Budget(effort, threads or every_core(), should_stop)
+    seeds = range(TEST_SEEDS.start, TEST_SEEDS.start + episodes)
+    trials = Trials(policy, variation, requirements, seeds, budget)
+    beside = None if oracle is None else Trials(oracle, variation, requirements, seeds, budget)
+    with suppress(Stopped):
+        for requirement in requirements:
+            began, rng = time.perf_counter(), np.random.default_rng(0)
+            if requirement.form == "everywhere":
+                found = check_everywhere(Controller(policy), requirement, budget, rng, oracle)
+            else:
+                inquiry = Inquiry(Controller(policy), requirement, trials, budget, rng, noise_bound)
+                found = check_episodes(inquiry)
+                found = replace(found, oracle=beside.tally(requirement) if beside else None)
+            shown = found.counterexamples[:_COUNTEREXAMPLES_SHOWN]
+            yield replace(found, counterexamples=shown, seconds=time.perf_counter() - began)
+
+
+def quick_verdicts(
+    policy: ProgramPolicy,
+    requirements: Sequence[Requirement],
+    variation: Variation | None = None,
+    *,
+    seed: int = 0,
+    effort: float = QUICK_EFFORT,
+    episodes: int = QUICK_EPISODES,
+    threads: int = 1,
+    should_stop: StopCheck = never_stop,
+) -> list[Verdict]:
+    """For a search: counterexamples on training seeds, and a proof only if it comes cheaply.
+
+    A proof or a refutation here is as good as any. After a stop, the list is short.
+    """
+    variation, budget = variation or Variation(policy.task), Budget(effort, threads, should_stop)
+    rng, controller, found = np.random.default_rng(seed), Controller(policy), []
+    first = int(rng.integers(FIRST_TRAINING_SEED, 2**31))
+    trials = Trials(policy, variation, requirements, range(first, first + episodes), budget)
+    with suppress(Stopped):
+        for requirement in requirements:
+            if requirement.form == "everywhere":
+                found.append(check_everywhere(controller, requirement, budget, rng, in_full=False))
+            else:
+                inquiry = Inquiry(controller, requirement, trials, budget, rng, NOISE_BOUND, False)
+                found.append(check_episodes(inquiry))
+    return found
