@@ -1,12 +1,10 @@
-// What the run page says about the shown program, and the links that take it elsewhere.
+// What the run page says about the shown program.
 
 import { byId, fixed, fromUrl } from "../js/dom.js";
-import { withQuery } from "../js/http.js";
-import { offline, page } from "./data.js";
 import { describeEdit } from "./program.js";
 
-function originOf({ saved, isStep, isRecommended, iteration }, { draft }) {
-  if (draft) return "your edit";
+function originOf({ saved, isStep, isRecommended, isDraft, iteration }) {
+  if (isDraft) return "your edit";
   if (saved) return saved.name;
   if (isStep) return `step ${iteration.index + 1}`;
   return isRecommended ? "recommended" : "from the front";
@@ -20,11 +18,23 @@ function storyOf({ edits, iteration }) {
   return edits.map(describeEdit);
 }
 
-export function showCaptions(shown, selection) {
-  const { iteration, isRecommended, isStep } = shown;
-  byId("origin").textContent = originOf(shown, selection);
+export function showMissing(text) {
+  byId("missing").hidden = !text;
+  byId("missing").textContent = text || "";
+}
+
+/** `lost` says which iteration the address asked for in vain. */
+export function showCaptions(shown, lost) {
+  const { iteration, isRecommended, isStep, isDraft, missing } = shown;
+  const instead = `This is the recommended program of iteration ${iteration.index + 1}.`;
+  showMissing(
+    !isDraft && (lost || missing) && `${lost || missing} ${isRecommended ? instead : ""}`,
+  );
+  byId("shortfall").hidden = !iteration.shortfall;
+  byId("shortfall").textContent = iteration.shortfall;
+  byId("origin").textContent = originOf(shown);
   byId("origin").classList.toggle("info", isRecommended);
-  byId("back").hidden = isRecommended || isStep || Boolean(selection.draft);
+  byId("back").hidden = isRecommended || isStep || isDraft;
   byId("follow-steps").hidden = !iteration.current || !(isRecommended || isStep);
   byId("follow-steps").control.checked = isStep;
   byId("edits").replaceChildren(...storyOf(shown));
@@ -43,25 +53,4 @@ export function showCode({ description }) {
   const code = chosen === tabs[0] ? "" : description[chosen.value];
   // Writing the same text again would drop what the reader has selected in it.
   if (byId("code").textContent !== code) byId("code").textContent = code;
-}
-
-export function showLinks({ program, saved, entry, picked, iteration, description }) {
-  const number = iteration.index + 1;
-  const tokens = iteration.front.includes(entry) && entry.tokens;
-  for (const link of document.querySelectorAll("[data-export]")) {
-    const source = description[link.dataset.export];
-    link.hidden = offline && !source;
-    link.href = offline
-      ? `data:text/plain;charset=utf-8,${encodeURIComponent(source)}`
-      : withQuery(link.pathname, tokens ? { iteration: number, tokens } : { program });
-  }
-  document.querySelector("[data-needs-server]").hidden = offline;
-  if (!page.urls) return;
-  // An edit goes beside the stored program that was selected under it.
-  const stored = !picked ? "" : picked === iteration.current ? "step" : `t${picked.tokens}`;
-  const size = stored || (!saved && tokens ? `t${tokens}` : "");
-  const sides = [`i${number}${size}`, ...(saved ? [`e${saved.id}`] : []), "oracle"];
-  byId("compare").href = withQuery(page.urls.compare, {
-    side: sides.map((side) => `${page.run}:${side}`),
-  });
 }

@@ -4,6 +4,7 @@ import { byId, el, fixed, toast } from "../js/dom.js";
 import { Curves } from "./curves.js";
 import { ask, offline, page } from "./data.js";
 import { Maps } from "./maps.js";
+import { GLANCE } from "./measures.js";
 import { Player } from "./player.js";
 import { describeEdit, ProgramView } from "./program.js";
 import { amount, signed } from "./wording.js";
@@ -90,12 +91,14 @@ async function start() {
   if (trouble) return toast(trouble);
   const views = showPrograms(summary.programs);
   let truths = [];
+  const scores = [];
   const maps = new Maps(space, { onStart: (state) => player.playState(state) });
   maps.sides = sides;
   const player = new Player(space, sides, {
-    worst: () => maps.scores[0].worst,
+    worst: () => scores[0],
     onStep(episodes, step) {
       maps.moveDots(episodes, step);
+      if (!player.playing) maps.rememberUntil(player.start, step);
       views.forEach((view, index) =>
         view?.light(episodes[index], player.playing || step ? step : null),
       );
@@ -104,25 +107,27 @@ async function start() {
 
   function showReturns() {
     const row = (side, index) =>
-      returnsRow(side, summary.programs[index], maps.scores[index], truths[index]?.exact);
+      returnsRow(side, summary.programs[index], scores[index], truths[index]?.exact);
     byId("returns").replaceChildren(...sides.map(row));
-    byId("worst").disabled = maps.scores[0]?.worst == null;
+    byId("worst").disabled = !scores[0]?.estimate;
   }
 
   async function measure() {
-    for (const side of sides) {
-      showReturns();
-      maps.scores.push(await ask("score", side.query));
-    }
     showReturns();
+    for (const { query } of sides) maps.scores.push(await ask("score", { ...query, ...GLANCE }));
     maps.layOver();
+    for (const { query } of sides) {
+      scores.push(await ask("score", query));
+      showReturns();
+    }
   }
 
   async function showTruth() {
     truths = await Promise.all(sides.map(({ query }) => ask("truth", query)));
     const [{ best, pending }] = truths;
     if (pending && !offline) setTimeout(showTruth, TRUTH_WAIT);
-    if (pending) byId("best-known").textContent = "The best known return is being computed.";
+    if (pending && !offline)
+      byId("best-known").textContent = "The best known return is being computed.";
     if (best?.status !== "ready") return;
     byId("best-known").textContent =
       `Best known return: ${amount(best.best_return)} (${best.label}).`;

@@ -2,9 +2,11 @@
 
 import { byId, readJson } from "../js/dom.js";
 import { getJson } from "../js/http.js";
+import { persistently } from "./connection.js";
 
 const MOST_KEPT = 400;
 const UNNOTICED_WAIT = 400;
+const GONE = "The run has been deleted, or is no longer shared. Reload the page.";
 const NOT_IN_FILE = { unavailable: "This file does not hold that. Open the run in Policyscope." };
 
 export const page = readJson("inspector-page");
@@ -28,15 +30,13 @@ export async function askAfresh(question, parameters = {}) {
   return getJson(page.data_url + question, { ...page.query, ...parameters });
 }
 
-/** An answer, fetched once. Where there is none, `unavailable` says why. */
+/** An answer, fetched once, however long the server is away. `unavailable` says why there is none. */
 export function ask(question, parameters = {}) {
   const key = keyOf(question, parameters);
   const answer =
     kept.get(key) ??
-    askAfresh(question, parameters)
-      .catch((error) => ({
-        unavailable: error.status ? error.message : "The server is not answering.",
-      }))
+    persistently(() => askAfresh(question, parameters))
+      .catch(({ status, message }) => ({ unavailable: status === 404 ? GONE : message }))
       .then((result) => {
         if (result.unavailable || result.pending) kept.delete(key);
         return result;

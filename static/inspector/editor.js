@@ -2,89 +2,111 @@
 
 import { byId, el } from "../js/dom.js";
 import { postJson } from "../js/http.js";
+import { persistently } from "./connection.js";
 import { latestOnly, page } from "./data.js";
+import { Typing } from "./typing.js";
 
 const TYPING_PAUSE = 150;
 const CONTEXT_CHARACTERS = 40;
 
 export class Editor {
-  /** `onDraft(description)` hears of each valid program, and of null when editing ends. */
-  constructor({ onDraft, onSaved }) {
-    Object.assign(this, { onDraft, draft: null, text: byId("editor-text") });
-    // A draft outlives a reload, so that typing is never lost.
-    this.storageKey = `draft ${page.data_url}`;
+  /**
+   * `onDraft(description)` hears of each valid program, and of null when editing ends.
+   * `onValidity()` hears when the text becomes a program, or stops being one.
+   */
+  constructor({ onDraft, onSaved, onValidity }) {
+    Object.assign(this, { onDraft, onValidity, draft: null, text: byId("editor-text") });
+    this.typing = new Typing(`typing ${page.data_url}`);
     this.check = latestOnly((isWanted) => this.read(isWanted));
     this.text.addEventListener("input", () => {
-      sessionStorage.setItem(this.storageKey, this.text.value);
+      this.typing.type(this.text.value);
       this.allow(false);
       clearTimeout(this.timer);
       this.timer = setTimeout(this.check, TYPING_PAUSE);
     });
-    byId("editor-close").addEventListener("click", () => this.close());
+    byId("editor-close").addEventListener("click", () => {
+      this.typing.replace(null);
+      this.close();
+      onDraft(null);
+    });
+    byId("restore").addEventListener("click", () => this.show(this.typing.restore()));
     for (const button of byId("editor-spelling").children) {
-      button.addEventListener("click", () => this.open(this.draft[button.value]));
+      button.addEventListener("click", () =>
+        this.show(this.typing.respell(this.draft[button.value])),
+      );
     }
     byId("save-form").addEventListener("submit", async () => {
       const saved = await this.send(page.urls.save, { name: byId("save-name").value });
       if (!saved) return;
       byId("save-name").value = "";
-      this.close(() => onSaved(saved));
+      this.typing.forget();
+      this.close();
+      onSaved(saved);
     });
-    for (const [id, constantsOnly] of [
-      ["tune", true],
-      ["search-from", false],
-    ]) {
-      byId(id).addEventListener("click", async () => {
-        const launched = await this.send(page.urls.search, { constants_only: constantsOnly });
-        if (!launched) return;
-        sessionStorage.removeItem(this.storageKey);
-        location.assign(launched.url);
-      });
-    }
+    byId("search-from")?.addEventListener("click", () => this.launch({}));
+    byId("tune-form").addEventListener("submit", ({ target }) =>
+      this.launch({ constants_only: true, goal: new FormData(target).get("goal") }),
+    );
+  }
+
+  /** Whether the text says something other than the program that the panels show. */
+  get isAhead() {
+    return Boolean(this.isOpen && !this.isValid);
+  }
+
+  async launch(fields) {
+    const launched = await this.send(page.urls.search, fields);
+    if (!launched) return;
+    this.typing.forget();
+    location.assign(launched.url);
   }
 
   resume() {
-    const text = sessionStorage.getItem(this.storageKey);
-    if (text && !this.isOpen) this.open(text);
+    if (this.typing.text != null && !this.isOpen) this.show(this.typing.text);
+    else this.reveal(Boolean(this.isOpen));
   }
 
   open(text) {
+    this.typing.replace(text);
+    return this.show(text);
+  }
+
+  show(text) {
     this.reveal(true);
     this.text.value = text;
-    sessionStorage.setItem(this.storageKey, text);
     this.text.focus({ preventScroll: true });
     this.allow(false);
     return this.check();
   }
 
-  close(then = () => this.onDraft(null)) {
+  close() {
     clearTimeout(this.timer);
-    sessionStorage.removeItem(this.storageKey);
     this.reveal(false);
     this.draft = null;
     byId("edit").focus({ preventScroll: true });
-    then();
   }
 
   reveal(isOpen) {
     this.isOpen = isOpen;
     byId("editor").hidden = !isOpen;
     byId("edit").hidden = isOpen;
+    byId("restore").hidden = !this.typing.earlier.length;
   }
 
   allow(isValid) {
+    this.isValid = isValid;
     for (const button of byId("editor").querySelectorAll("[data-needs-program]"))
       button.disabled = !isValid;
+    this.onValidity();
   }
 
   async read(isWanted) {
     const text = this.text.value;
-    const answer = await postJson(page.urls.read, { text }).catch(({ message }) => ({
-      problem: { message },
-    }));
+    const answer = await persistently(() => postJson(page.urls.read, { text })).catch(
+      ({ message }) => ({ problem: { message } }),
+    );
     if (!isWanted() || !this.isOpen || text !== this.text.value) return;
     this.report(answer.problem, text);
-    this.allow(!answer.problem);
     if (answer.problem) return;
     this.draft = answer;
     const spelling =
@@ -97,6 +119,7 @@ export class Editor {
       if (spelling) button.setAttribute("aria-pressed", button.value === spelling);
     }
     this.onDraft(answer);
+    this.allow(true);
   }
 
   async send(url, fields) {

@@ -19,10 +19,10 @@ const putReturn = (name, estimate, help) =>
  * `entry` is the program's place on a front, if it has one, and `score` is what the page measured.
  * Returns that the run itself took from Gymnasium come first.
  */
-export function showFigures({ entry, iteration, tokens, score, tested }) {
+export function showFigures({ entry, iteration, description, score, tested }) {
   const measured = score?.estimate && {
     own: score.estimate,
-    oracle: score.oracle,
+    oracle: score.reference,
     source: `test episodes, ${page.task.simulated ? "simulated" : "in Gymnasium"}`,
   };
   const { own, oracle, source } = (tested && {
@@ -35,13 +35,15 @@ export function showFigures({ entry, iteration, tokens, score, tested }) {
       source: "validation episodes",
     };
   const waiting = score?.unavailable ?? "Measuring…";
-  putReturn("return", own, own ? `${own.episodes} ${source}; ${page.task.starts}` : waiting);
+  const count = own?.episodes < page.task.episodes && own === score?.estimate ? "The first " : "";
+  const basis = `${count}${own?.episodes} ${source}; ${page.task.starts}`;
+  putReturn("return", own, own ? basis : waiting);
+  put("tokens", String(description.tokens), "Names and numbers in the program");
   const isPaired = score?.gap && own.episodes === score.estimate.episodes;
   const gap = isPaired
     ? `The program earns ${describeGap(score.gap, "this")}`
     : "On the same episodes";
-  putReturn("oracle", own && oracle, own ? gap : "");
-  put("tokens", String(tokens ?? "–"), "Names and numbers in the program");
+  if (page.has_oracle) putReturn("oracle", own && oracle, own ? gap : "");
   const meaning = page.task.actions.discrete
     ? "Share of the oracle's choices matched"
     : "Share of the oracle's variance explained";
@@ -49,7 +51,7 @@ export function showFigures({ entry, iteration, tokens, score, tested }) {
   const fidelity = entry?.fidelity ?? score?.fidelity;
   const reading =
     fidelity < 0 ? "Below 0: it acts in its own way, not as the oracle does" : meaning;
-  put("fidelity", fixed(fidelity, 2), `${reading}, on ${states}`);
+  if (page.has_fidelity) put("fidelity", fixed(fidelity, 2), `${reading}, on ${states}`);
 }
 
 function describeBest({ status, label, note }, exact) {

@@ -2,9 +2,9 @@
 // painted on a canvas behind it, which is many times quicker to redraw.
 
 import { chart } from "../js/charts.js";
-import { el, significant } from "../js/dom.js";
+import { el, within } from "../js/dom.js";
 import { paintCells, paintOverlay, pictureOf } from "./painting.js";
-import { titled } from "./wording.js";
+import { describeValue, titled } from "./wording.js";
 
 function isSame(a, b) {
   if (a === b) return true;
@@ -35,7 +35,7 @@ export class Heatmap {
       el("figcaption", {}, this.title, this.legend),
       frame,
     );
-    this.overlay = { states: [], paths: [], runners: [] };
+    this.overlay = { states: [], paths: [], runners: [], regions: [], marks: [] };
     parent.append(this.element);
   }
 
@@ -46,7 +46,8 @@ export class Heatmap {
     this.note.textContent = map.unavailable ?? "";
     if (map.unavailable) return this.legend.replaceChildren();
     this.legend.replaceChildren(...scale.legend.map((part) => part.cloneNode(true)));
-    if (map === this.map && scale.zmin === this.scale.zmin && scale.zmax === this.scale.zmax) return;
+    if (map === this.map && scale.zmin === this.scale.zmin && scale.zmax === this.scale.zmax)
+      return;
     const before = this.slice;
     Object.assign(this, { map, scale, slice, picture: pictureOf(map, scale) });
     if (before?.x !== slice.x || before?.y !== slice.y) await chart(this.plot, () => this.axes());
@@ -98,13 +99,16 @@ export class Heatmap {
     } = this.pointed;
     const value = this.map.z[row]?.[column];
     const where = [this.slice.x, this.slice.y].flatMap((at, index) =>
-      at == null ? [] : `${this.slice.axes[at].name} = ${significant([x, y][index], 4)}`,
+      at == null ? [] : describeValue(this.slice.axes[at], [x, y][index]),
     );
-    const what = this.scale.names?.[value] ?? significant(value);
+    const what = this.scale.names?.[value] ?? within(value, this.scale.zmax - this.scale.zmin);
     this.readout.replaceChildren(`${where.join(", ")}: `, el("strong", {}, what));
   }
 
-  /** Lay `states`, `paths` or `runners` ({states, step, ink}) over the map, by the next frame. */
+  /**
+   * Lay over the map, by the next frame, any of `states`, `marks`, `paths`, `runners`
+   * ({states, step, ink}) and `regions` (each its lowest and highest state).
+   */
   lay(overlay) {
     if (isSame(this.overlay, { ...this.overlay, ...overlay })) return;
     Object.assign(this.overlay, overlay);

@@ -1,9 +1,10 @@
 // The heatmaps of several policies on one slice of the state space, and the controls of the slice.
 
-import { byId, el, fromUrl, keepInUrl, significant } from "../js/dom.js";
+import { byId, el, fromUrl, keepInUrl, roundedWithin, within } from "../js/dom.js";
 import { colour } from "../js/theme.js";
 import { ask, latestOnly, offline, page, whileBusy } from "./data.js";
 import { Heatmap } from "./heatmap.js";
+import { isGrid } from "./painting.js";
 import { actionScale, difference, regretScale } from "./scales.js";
 import { titled } from "./wording.js";
 
@@ -31,17 +32,18 @@ export class Maps {
   /** Each side is {label, ink, query}. Differences are from the first. */
   constructor(space, { onStart, onSlice = () => {} }) {
     Object.assign(this, { space, onSlice, sides: [], scores: [], states: [], regretOf: [] });
+    Object.assign(this, { regions: [], marks: [] });
     const count = space.axes.length;
     this.x = indexFromUrl("x", count, space.x);
     this.y = indexFromUrl("y", count, space.y);
     if (this.x === this.y || count === 1) Object.assign(this, { x: space.x, y: space.y });
-    this.output = indexFromUrl("action", page.task.actions.low.length, 0);
+    this.output = indexFromUrl("action", page.task.actions.low.length, space.action ?? 0);
     const at = fromUrl("at")?.split(",").map(Number);
     this.at = at?.length === count && at.every(Number.isFinite) && !offline ? at : [...space.at];
     this.onPick = space.can_start && !offline ? (x, y) => onStart(this.stateAt(x, y)) : null;
     byId("map-hint").hidden = !this.onPick;
     // On a grid, lines would hide the arrows.
-    byId("show-paths").checked = !space.axes[0].whole;
+    byId("show-paths").checked = !isGrid(this.slice);
     this.heatmaps = new Map();
     this.refresh = latestOnly((isWanted) => whileBusy(byId("maps"), this.draw(isWanted)));
     for (const box of byId("map-layers").querySelectorAll("input")) {
@@ -62,7 +64,7 @@ export class Maps {
       x: unless(this.x, x),
       y: unless(this.y, y),
       at: unless(this.at, at),
-      action: unless(this.output, 0),
+      action: unless(this.output, this.space.action ?? 0),
     };
   }
 
@@ -98,10 +100,10 @@ export class Maps {
   buildSliders() {
     const sliders = this.space.axes.map(({ name, low, high, whole }, index) => {
       if (index === this.x || index === this.y) return null;
-      const shown = el("output", {}, significant(this.at[index]));
+      const shown = el("output", {}, within(this.at[index], high - low));
       const oninput = ({ target }) => {
-        this.at[index] = Number(target.valueAsNumber.toPrecision(whole ? 15 : 4));
-        shown.textContent = significant(this.at[index]);
+        this.at[index] = roundedWithin(target.valueAsNumber, high - low, whole ? 15 : 4);
+        shown.textContent = within(this.at[index], high - low);
         this.change({});
       };
       const range = {
@@ -130,6 +132,34 @@ export class Maps {
     this.onSlice();
   }
 
+  /** Move the slice through `state`, and mark it. */
+  pointOut(state) {
+    this.marks = [state];
+    this.change(offline ? {} : { at: [...state] });
+    this.buildSliders();
+  }
+
+  /** Hatch boxes over the variables `names` on the last side's map. Null clears them. */
+  hatch(regions) {
+    const { label = "", names = [], boxes = [] } = regions ?? {};
+    const { axes } = this.space;
+    const columns = axes.map(({ key, name }) =>
+      names.findIndex((one) => [key, name].includes(one)),
+    );
+    // A box over a variable that is no axis has no place on the map.
+    const isDrawable = names.every((_, column) => columns.includes(column));
+    const corner = (values, end) => axes.map((axis, at) => values[columns[at]] ?? axis[end]);
+    this.regions = (isDrawable ? boxes : []).map(({ low, high }) => [
+      corner(low, "low"),
+      corner(high, "high"),
+    ]);
+    byId("region-note").hidden = !boxes.length;
+    byId("region-note").textContent = isDrawable
+      ? `Hatched: ${label}`
+      : `Not drawn, since its variables are not the axes of these maps: ${label}`;
+    this.layOver();
+  }
+
   showRegret(sides, label) {
     byId("regret-note").hidden = false;
     byId("regret-label").textContent = label;
@@ -142,8 +172,21 @@ export class Maps {
     return this.heatmaps.get(key);
   }
 
-  fetch(side, question = "map") {
-    return ask(question, { ...side.query, ...this.query });
+  /** The map of a policy with memory is of the moment at which the player stands. */
+  async fetch(side, question = "map") {
+    const query = { ...side.query, ...this.query };
+    const map = await ask(question, query);
+    return map.has_memory && this.moment ? ask(question, { ...query, ...this.moment }) : map;
+  }
+
+  /** `start` is the player's, and it rests at `step`. */
+  rememberUntil(start, step) {
+    const moment = step && !offline ? { ...start, after: step } : null;
+    if (JSON.stringify(moment) === JSON.stringify(this.moment ?? null)) return;
+    this.moment = moment;
+    if (!this.hasMemory) return;
+    this.refresh();
+    this.onSlice();
   }
 
   async draw(isWanted) {
@@ -153,6 +196,11 @@ export class Maps {
       Promise.all(regretOf.map((index) => this.fetch(sides[index], "regret"))),
     ]);
     if (!isWanted()) return;
+    this.hasMemory = maps.some((map) => map.has_memory);
+    byId("memory-note").hidden = !this.hasMemory;
+    byId("memory-moment").textContent = this.moment
+      ? `next, after ${this.moment.after} steps of the episode in the player`
+      : "at the first step of an episode";
     const scale = actionScale(
       this.output,
       maps.filter((map) => map.z),
@@ -185,10 +233,18 @@ export class Maps {
 
   layOver() {
     const isOn = (name) => byId(`show-${name}`)?.checked;
+    const { x, y, at, marks } = this;
+    const cutsSlice = ([low, high]) =>
+      at.every(
+        (value, axis) => axis === x || axis === y || (low[axis] <= value && value <= high[axis]),
+      );
+    const states = isOn("states") ? this.states : [];
     this.sides.forEach((_, index) => {
       const paths = (isOn("paths") && this.scores[index]?.paths) || [];
-      this.heatmaps.get(`side ${index}`)?.lay({ paths });
-      this.heatmaps.get(`difference ${index}`)?.lay({ states: isOn("states") ? this.states : [] });
+      const regions = index === this.sides.length - 1 ? this.regions.filter(cutsSlice) : [];
+      const alone = this.sides.length === 1 && { states };
+      this.heatmaps.get(`side ${index}`)?.lay({ paths, regions, marks, ...alone });
+      this.heatmaps.get(`difference ${index}`)?.lay({ states });
     });
     this.moveDots(this.episodes ?? [], this.step ?? 0);
   }

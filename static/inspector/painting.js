@@ -3,6 +3,8 @@
 import { colour } from "../js/theme.js";
 
 const INK = "#10151f";
+const PROVED = "#0b5d34";
+const HATCH_GAP = 7;
 const SHADES = 256;
 const MOST_TILES = 400;
 
@@ -42,11 +44,13 @@ function edgesOf(points) {
   return [points[0] - half, points.at(-1) + half];
 }
 
+export const isGrid = ({ axes, x, y }) => axes[x].whole && (y == null || axes[y].whole);
+
 export function paintCells(pen, place, { map, scale, slice, picture }) {
   const [across, up] = [edgesOf(map.x), edgesOf(map.y)];
   const [[left, first], [right, last]] = [place(across[0], up[0]), place(across[1], up[1])];
   const [width, height] = [(right - left) / map.x.length, (last - first) / map.y.length];
-  const { whole } = slice.axes[slice.x];
+  const whole = isGrid(slice);
   pen.save();
   pen.imageSmoothingEnabled = !scale.names && !whole;
   pen.transform(width, 0, 0, height, left, first);
@@ -67,10 +71,33 @@ export function paintCells(pen, place, { map, scale, slice, picture }) {
   );
 }
 
+/** Hatch the union of the rectangles, so that neither overlaps nor seams show. */
+function hatch(pen, rectangles) {
+  const { width, height } = pen.canvas;
+  pen.save();
+  pen.beginPath();
+  for (const [[left, top], [right, bottom]] of rectangles) {
+    const size = [right - left, bottom - top].map((length) => Math.max(Math.abs(length), 1));
+    pen.rect(Math.min(left, right), Math.min(top, bottom), ...size);
+  }
+  pen.clip();
+  pen.fillStyle = "#ffffff70";
+  pen.fillRect(0, 0, width, height);
+  pen.beginPath();
+  for (let along = 0; along < width + height; along += HATCH_GAP) {
+    pen.moveTo(along, 0);
+    pen.lineTo(0, along);
+  }
+  Object.assign(pen, { strokeStyle: PROVED, lineWidth: 1.5 });
+  pen.stroke();
+  pen.restore();
+}
+
 export function paintOverlay(pen, place, { overlay, slice: { axes, x, y } }) {
   const at = (state) => place(state[x], state[y]);
+  const isFar = (jump, { low, high }) => Math.abs(jump) > (high - low) / 2;
   const wraps = (from, to) =>
-    [x, y].some((axis) => axes[axis]?.periodic && Math.abs(to[axis] - from[axis]) > Math.PI);
+    [x, y].some((axis) => axes[axis]?.periodic && isFar(to[axis] - from[axis], axes[axis]));
   const stroke = (ink, lineWidth) => {
     Object.assign(pen, { strokeStyle: ink, lineWidth, lineJoin: "round" });
     pen.stroke();
@@ -88,6 +115,8 @@ export function paintOverlay(pen, place, { overlay, slice: { axes, x, y } }) {
     pen.fill();
   };
 
+  const corners = ([low, high]) => [place(low[x], low[y] ?? -1), place(high[x], high[y] ?? 1)];
+  if (overlay.regions.length) hatch(pen, overlay.regions.map(corners));
   pen.fillStyle = `${INK}80`;
   for (const [left, top] of overlay.states.map(at)) pen.fillRect(left - 1, top - 1, 2.2, 2.2);
   for (const path of overlay.paths) {
@@ -102,5 +131,9 @@ export function paintOverlay(pen, place, { overlay, slice: { axes, x, y } }) {
     dot(sofar.at(-1), 7.5, INK);
     dot(sofar.at(-1), 5.5, ink);
     stroke("#fff", 2);
+  }
+  for (const state of overlay.marks) {
+    dot(state, 8, "#fff");
+    dot(state, 6, colour("bad"));
   }
 }

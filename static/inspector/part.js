@@ -25,7 +25,7 @@ export class Part {
 
   async loadMap(isWanted) {
     if (!this.query) return;
-    const map = await ask("part", { ...this.query, ...this.maps.query });
+    const map = await this.maps.fetch(this, "part");
     if (!isWanted()) return;
     byId("part-formula").textContent = map.formula ?? "";
     const title = { Bool: "Where it holds", Action: "What it chooses" }[map.type] ?? "Its value";
@@ -42,13 +42,13 @@ export class Part {
       result.replaceChildren(el("p", { class: "muted" }, without.unavailable));
       return;
     }
-    const { change, mean, gap, formula } = without;
+    const { change, mean, gap, formula, episodes } = without;
     const onclick = () => this.onTry(formula);
     result.replaceChildren(
       el(
         "p",
         {},
-        `Without it (${change}), the return is `,
+        `Without it (${change}), the return on the ${episodes} test episodes is `,
         el("strong", {}, amount(mean)),
         `: ${describeGap(gap, "before")}.`,
       ),

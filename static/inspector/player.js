@@ -1,15 +1,16 @@
 // Plays several policies from the same start, in step with each other.
 
-import { byId, el, fromUrl, icon, keepInUrl, significant } from "../js/dom.js";
+import { byId, el, fromUrl, icon, keepInUrl, roundedWithin } from "../js/dom.js";
 import { onThemeChange } from "../js/theme.js";
 import { ask, latestOnly, offline, page, whileBusy } from "./data.js";
 import { sceneFor } from "./scenes.js";
 import { Stage } from "./stage.js";
 import { drawTimePlots } from "./timeplots.js";
+import { describeValue } from "./wording.js";
 
 function startFromUrl(space) {
   const state = fromUrl("start")?.split(",").map(Number);
-  if (offline) return { episode: space.episode };
+  if (offline) return space.start ? { start: space.start } : { episode: space.episode };
   if (space.can_start && state?.length === space.axes.length && state.every(Number.isFinite)) {
     return { start: String(state) };
   }
@@ -18,7 +19,7 @@ function startFromUrl(space) {
 }
 
 export class Player {
-  /** `onStep(episodes, step)` hears of every frame. `worst()` gives the episode to call worst. */
+  /** `onStep(episodes, step)` hears of every frame. `worst()` gives the score that names the worst episode. */
   constructor(space, sides, { onStep, worst }) {
     Object.assign(this, {
       space,
@@ -41,7 +42,13 @@ export class Player {
     this.refresh = latestOnly((isWanted) => whileBusy(byId("stages"), this.load(isWanted)));
     byId("play").addEventListener("click", () => (this.playing ? this.pause() : this.play()));
     byId("scrub").addEventListener("input", ({ target }) => this.seek(target.valueAsNumber));
-    byId("worst").addEventListener("click", async () => this.playFrom({ episode: await worst() }));
+    byId("worst").addEventListener("click", async () => {
+      const finding = whileBusy(byId("stages"), worst());
+      byId("start-note").textContent = `Playing all ${page.task.episodes} test episodes…`;
+      const { worst: episode, unavailable } = await finding;
+      if (unavailable) byId("start-note").textContent = unavailable;
+      else this.playFrom({ episode });
+    });
     this.buildStarts();
     this.pause();
     onThemeChange(() => this.draw());
@@ -77,19 +84,19 @@ export class Player {
   }
 
   playState(state) {
-    return this.playFrom({
-      start: String(
-        state.map((value) => (Number.isInteger(value) ? value : Number(value.toPrecision(4)))),
-      ),
-    });
+    const rounded = this.space.axes.map(({ low, high }, index) =>
+      Number.isInteger(state[index]) ? state[index] : roundedWithin(state[index], high - low, 4),
+    );
+    return this.playFrom({ start: String(rounded) });
   }
 
-  async playFrom(start) {
+  /** `start` is a test `episode`, a state to `start` in, or a `scenario`, which `label` names. */
+  async playFrom(start, { label, step: until } = {}) {
     this.pause();
-    Object.assign(this, { start, step: 0 });
-    keepInUrl({ episode: start.start ? null : start.episode + 1, start: start.start });
+    Object.assign(this, { start, label, step: 0 });
+    keepInUrl({ episode: start.episode == null ? null : start.episode + 1, start: start.start });
     await this.refresh();
-    await this.play();
+    await this.play(until);
   }
 
   /** Gymnasium plays one episode at a time, so its questions are asked in turn. */
@@ -116,11 +123,10 @@ export class Player {
     byId("scrub").max = this.steps;
     byId("start").value = this.start.episode ?? "";
     const first = episodes.find((episode) => episode.states)?.states[0] ?? [];
-    const values = first.map(
-      (value, index) => `${this.space.axes[index].name} = ${significant(value)}`,
-    );
-    byId("start-note").textContent =
-      first.length && first.length <= 4 ? `From ${values.join(", ")}` : "";
+    const values = first.map((value, index) => describeValue(this.space.axes[index], value));
+    const origin = first.length && first.length <= 4 && `From ${values.join(", ")}`;
+    byId("start-note").textContent = [this.label, origin].filter(Boolean).join(" · ");
+    byId("start").options[0].text = this.start.scenario ? "A scenario" : "A chosen state";
     first.forEach(
       (value, index) => byId("start-dialog").open || (this.fields[index].value = value),
     );
@@ -133,7 +139,7 @@ export class Player {
     if (!this.isFilmed || this.hasFilms) return;
     const { episodes } = this;
     this.hasFilms = true;
-    for (const stage of this.stages) stage.say("Gymnasium is drawing the frames…");
+    for (const stage of this.stages) stage.say("Loading the frames…");
     const films = await this.askEach("film");
     if (episodes !== this.episodes) return;
     this.films = films;
@@ -142,7 +148,7 @@ export class Player {
     this.draw();
   }
 
-  async play() {
+  async play(until = Infinity) {
     const turn = Symbol();
     this.setPlaying(turn);
     await this.loadFilms();
@@ -155,17 +161,19 @@ export class Player {
       position += (Math.min(now - before, 250) / 1000) * rate * byId("speed").value;
       before = now;
       if (Math.floor(position) !== this.step) {
-        this.step = Math.min(Math.floor(position), this.steps);
+        this.step = Math.min(Math.floor(position), this.steps, until);
         this.draw();
       }
-      if (this.step < this.steps) requestAnimationFrame(tick);
+      if (this.step < Math.min(this.steps, until)) requestAnimationFrame(tick);
       else this.pause();
     };
     tick();
   }
 
   pause() {
+    const wasPlaying = this.playing;
     this.setPlaying(false);
+    if (wasPlaying) this.draw();
   }
 
   setPlaying(playing) {

@@ -1,17 +1,36 @@
 // One program as a formula and a tree, with its changed, selected and live parts marked in both.
 
 import { el, keepFitted } from "../js/dom.js";
-import { drawTree, isWithin } from "./tree.js";
+import { drawTree, focusNode, isWithin } from "./tree.js";
 
 const TREE_HEIGHT = 270;
 
 export const describeEdit = ({ before, after }) =>
   el("span", {}, el("code", {}, before), " became ", el("mark", {}, el("code", {}, after)));
 
+/** The server escapes every name that goes into the MathML. */
+function typeset(mathml, attributes = {}) {
+  const holder = el("span", attributes);
+  holder.innerHTML = mathml;
+  return holder;
+}
+
+/** A sum is set term by term, so that it can break between them. */
+const drawLine = ({ name, path, terms }) => [
+  el("span", { class: "line-name", "data-path": path }, name && `${name} =`),
+  el(
+    "span",
+    { class: "line-terms" },
+    terms.map((term) => typeset(term)),
+  ),
+];
+
 export class ProgramView {
   constructor(formula, tree, onSelect) {
-    Object.assign(this, { formula, tree, program: null });
+    Object.assign(this, { formula, tree, program: null, marks: {}, opened: new Set() });
     this.fit = keepFitted(formula);
+    this.definitions = el("div", { class: "definitions" });
+    formula.after(this.definitions);
     if (!onSelect) return;
     for (const element of [formula, tree]) {
       element.classList.add("selectable");
@@ -22,30 +41,41 @@ export class ProgramView {
     }
   }
 
-  show(description) {
-    if (description.program === this.program) return;
-    this.program = description.program;
-    // The server escapes every name that goes into the MathML.
-    this.formula.innerHTML = description.mathml;
-    if (description.tree.label === "tuple") this.splitActions(description.tree.children);
-    const frame = { width: this.formula.clientWidth, height: TREE_HEIGHT };
-    this.tree.replaceChildren(drawTree(description.tree, frame));
+  show({ program, lines, tree, definitions, is_long: isLong }) {
+    if (program === this.program) return;
+    Object.assign(this, { program, root: tree, marks: {} });
+    this.formula.classList.toggle("wraps", isLong);
+    const isAlone = lines.length === 1 && !isLong;
+    this.formula.replaceChildren(
+      isAlone
+        ? typeset(lines[0].terms[0])
+        : el("div", { class: "lines-apart" }, lines.flatMap(drawLine)),
+    );
+    this.definitions.hidden = !definitions.length;
+    this.definitions.replaceChildren(
+      el("p", { class: "help" }, "where, in its DSL,"),
+      el("div", { class: "lines-apart" }, definitions.flatMap(drawLine)),
+    );
+    this.drawTree();
     this.fit();
   }
 
-  /** Give each of several actions a line of its own. */
-  splitActions(actions) {
-    const whole = this.formula.querySelector("math");
-    const lines = actions.flatMap(({ path, role }) => {
-      const line = whole.cloneNode();
-      line.append(whole.querySelector(`[data-path="${path}"]`));
-      return [el("span", { class: "help" }, `${role} =`), line];
-    });
-    whole.replaceWith(el("div", { class: "actions-apart" }, lines));
+  drawTree() {
+    const frame = { width: this.formula.clientWidth, height: TREE_HEIGHT };
+    const folding = { opened: this.opened, onFold: (path) => this.fold(path) };
+    this.tree.replaceChildren(drawTree(this.root, frame, folding));
+  }
+
+  fold(path) {
+    if (!this.opened.delete(path)) this.opened.add(path);
+    this.drawTree();
+    for (const marked of Object.entries(this.marks)) this.mark(...marked);
+    focusNode(this.tree, this.tree.querySelector(`[data-path="${path}"]`));
   }
 
   /** Give the subexpressions at `paths` a class. */
   mark(name, paths) {
+    this.marks[name] = paths;
     for (const part of this.formula.querySelectorAll("[data-path]")) {
       part.classList.toggle(name, paths.includes(part.dataset.path));
     }

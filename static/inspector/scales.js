@@ -1,6 +1,6 @@
 // How a heatmap's values become colours, with the legend that says so.
 
-import { el, significant } from "../js/dom.js";
+import { el, within } from "../js/dom.js";
 import { bands, categoryColour, DIFFERENCE, DIVERGING, SEQUENTIAL } from "../js/theme.js";
 import { page } from "./data.js";
 
@@ -25,9 +25,9 @@ function graded(name, colorscale, zmin, zmax, more = "") {
     el(
       "span",
       { class: "ramp" },
-      significant(zmin),
+      within(zmin, zmax - zmin),
       el("i", { style: gradient }),
-      significant(zmax) + more,
+      within(zmax, zmax - zmin) + more,
     ),
   ];
   return { name, colorscale, zmin, zmax: zmax > zmin ? zmax : zmin + 1, legend };

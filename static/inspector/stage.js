@@ -1,12 +1,13 @@
 // Where one policy's episode plays: a drawn scene or Gymnasium's frames, and the action taken.
 
-import { el, fixed } from "../js/dom.js";
+import { el, fixed, within } from "../js/dom.js";
 import { colour } from "../js/theme.js";
+import { drawBodies } from "./bodies.js";
 import { page } from "./data.js";
 import { amount } from "./wording.js";
 
 const PIXELS = 480;
-const MOST_GAUGES = 6;
+const MOST_GAUGES = 8;
 
 /** The action on a scale from −1 to 1. */
 function effortOf(action, index) {
@@ -15,20 +16,27 @@ function effortOf(action, index) {
   return Math.max(-1, Math.min(1, (2 * (action[index] - least)) / (most - least || 1) - 1));
 }
 
+function decimalsOf(index) {
+  const { whole, low, high } = page.task.actions;
+  const span = low[index] == null || high[index] == null ? 1 : high[index] - low[index] || 1;
+  return whole ? 0 : Math.max(0, Math.min(2 - Math.floor(Math.log10(span)), 20));
+}
+
 function describe(action) {
   const { discrete, names } = page.task.actions;
   if (discrete) return [el("p", { class: "chosen" }, names[action[0]])];
   return names.slice(0, MOST_GAUGES).map((name, index) => {
     const effort = effortOf(action, index);
-    const bar = el("i", {
-      style: `left: ${50 + 50 * Math.min(effort, 0)}%; width: ${50 * Math.abs(effort)}%`,
-    });
+    // The bar grows from where the action is 0: the middle for a torque, the left for a heater.
+    const rest = effortOf({ [index]: 0 }, index);
+    const [from, to] = [Math.min(effort, rest), Math.max(effort, rest)];
+    const bar = el("i", { style: `left: ${50 + 50 * from}%; width: ${50 * (to - from)}%` });
     return el(
       "p",
       { class: "gauge" },
       el("span", {}, name),
-      fixed(action[index], 2),
-      el("b", {}, bar),
+      fixed(action[index], decimalsOf(index)),
+      el("b", { style: `--rest: ${50 + 50 * rest}%` }, bar),
     );
   });
 }
@@ -36,17 +44,18 @@ function describe(action) {
 const describeState = (axes, state) =>
   axes
     .slice(0, MOST_GAUGES)
-    .map(({ name, whole }, index) =>
-      el("p", { class: "gauge" }, el("span", {}, name), fixed(state[index], whole ? 0 : 2)),
+    .map(({ name, low, high }, index) =>
+      el("p", { class: "gauge" }, el("span", {}, name), within(state[index], high - low)),
     );
 
 export class Stage {
   constructor(parent, { label, ink }, scene, space) {
     Object.assign(this, { ink, scene, space });
     const name = `${label} acting`;
-    this.picture = scene
-      ? el("canvas", { width: PIXELS, height: PIXELS, role: "img", "aria-label": name })
-      : el("img", { alt: name, hidden: true });
+    this.picture =
+      scene || page.task.has_bodies
+        ? el("canvas", { width: PIXELS, height: PIXELS, role: "img", "aria-label": name })
+        : el("img", { alt: name, hidden: true });
     this.note = el("p", { class: "cover", hidden: true });
     this.action = el("div");
     this.earned = el("p", { class: "earned" });
@@ -80,16 +89,21 @@ export class Stage {
     this.readings?.replaceChildren(...describeState(this.space.axes, episode.states[at]));
     this.earned.textContent = `so far ${amount(episode.earned[at])} · return ${amount(episode.earned[last])}`;
     if (this.scene) {
-      const pen = this.picture.getContext("2d");
-      pen.reset();
-      pen.setTransform(PIXELS / 2, 0, 0, -PIXELS / 2, PIXELS / 2, PIXELS / 2);
       const effort = at < last ? effortOf(action, 0) : 0;
-      this.scene.draw(pen, episode.states[at], effort, colour(this.ink), this.space);
+      this.scene.draw(this.blankPen(), episode.states[at], effort, colour(this.ink), this.space);
     } else if (film?.frames?.length) {
       const frame =
         (at === last ? null : film.frames[Math.floor(at / film.stride)]) ?? film.frames.at(-1);
-      if (frame !== this.frame) this.picture.src = this.frame = frame;
+      if (page.task.has_bodies) drawBodies(this.blankPen(), film, frame, colour(this.ink));
+      else if (frame !== this.frame) this.picture.src = this.frame = frame;
       this.picture.hidden = false;
     }
+  }
+
+  blankPen() {
+    const pen = this.picture.getContext("2d");
+    pen.reset();
+    pen.setTransform(PIXELS / 2, 0, 0, -PIXELS / 2, PIXELS / 2, PIXELS / 2);
+    return pen;
   }
 }

@@ -1,16 +1,17 @@
 // Small plots of each action and observation over an episode. There can be dozens, and their
 // cursor moves at every frame, so they are plain SVG.
 
-import { el, significant, svg } from "../js/dom.js";
+import { el, svg, within } from "../js/dom.js";
 import { page } from "./data.js";
 import { titled } from "./wording.js";
 
-const MOST_PLOTS = 32;
+const MOST_PLOTS = 48;
 const MOST_TICKS = 5;
 const SIZE = 100;
 
-function plot({ name, isAction, choices, read }, sides, episodes, steps, onSeek) {
+function plot({ name, kind, choices, read }, sides, episodes, steps, onSeek) {
   const series = episodes.map((episode) => (episode.states ? read(episode) : []));
+  const isHeld = Boolean(kind);
   const values = series.flat();
   const low = choices ? 0 : values.reduce((a, b) => Math.min(a, b));
   const high = choices ? choices.length - 1 : values.reduce((a, b) => Math.max(a, b));
@@ -18,7 +19,7 @@ function plot({ name, isAction, choices, read }, sides, episodes, steps, onSeek)
     (high > low ? (SIZE * (high - value)) / (high - low) : SIZE / 2).toFixed(1);
   const lines = series.map((one, index) => {
     const moves = one.map((value, step) =>
-      isAction ? `V${height(value)}H${step + 1}` : `L${step},${height(value)}`,
+      isHeld ? `V${height(value)}H${step + 1}` : `L${step},${height(value)}`,
     );
     const d = one.length ? `M0,${height(one[0])}${moves.join("")}` : "";
     return svg("path", { d, style: `stroke: var(--${sides[index].ink})` });
@@ -28,11 +29,11 @@ function plot({ name, isAction, choices, read }, sides, episodes, steps, onSeek)
     onSeek(Math.round((steps * (clientX - left)) / width));
   };
   const frame = { viewBox: `0 0 ${steps} ${SIZE}`, preserveAspectRatio: "none", role: "img" };
-  const tick = (value) => el("span", {}, choices ? choices[value] : significant(value, 2));
+  const tick = (value) => el("span", {}, choices ? choices[value] : within(value, high - low, 2));
   return el(
     "figure",
     { class: "time-plot" },
-    el("figcaption", {}, name, el("span", { class: "muted" }, isAction ? " · action" : "")),
+    el("figcaption", {}, name, el("span", { class: "muted" }, kind && ` · ${kind}`)),
     el(
       "div",
       { class: "ticks up" },
@@ -57,11 +58,18 @@ function plot({ name, isAction, choices, read }, sides, episodes, steps, onSeek)
 export function drawTimePlots(element, sides, episodes, steps, onSeek) {
   const { actions, inputs } = page.task;
   const column = (table, index) => (episode) => episode[table].map((row) => row[index]);
-  const acted = (name, index) => ({ name, isAction: true, read: column("actions", index) });
+  const acted = (name, index) => ({ name, kind: "action", read: column("actions", index) });
   const variables = [
     ...(actions.discrete
       ? [{ ...acted("choice", 0), choices: actions.names }]
       : actions.names.map(acted)),
+    ...episodes.flatMap((own) =>
+      (own.named ?? []).map(({ name, kind, values }) => ({
+        name,
+        kind,
+        read: (episode) => (episode === own ? values : []),
+      })),
+    ),
     ...inputs.map(({ symbol }, index) => ({ name: titled(symbol), read: column("inputs", index) })),
   ];
   const shown = steps ? variables.slice(0, MOST_PLOTS) : [];

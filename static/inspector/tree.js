@@ -4,6 +4,7 @@ import { svg } from "../js/dom.js";
 
 const NODE_HEIGHT = 34;
 const MARGIN = 4;
+const FOLD_RADIUS = 7;
 const SMALLEST_SCALE = 0.68;
 // A tree grows downwards unless that would shrink it below this, and sideways would not.
 const COMFORTABLE_SCALE = 0.88;
@@ -22,7 +23,7 @@ const SIDEWAYS = {
   breadth: () => NODE_HEIGHT,
   length: (node) => node.width,
   gap: 8,
-  edge: (role) => 16 + 5.5 * role.length,
+  edge: (role) => 22 + 5.5 * role.length,
   point: (across, along) => [along, across],
   keys: ["ArrowLeft", "ArrowRight", "ArrowUp", "ArrowDown"],
 };
@@ -62,7 +63,7 @@ function layOut(root, way, frame) {
   const first = Math.min(...placed.outline.map(([start]) => start)) - MARGIN;
   const breadth = Math.max(...placed.outline.map(([, end]) => end)) + MARGIN - first;
   const length = levels.reduce((sum, level) => sum + level.edge + level.length, 2 * MARGIN);
-  const [width, height] = way.point(breadth, length);
+  const [width, height] = way.point(breadth, length + (root.summary ? 2 * FOLD_RADIUS : 0));
   const scale = Math.min(1, frame.width / width, frame.height / height);
   return { placed, way, levels, width, height, scale, corner: way.point(first, -MARGIN) };
 }
@@ -92,8 +93,23 @@ function drawLabel(label) {
   return [svg("text", {}, label[0] + label.slice(2)), dot];
 }
 
+/** The button that folds a node, at the side where its children are. */
+function drawFold(node, way, onFold) {
+  const onclick = (event) => {
+    event.stopPropagation();
+    onFold(node.path);
+  };
+  return svg(
+    "g",
+    { class: "fold", transform: `translate(${way.point(0, way.length(node) / 2 + 3)})`, onclick },
+    svg("circle", { r: FOLD_RADIUS }),
+    svg("text", { y: 4 }, node.isFolded ? "+" : "−"),
+  );
+}
+
 function drawNode(node, layout, parent, depth = 0) {
-  const { way, levels } = layout;
+  const { way, levels, onFold } = layout;
+  const canFold = depth > 0 && Boolean(node.summary);
   const step = depth && levels[depth - 1].length + levels[depth].edge;
   const item = {
     role: "treeitem",
@@ -102,6 +118,7 @@ function drawNode(node, layout, parent, depth = 0) {
     tabindex: depth ? -1 : 0,
     "aria-level": depth + 1,
     "aria-label": `${node.role} ${node.label}, ${node.type}`.trim(),
+    "aria-expanded": canFold && String(!node.isFolded),
     "data-path": node.path,
   };
   const box = {
@@ -121,42 +138,55 @@ function drawNode(node, layout, parent, depth = 0) {
       svg("rect", box),
       drawLabel(node.label),
       svg("text", { y: 12, class: "type" }, node.type),
+      canFold && drawFold(node, way, onFold),
     ),
     node.children.map((child) => drawNode(child, layout, node, depth + 1)),
   );
 }
 
-function moveFocus(event, keys) {
-  const { path } = event.target.dataset;
-  if (["Enter", " "].includes(event.key)) {
-    event.preventDefault();
-    event.target.dispatchEvent(new MouseEvent("click", { bubbles: true }));
-    return;
-  }
-  const steps = path ? path.split(".").map(Number) : [];
-  const parent = steps.slice(0, -1);
-  const moves = [
-    parent,
-    [...steps, 0],
-    [...parent, steps.at(-1) - 1],
-    [...parent, steps.at(-1) + 1],
-  ];
-  const next = moves[keys.indexOf(event.key)];
-  if (!next) return;
-  event.preventDefault();
-  const node = event.currentTarget.querySelector(`[data-path="${next.join(".")}"]`);
-  if (!node) return;
-  event.target.tabIndex = -1;
+export function focusNode(tree, node) {
+  tree.querySelector("[tabindex='0']").tabIndex = -1;
   node.tabIndex = 0;
   node.focus();
 }
 
-/** `frame` is the width and height to fit into. A tree too large even when shrunk overflows it. */
-export function drawTree(root, frame) {
+function onKey(event, { way, onFold }) {
+  const { target, key } = event;
+  const branch = target.parentNode;
+  const [parent, child, before, after] = way.keys;
+  const isFolded = target.getAttribute("aria-expanded") === "false";
+  const isOpen = target.getAttribute("aria-expanded") === "true";
+  if (![...way.keys, "Enter", " ", "+", "-"].includes(key)) return;
+  event.preventDefault();
+  if (key === "Enter" || key === " ")
+    target.dispatchEvent(new MouseEvent("click", { bubbles: true }));
+  if (isFolded ? key === child || key === "+" : isOpen && key === "-") onFold(target.dataset.path);
+  const next = {
+    [parent]: branch.parentNode,
+    [child]: branch.querySelector("[data-branch]"),
+    [before]: branch.previousElementSibling,
+    [after]: branch.nextElementSibling,
+  }[key];
+  if (next?.matches("[data-branch]")) focusNode(event.currentTarget, next.querySelector(".node"));
+}
+
+/** A node with a `summary` shows only that, unless its path is among those `opened`. */
+function fold(node, opened, depth = 0) {
+  if (depth && node.summary && !opened.has(node.path))
+    return { ...node, label: node.summary, children: [], isFolded: true };
+  return { ...node, children: node.children.map((child) => fold(child, opened, depth + 1)) };
+}
+
+/**
+ * `frame` is the width and height to fit into. A tree too large even when shrunk overflows it.
+ * One that folds keeps its size and direction, so that opening a node moves the rest little.
+ */
+export function drawTree(whole, frame, { opened, onFold }) {
+  const root = fold(whole, opened);
   const [downwards, sideways] = [DOWNWARDS, SIDEWAYS].map((way) => layOut(root, way, frame));
-  const layout =
-    downwards.scale >= Math.min(COMFORTABLE_SCALE, sideways.scale) ? downwards : sideways;
-  const scale = Math.max(layout.scale, SMALLEST_SCALE);
+  const fitsDownwards = downwards.scale >= Math.min(COMFORTABLE_SCALE, sideways.scale);
+  const layout = { ...(fitsDownwards && !root.summary ? downwards : sideways), onFold };
+  const scale = root.summary ? COMFORTABLE_SCALE : Math.max(layout.scale, SMALLEST_SCALE);
   const attributes = {
     class: "tree",
     role: "tree",
@@ -164,7 +194,7 @@ export function drawTree(root, frame) {
     viewBox: [...layout.corner, layout.width, layout.height].join(" "),
     width: Math.floor(layout.width * scale),
     height: Math.floor(layout.height * scale),
-    onkeydown: (event) => moveFocus(event, layout.way.keys),
+    onkeydown: (event) => onKey(event, layout),
   };
   return svg("svg", attributes, drawNode(layout.placed, layout));
 }

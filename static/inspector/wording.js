@@ -1,6 +1,6 @@
 // How returns, differences and names are put into words.
 
-import { fixed } from "../js/dom.js";
+import { fixed, within } from "../js/dom.js";
 
 /** A return. Small ones, such as a chance of reaching a goal, get another decimal. */
 export const amount = (value) => fixed(value, Math.abs(value) < 2 ? 2 : 1);
@@ -14,6 +14,9 @@ export function describeGap({ mean, low, high }, reference) {
   if (amount(Math.abs(mean)) === amount(0)) return `about the same as ${reference} (${interval})`;
   return `${amount(Math.abs(mean))} ${mean < 0 ? "less" : "more"} than ${reference} (${interval})`;
 }
+
+export const describeValue = ({ name, low, high }, value) =>
+  `${name} = ${within(value, high - low)}`;
 
 /** A variable's name as a title. The dot of θ̇ is easy to miss, so it is spelt out too. */
 export function titled(name) {

@@ -56,7 +56,13 @@ export function chart(element, build) {
       bordercolor: colour("line-strong"),
       font: { color: colour("text") },
     },
-    modebar: { bgcolor: colour("surface"), color: colour("muted"), activecolor: colour("accent") },
+    // Upright at the right edge, because along the top it covers the legend on a narrow screen.
+    modebar: {
+      orientation: "v",
+      bgcolor: colour("surface"),
+      color: colour("muted"),
+      activecolor: colour("accent"),
+    },
     xaxis: axis(x, xaxis),
     yaxis: axis(y, yaxis),
     ...layout,

@@ -75,6 +75,25 @@ export function significant(value, digits = 3) {
   return String(Number(value.toPrecision(digits))).replace("-", "−");
 }
 
+/** `value`, rounded to about `digits` digits of `span`: 293.15 on a range of 2 is not 293. */
+export function roundedWithin(value, span, digits = 3) {
+  if (!(span > 0 && value)) return Number(value.toPrecision(digits));
+  const magnitude = (number) => Math.floor(Math.log10(Math.abs(number)));
+  const wanted = digits + Math.max(magnitude(value) - magnitude(span), 0);
+  return Number(value.toPrecision(Math.min(wanted, 15)));
+}
+
+/** `significant`, with digits enough to tell apart the values of a range that is `span` wide. */
+export const within = (value, span, digits = 3) =>
+  value == null ? "–" : significant(roundedWithin(value, span, digits), 15);
+
+export const percent = (share) =>
+  share > 0 && share < 0.005
+    ? "<1%"
+    : share < 1 && share >= 0.995
+      ? ">99%"
+      : `${Math.round(100 * share)}%`;
+
 let unwritten = {};
 
 /** Keep these values in the page's URL; null removes one. */

@@ -2,14 +2,19 @@
 
 const LONGEST_WAIT = 15000;
 
-/** A refusal by the server. `body` is its JSON, whose `error` is the message. */
+/** A refusal by the server. `body` is its JSON, whose `error` or `detail` is the message. */
 export class RequestError extends Error {
   constructor(status, body) {
-    super(body.error ?? `The server answered with status ${status}.`);
+    super(body.error ?? body.detail ?? `The server answered with status ${status}.`);
     this.status = status;
     this.body = body;
   }
 }
+
+/** Whether the server itself was not reached: a proxy's 502 names no cause, and ours does. */
+export const isAway = ({ status, body }) => !status || (status > 501 && !body.detail);
+
+export const isBusy = ({ status }) => status === 429;
 
 async function request(url, options) {
   const response = await fetch(url, options);
@@ -52,8 +57,8 @@ export async function poll(step, { every = 1000, onTrouble = () => {} } = {}) {
       if (more === false) return;
       wait = every;
     } catch (error) {
-      onTrouble(error);
-      if (error.status < 500) return;
+      if (!isBusy(error)) onTrouble(error);
+      if (error.status < 500 && !isBusy(error)) return;
       wait = Math.min(2 * wait, LONGEST_WAIT);
     }
   }

@@ -2,6 +2,8 @@
 
 import { byId, toast } from "./dom.js";
 
+const DOUBLE_CLICK = 2000;
+
 const openMenus = () => document.querySelectorAll("details.menu[open]");
 
 async function copy(source) {
@@ -50,6 +52,17 @@ document.addEventListener(
 document.addEventListener("submit", (event) => {
   const question = event.submitter?.dataset.confirm ?? event.target.dataset.confirm;
   if (question && !confirm(question)) event.preventDefault();
+});
+
+// A second click while the next page loads would post the form twice. On the window, this runs
+// after every listener that might take the submission over.
+const sentAt = new WeakMap();
+addEventListener("submit", (event) => {
+  const form = event.target;
+  if (event.defaultPrevented || form.getAttribute("method")?.toLowerCase() !== "post") return;
+  const sender = event.submitter ?? form;
+  if (event.timeStamp - (sentAt.get(sender) ?? -Infinity) < DOUBLE_CLICK) event.preventDefault();
+  else sentAt.set(sender, event.timeStamp);
 });
 
 document.addEventListener("htmx:configRequest", ({ detail }) => {

@@ -1,7 +1,7 @@
 // The head of every run's page: badge, progress, notices, and the buttons that depend on them.
 
 import { byId } from "./dom.js";
-import { poll } from "./http.js";
+import { isAway, poll } from "./http.js";
 
 function reveal(id, isShown, text) {
   const element = byId(id);
@@ -10,16 +10,20 @@ function reveal(id, isShown, text) {
   if (text != null) element.querySelector("span").textContent = text;
 }
 
-export function showStatus({
-  status,
-  active,
+const isFile = () => Boolean(document.querySelector("[data-offline]"));
+
+/** Nothing runs in a file, whatever the run was doing when the file was saved. */
+const asSaved = ({ done, planned }) => ({
+  status: "unfinished",
+  active: false,
   done,
   planned,
-  text,
-  compiling,
-  stopping,
-  no_worker,
-}) {
+  text: "Saved before the run ended.",
+});
+
+export function showStatus(news) {
+  const { status, active, done, planned, text, compiling, stopping, no_worker } =
+    isFile() && news.active ? asSaved(news) : news;
   const needsNotice = active && (compiling || no_worker);
   const word = active && stopping ? "stopping" : status;
   Object.assign(byId("status"), { className: `badge ${word}`, textContent: word });
@@ -36,11 +40,15 @@ export function showStatus({
 export function showTrouble(error) {
   const refusal =
     error?.status === 404 ? "This run has been deleted, or is no longer shared." : error?.message;
-  const text = error?.status < 500 ? refusal : "The server is not answering. Trying again…";
+  const text = error && isAway(error) ? "The server is not answering. Trying again…" : refusal;
   reveal("trouble", Boolean(error), text);
+  // Without news, "running" is only what it was.
+  const badge = byId("status");
+  if (error && badge?.matches(".running, .queued, .stopping"))
+    Object.assign(badge, { className: "badge", textContent: "no news" });
 }
 
 /** Call `update` until it gives false, unless the page is a file with no server behind it. */
 export function keepUpToDate(update) {
-  if (!document.querySelector("[data-offline]")) poll(update, { every: 700, onTrouble: showTrouble });
+  if (!isFile()) poll(update, { every: 700, onTrouble: showTrouble });
 }

@@ -7,9 +7,8 @@ from dataclasses import dataclass
 import numpy as np
 
 from synth_engine.arrays import Array
-from synth_engine.envs.policy import Policy
 from synth_engine.envs.task import Task
-from synth_engine.records import Estimate
+from synth_engine.records import Agreement, Estimate
 
 
 @dataclass(frozen=True)
@@ -32,10 +31,29 @@ def paired_gap(returns: Array, reference: Array) -> Gap:
     return Gap(estimate.mean, estimate.mean - reach, estimate.mean + reach, wins, losses)
 
 
-def fidelity(task: Task, policy: Policy, oracle: Policy, observations: Array) -> float:
-    """The share of the oracle's choices that are matched, or of its variance that is explained."""
-    given, wanted = task.outputs(policy(observations)), task.outputs(oracle(observations))
+def fidelity(task: Task, given: Array, wanted: Array) -> float:
+    """The share of the oracle's choices that are matched, or of its variance that is explained.
+
+    Each action counts by its own range, so that its unit does not matter.
+    """
+    output = task.signature.output
+    given, wanted = (np.reshape(rows, (-1, output.width)).astype(float) for rows in (given, wanted))
     if task.discrete:
         return float(np.mean(given == wanted))
-    error, spread = np.mean((given - wanted) ** 2), np.mean(wanted.var(axis=0))
+    ranges = np.subtract(output.high, output.low)
+    scale = np.where(np.isfinite(ranges) & (ranges > 0), ranges / 2, 1.0)
+    error, spread = np.mean(((given - wanted) / scale) ** 2), np.mean((wanted / scale).var(axis=0))
     return float(1 - error / spread) if spread else float(error == 0)
+
+
+def agreement(task: Task, given: Array, wanted: Array) -> list[Agreement]:
+    """For each choice that the oracle makes, how often the other policy makes it too."""
+    if not task.discrete:
+        return []
+    output, matches = task.signature.output, np.ravel(given) == np.ravel(wanted)
+    rows = {name: np.ravel(wanted) == output.first + at for at, name in enumerate(output.names)}
+    return [
+        Agreement(name, float(chosen.mean()), float(matches[chosen].mean()))
+        for name, chosen in rows.items()
+        if chosen.any()
+    ]

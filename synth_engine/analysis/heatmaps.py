@@ -9,6 +9,8 @@ import numpy as np
 
 from synth_engine.analysis.space import Slice, Space
 from synth_engine.arrays import Array
+from synth_engine.envs.episodes import AnyPolicy
+from synth_engine.envs.policy import start
 
 
 @dataclass(frozen=True)
@@ -34,3 +36,13 @@ def heatmap(space: Space, cut: Slice, function: Callable[[Array], Array]) -> Hea
     if real.any():
         values[real] = function(observations[real])
     return Heatmap(x, y, values.reshape(len(y), len(x)))
+
+
+def next_actions(policy: AnyPolicy, history: Array, observations: Array) -> Array:
+    """The action if each observation came next, in an episode that began with `history`."""
+    act = start(policy, 1)
+    for row in history:
+        act(row[None], np.zeros(1, np.int64))
+    return np.reshape(
+        act(observations, np.zeros(len(observations), np.int64)), (len(observations), -1)
+    )

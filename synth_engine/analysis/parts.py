@@ -6,16 +6,17 @@ from dataclasses import dataclass
 
 import numpy as np
 
+from synth_engine.analysis.rounding import rounded_within
+from synth_engine.analysis.steps import Steps
 from synth_engine.arrays import Array
 from synth_engine.errors import PolicyscopeError
 from synth_engine.language.dsl import Dsl
-from synth_engine.language.evaluation import evaluate
+from synth_engine.language.lowering import lower_parts
 from synth_engine.language.primitives import PRIMITIVES
 from synth_engine.language.programs import types_by_path
 from synth_engine.language.signature import Signature
 from synth_engine.language.terms import (
     Lambda,
-    Let,
     Name,
     Number,
     Path,
@@ -46,12 +47,8 @@ class Parts:
         self.program, self.dsl = program, dsl
         self.types = types_by_path(program, signature, dsl)
 
-    def values(self, path: Path, inputs: Array) -> Array:
-        """The part's value on each row of inputs."""
-        return evaluate(self.standalone(path), inputs, self.dsl)[:, 0]
-
-    def standalone(self, path: Path) -> Term:
-        """The part, inside the `let`s that it may refer to."""
+    def values(self, path: Path, steps: Steps) -> Array:
+        """The part's value at each step."""
         if path not in self.types:
             raise PolicyscopeError("The program has no such part.")
         if self.types[path] not in SINGLE_VALUES:
@@ -60,19 +57,14 @@ class Parts:
             )
         if self._is_in_function(path):
             raise PolicyscopeError("This part is inside a function, so it has no one value.")
-        term = subterm(self.program, path)
-        for depth in reversed(range(len(path))):
-            outer = subterm(self.program, path[:depth])
-            if isinstance(outer, Let) and path[depth] == 1:
-                term = Let(outer.name, outer.value, term)
-        return term
+        return steps.values(lower_parts(self.program, [path], self.dsl))[:, 0]
 
-    def without(self, path: Path, inputs: Array) -> Ablation:
+    def without(self, path: Path, steps: Steps) -> Ablation:
         """Leave the part out where its parent can do without it, or else hold it constant.
 
-        The constant is its mean or its commonest value over `inputs`; a number becomes zero.
+        The constant is its mean or its commonest value over `steps`; a number becomes zero.
         """
-        values = self.values(path, inputs)
+        values = self.values(path, steps)
         if path and (rest := _remainder(subterm(self.program, path[:-1]), path[-1])):
             return Ablation(replace(self.program, path[:-1], rest), None)
         constant: Term
@@ -80,14 +72,14 @@ class Parts:
             constant = Number(0.0)
         elif self.types[path] == "Float":
             finite = values[np.isfinite(values)]
-            constant = Number(float(f"{finite.mean():.3g}") if len(finite) else 0.0)
+            constant = Number(rounded_within(finite.mean(), np.ptp(finite)) if len(finite) else 0.0)
         else:
             usual = int(np.bincount(values.astype(np.int64)).argmax())
             is_action = self.types[path] == "Action"
             constant = Name(action_name(usual) if is_action else ("false", "true")[usual])
         return Ablation(replace(self.program, path, constant), constant)
 
-    def branches(self, inputs: Array) -> dict[Path, Array]:
+    def branches(self, steps: Steps) -> dict[Path, Array]:
         """For each branch of an `if`, `min` or `max`, the rows on which it is the one taken."""
         taken: dict[Path, Array] = {}
         for path, term in locations(self.program):
@@ -95,10 +87,10 @@ class Parts:
             if name not in ("if", "min", "max") or self._is_in_function(path):
                 continue
             if name == "if" and count == 3:
-                holds = self.values((*path, 0), inputs) > 0.5
+                holds = self.values((*path, 0), steps) > 0.5
                 taken |= {(*path, 1): holds, (*path, 2): ~holds}
             elif name != "if" and count == 2:
-                first, second = (self.values((*path, index), inputs) for index in (0, 1))
+                first, second = (self.values((*path, index), steps) for index in (0, 1))
                 wins = second < first if name == "min" else second > first
                 taken |= {(*path, 0): ~wins, (*path, 1): wins}
         return taken

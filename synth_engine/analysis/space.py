@@ -11,15 +11,25 @@ from dataclasses import dataclass
 import numpy as np
 from gymnasium.spaces import Discrete
 
+from synth_engine.analysis.comparison import fidelity
+from synth_engine.analysis.rounding import rounded_within
+from synth_engine.analysis.traces import abilities
 from synth_engine.arrays import Array
-from synth_engine.envs.policy import Policy
+from synth_engine.envs import spaces
+from synth_engine.envs.episodes import AnyPolicy
+from synth_engine.envs.policy import start
+from synth_engine.envs.scenarios import Scenario
 from synth_engine.envs.task import Task
 from synth_engine.errors import PolicyscopeError
+from synth_engine.language.signature import Input
+from synth_engine.mdp.playable import has_choice
 
 # Odd, so that the middle of a symmetric axis is among the points.
 RESOLUTION = 101
 MARGIN = 0.15
 PROBED_STATES = 128
+# States that share one of this many parts of every axis count as one.
+THINNING = 12
 
 
 @dataclass(frozen=True)
@@ -29,6 +39,8 @@ class Axis:
     high: float
     periodic: bool = False
     whole: bool = False
+    # The name that a program or a requirement has for it.
+    key: str = ""
 
     def points(self) -> Array:
         points = np.linspace(self.low, self.high, RESOLUTION)
@@ -52,7 +64,7 @@ class Space:
     def states(self, observations: Array) -> Array:
         if simulator := self.task.simulator:
             return np.stack(simulator.state_of(observations), axis=1)
-        if _is_numbered(self.task):
+        if _has_coordinates(self.task):
             return self.task.inputs(observations)
         return np.asarray(observations, dtype=np.float64)
 
@@ -60,19 +72,36 @@ class Space:
         task = self.task
         if simulator := task.simulator:
             states = np.stack(simulator.observe(np, tuple(states.T)), axis=1)
-        elif _is_numbered(task):
+        elif _has_coordinates(task):
             places = [each.digit[0] if each.digit else 1 for each in task.signature.inputs]
             states = np.rint(states) @ np.array(places)[:, None]
-        return states.astype(task.observation_space.dtype)
+        return states.astype(spaces.row_type(task.observation_space))
 
     def exist(self, observations: Array) -> Array:
-        """Which rows are states at all: not every combination of coordinates has a number."""
+        """Which rows are states to act in: not walls, ends, or coordinates that have no number."""
         if not _is_numbered(self.task):
             return np.ones(len(observations), dtype=bool)
         numbers = observations[:, 0]
-        return np.asarray(
-            (numbers >= self.task.observation_low[0]) & (numbers <= self.task.observation_high[0])
+        real = (numbers >= self.task.observation_low[0]) & (
+            numbers <= self.task.observation_high[0]
         )
+        real[real] = has_choice(self.task, observations[real])
+        return np.asarray(real)
+
+    def starting_at(self, state: tuple[float, ...], seed: int) -> Scenario:
+        observation = self.observations(np.array([state]))
+        if not self.exist(observation)[0]:
+            raise PolicyscopeError("No episode can start in that state.")
+        if not self.can_start:
+            raise PolicyscopeError(f"{self.task.env_id} cannot start from a chosen state.")
+        written = {"s": int(observation[0, 0])}
+        if self.task.simulator:
+            written = {f"state[{at}]": value for at, value in enumerate(state)}
+        return Scenario(seed, tuple(written.items()), tuple(observation[0]))
+
+    @property
+    def can_start(self) -> bool:
+        return bool(self.task.simulator) or abilities(self.task).is_toy_text
 
     def nearest(self, state: tuple[float, ...]) -> tuple[float, ...]:
         """The state, brought within the axes."""
@@ -89,59 +118,78 @@ def space_of(task: Task, seen: Array) -> Space:
         described = simulator.state_names, simulator.state_low, simulator.state_high
         return Space(task, tuple(map(Axis, *described, simulator.periodic)))
     low, high = task.observation_low, task.observation_high
+    if _is_numbered(task) and not _has_coordinates(task):
+        return Space(task, (Axis("state", float(low[0]), float(high[0]), whole=True),))
     if _is_numbered(task):
         bases = [each.digit and each.digit[1] for each in inputs]
         spans = [(0, base - 1) if base else (low[0], high[0]) for base in bases]
         return Space(
             task,
             tuple(
-                Axis(each.symbol or each.name, float(first), float(last), whole=True)
+                Axis(each.symbol or each.name, float(first), float(last), whole=True, key=each.name)
                 for each, (first, last) in zip(inputs, spans, strict=True)
             ),
         )
     visited = seen if len(seen) else np.clip(np.zeros((1, len(low))), low, high)
     least, most = visited.min(axis=0), visited.max(axis=0)
     margin = np.where(most > least, MARGIN * (most - least), 1.0)
+    is_flag = (low == 0) & (high == 1) & np.isin(visited, (0, 1)).all(axis=0)
+    whole = spaces.whole_columns(task.observation_space) | is_flag
+    margin = np.where(whole, np.ceil(margin), margin)
     low, high = np.maximum(low, least - margin), np.minimum(high, most + margin)
-    names = {each.source: each.symbol or each.name for each in inputs}
-    return Space(
-        task,
-        tuple(
-            Axis(names.get(index, f"x{index + 1}"), float(low[index]), float(high[index]))
-            for index in range(len(low))
-        ),
-    )
+    by_source = {each.source: each for each in inputs}
+
+    def axis(index: int) -> Axis:
+        read = by_source.get(index, Input(f"x{index + 1}", index))
+        ends = float(low[index]), float(high[index])
+        return Axis(read.symbol or read.name, *ends, whole=bool(whole[index]), key=read.name)
+
+    return Space(task, tuple(map(axis, range(len(low)))))
 
 
-def telling_slice(space: Space, policy: Policy, seen: Array) -> Slice:
-    """Through the median visited state, along the two axes that most change the action."""
+def telling_slice(space: Space, policy: AnyPolicy, seen: Array) -> Slice:
+    """Through the median distinct state visited, along the axes that most change the action.
+
+    An axis with only a few values, such as a flag, makes a poor map and is taken last.
+    """
     axes = space.axes
     middle = np.array([[(axis.low + axis.high) / 2 for axis in axes]])
-    states = space.states(seen) if len(seen) else middle
+    states = _thinned(axes, space.states(seen)) if len(seen) else middle
     # A value that occurs, since the median of a flag's 0 and 1 is no state.
     median = np.quantile(states, 0.5, axis=0, method="nearest")
-    at = space.nearest(tuple(float(f"{value:.3g}") for value in median))
+    spans = [0 if axis.whole else axis.high - axis.low for axis in axes]
+    at = space.nearest(tuple(map(rounded_within, median, spans)))
     names = [axis.name for axis in axes]
     if "row" in names and "column" in names:
         return Slice(names.index("column"), names.index("row"), at)
     if len(axes) <= 2:
         return Slice(0, 1 if len(axes) == 2 else None, at)
     sample = states[:: -(-len(states) // PROBED_STATES)]
-    sway = [_sway(space, policy, sample, index) for index in range(len(axes))]
-    x, y = sorted(np.argsort(np.negative(sway), kind="stable")[:2].tolist())
+
+    def rank(axis: int) -> tuple[bool, float]:
+        return len(np.unique(states[:, axis])) <= 2, -_sway(space, policy, sample, axis)
+
+    x, y = sorted(sorted(range(len(axes)), key=rank)[:2])
     return Slice(x, y, at)
 
 
-def _sway(space: Space, policy: Policy, states: Array, axis: int) -> float:
+def _thinned(axes: tuple[Axis, ...], states: Array) -> Array:
+    """Most visited states are near copies of one, such as a lander at rest."""
+    low, high = np.array([(axis.low, axis.high) for axis in axes]).T
+    cells = np.floor(THINNING * (states - low) / np.where(high > low, high - low, 1.0))
+    return np.asarray(states[np.sort(np.unique(cells, axis=0, return_index=True)[1])])
+
+
+def _sway(space: Space, policy: AnyPolicy, states: Array, axis: int) -> float:
     """How much the action changes when one variable takes its values from other states."""
     mixed = states.copy()
     mixed[:, axis] = np.random.default_rng(0).permutation(states[:, axis])
     before, after = space.observations(states), space.observations(mixed)
     real = space.exist(before) & space.exist(after)
-    if not real.any():
+    if not (count := int(real.sum())):
         return 0.0
-    change = space.task.outputs(policy(before[real])) - space.task.outputs(policy(after[real]))
-    return float(np.mean(change != 0 if space.task.discrete else np.abs(change)))
+    first, second = (start(policy, count)(rows[real], np.arange(count)) for rows in (before, after))
+    return 1 - fidelity(space.task, second, first)
 
 
 def _within(axis: Axis, value: float) -> float:
@@ -152,3 +200,8 @@ def _within(axis: Axis, value: float) -> float:
 
 def _is_numbered(task: Task) -> bool:
     return isinstance(task.observation_space, Discrete)
+
+
+def _has_coordinates(task: Task) -> bool:
+    """States that have names are inputs of their own, which make no axes."""
+    return _is_numbered(task) and all(each.at is None for each in task.signature.inputs)

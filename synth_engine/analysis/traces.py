@@ -1,125 +1,121 @@
-"""One episode in Gymnasium, step by step, and the pictures that Gymnasium draws of it."""
+"""One episode in Gymnasium, step by step, and the pictures of it."""
 
 from __future__ import annotations
 
 import io
 import os
 import threading
+from collections.abc import Callable
 from dataclasses import dataclass
 from functools import lru_cache
-from typing import Any
+from typing import Any, TypeVar
 
 import numpy as np
 
+from synth_engine.analysis.bodies import Bodies, Shape, has_bodies
 from synth_engine.arrays import Array
-from synth_engine.envs.episodes import reset
-from synth_engine.envs.policy import Policy, ProgramPolicy
+from synth_engine.envs import watch
+from synth_engine.envs.episodes import AnyPolicy
+from synth_engine.envs.policy import start
+from synth_engine.envs.scenarios import Scenario
+from synth_engine.envs.stepping import Episode, open_episode
 from synth_engine.envs.task import Task
-from synth_engine.errors import PolicyscopeError
 
 MOST_FRAMES = 200
+MOST_POSES = 500
 FRAME_WIDTH = 360
 USUAL_RATE = 30
+
+Frame = TypeVar("Frame")
 
 # pygame's state is global, and closing one environment ends it for all.
 _drawing = threading.Lock()
 
 
 @dataclass(frozen=True)
-class Start:
-    """An episode's seed. With `state`, the episode begins there, and shows `observation`."""
-
-    seed: int
-    starts: str = "gymnasium"
-    state: tuple[float, ...] | None = None
-    observation: tuple[float, ...] = ()
-
-
-@dataclass(frozen=True)
 class Trace:
     """There is one more observation than there are actions and rewards."""
 
+    # What the policy saw, and the same without any sensor noise.
     observations: Array
+    true_observations: Array
     actions: Array
     rewards: Array
 
 
 @dataclass(frozen=True)
 class Film:
-    """JPEG frames: one every `stride` steps, and the last."""
+    """One frame every `stride` steps, and the last. Each is a JPEG, or the poses of `shapes`."""
 
-    frames: tuple[bytes, ...]
+    frames: tuple[Any, ...]
     stride: int
+    shapes: tuple[Shape, ...] = ()
 
 
 @dataclass(frozen=True)
 class Abilities:
     renders: bool
+    has_bodies: bool
     # Steps a second at natural speed.
     rate: float
-    starts_anywhere: bool
+    # Gymnasium's toy-text environments keep their state's number, and nothing else, in `s`.
+    is_toy_text: bool
 
 
 @lru_cache(maxsize=64)
 def abilities(task: Task) -> Abilities:
-    env = task.factory()
-    observation, _ = env.reset(seed=0)
-    # Gymnasium's toy-text environments keep their state's number, and nothing else, in `s`.
-    kept = getattr(env.unwrapped, "s", None)
-    is_toy_text = isinstance(kept, int | np.integer) and np.array_equal(int(kept), observation)
-    return Abilities(
-        renders="rgb_array" in env.metadata.get("render_modes", ()),
-        rate=env.metadata.get("render_fps") or USUAL_RATE,
-        starts_anywhere=bool(task.simulator) or is_toy_text,
-    )
+    with open_episode(task, 0) as episode:
+        env = episode.env
+        kept = getattr(env.unwrapped, "s", None)
+        return Abilities(
+            renders=has_bodies(env) or "rgb_array" in env.metadata.get("render_modes", ()),
+            has_bodies=has_bodies(env),
+            rate=env.metadata.get("render_fps") or USUAL_RATE,
+            is_toy_text=isinstance(kept, int | np.integer)
+            and episode.observation.tolist() == [kept],
+        )
 
 
-def trace(task: Task, policy: Policy, start: Start) -> Trace:
-    env = task.make_env()
-    observations, actions, rewards = [np.atleast_1d(_begin(task, env, start))], [], []
-    act = policy.act_once if isinstance(policy, ProgramPolicy) else lambda row: policy(row[None])[0]
-    ended = False
-    while not ended:
-        action = np.asarray(act(observations[-1]))
-        observation, reward, terminated, truncated, _ = env.step(_for_env(task, action))
-        observations.append(np.array(observation, ndmin=1))
-        actions.append(action)
-        rewards.append(float(reward))
-        ended = terminated or truncated
-    return Trace(np.array(observations), np.array(actions), np.array(rewards))
+def trace(task: Task, policy: AnyPolicy, scenario: Scenario, starts: str = "gymnasium") -> Trace:
+    act, only = start(policy, 1), np.zeros(1, np.int64)
+    with open_episode(task, scenario, starts) as episode:
+        seen, truths, actions, rewards = [episode.observation], [episode.true_observation], [], []
+        while not episode.done:
+            actions.append(np.ravel(act(episode.observation[None], only)).copy())
+            episode.step(actions[-1])
+            seen.append(episode.observation)
+            truths.append(episode.true_observation)
+            rewards.append(episode.reward)
+    return Trace(*map(np.array, (seen, truths, actions, rewards)))
 
 
-def film(task: Task, actions: Array, start: Start) -> Film:
+def film(task: Task, actions: Array, scenario: Scenario, starts: str = "gymnasium") -> Film:
     """Replay the actions of a trace. With none, the film is the first picture alone."""
+    if abilities(task).has_bodies:
+        with open_episode(task, scenario, starts) as episode:
+            bodies = Bodies(episode.env)
+            return Film(*_replay(episode, actions, bodies.poses, MOST_POSES), bodies.shapes)
     # Some environments open pygame's display and mixer even to draw into an array.
     os.environ.setdefault("SDL_VIDEODRIVER", "dummy")
     os.environ.setdefault("SDL_AUDIODRIVER", "dummy")
-    stride = max(1, -(-len(actions) // MOST_FRAMES))
-    with _drawing, task.make_env("rgb_array") as env:
-        _begin(task, env, start)
-        frames = [_jpeg(env.render())]
-        for step, action in enumerate(actions, 1):
-            env.step(_for_env(task, action))
-            if step % stride == 0 or step == len(actions):
-                frames.append(_jpeg(env.render()))
-    return Film(tuple(frames), stride)
+    with _drawing, open_episode(task, scenario, starts, "rgb_array") as episode:
+
+        def picture() -> bytes:
+            with watch.inside(f"{task.env_id} failed to draw itself"):
+                return _jpeg(episode.env.render())
+
+        return Film(*_replay(episode, actions, picture, MOST_FRAMES))
 
 
-def _begin(task: Task, env: Any, start: Start) -> Any:
-    observation = reset(env, start.seed, start.starts)
-    if start.state is None:
-        return observation
-    if not abilities(task).starts_anywhere:
-        raise PolicyscopeError(f"{task.env_id} cannot start from a chosen state.")
-    if task.simulator:
-        env.unwrapped.state = np.array(start.state)
-    else:
-        env.unwrapped.s = int(start.observation[0])
-    return np.array(start.observation, dtype=task.observation_space.dtype)
-
-
-def _for_env(task: Task, action: Any) -> Any:
-    return int(action) if task.discrete else action
+def _replay(
+    episode: Episode, actions: Array, take: Callable[[], Frame], most: int
+) -> tuple[tuple[Frame, ...], int]:
+    stride, frames = max(1, -(-len(actions) // most)), [take()]
+    for step, action in enumerate(actions, 1):
+        episode.step(action)
+        if step % stride == 0 or step == len(actions):
+            frames.append(take())
+    return tuple(frames), stride
 
 
 def _jpeg(pixels: Any) -> bytes:

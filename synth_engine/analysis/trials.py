@@ -1,7 +1,7 @@
-"""A policy's returns on the test episodes, quickly enough to follow someone's typing.
+"""A policy's test episodes, quickly enough to follow someone's typing.
 
-A simulator plays all the episodes at once, in NumPy, from the very states that Gymnasium starts
-them in. Other tasks play in Gymnasium, on as many of the test episodes as a step budget allows.
+Where a model gives the very episodes that Gymnasium does, all are simulated at once, in NumPy.
+Elsewhere they are played in Gymnasium, and a glance at the first few comes sooner than the rest.
 """
 
 from __future__ import annotations
@@ -11,44 +11,61 @@ from functools import lru_cache
 
 import numpy as np
 
+from synth_engine.analysis.steps import Steps
 from synth_engine.arrays import Array
-from synth_engine.envs.episodes import TEST_SEEDS, play, reset
-from synth_engine.envs.policy import Policy
+from synth_engine.envs.episodes import TEST_SEEDS, AnyPolicy, play, reset
 from synth_engine.envs.simulating import simulate_steps
 from synth_engine.envs.task import Task
 
-GYMNASIUM_STEPS = 20_000
+GLANCE_STEPS = 10_000
 FEWEST_EPISODES = 5
-SAMPLED_STATES = 4096
-KEPT_PATHS = 6
 
 
 @dataclass(frozen=True)
 class Trial:
     returns: Array
-    # Observations spread evenly over all steps of all episodes.
-    visited: Array
-    # The observations of each of the first few episodes.
-    paths: tuple[Array, ...]
+    # Whole episodes, one after another: as many of the first as make about `GLANCE_STEPS` steps.
+    observations: Array
+    lengths: Array
+
+    def steps(self, task: Task) -> Steps:
+        return Steps.of_episodes(task.inputs(self.observations), self.lengths)
 
 
-def trial_seeds(task: Task) -> range:
-    if task.simulator:
+def is_simulated(task: Task) -> bool:
+    return bool(task.simulator)
+
+
+def glance_seeds(task: Task) -> range:
+    if is_simulated(task):
         return TEST_SEEDS
-    return TEST_SEEDS[: max(FEWEST_EPISODES, GYMNASIUM_STEPS // task.horizon)]
+    return TEST_SEEDS[: max(FEWEST_EPISODES, GLANCE_STEPS // task.horizon)]
 
 
-def trial(task: Task, policy: Policy, starts: str = "gymnasium") -> Trial:
-    if task.simulator:
+def is_slow(task: Task) -> bool:
+    return glance_seeds(task) != TEST_SEEDS
+
+
+def glance(task: Task, policy: AnyPolicy, starts: str = "gymnasium") -> Trial:
+    """As many of the test episodes as can be played at once."""
+    if is_simulated(task):
         states = tuple(_start_states(task, starts).T)
         returns, episode_of, observations = simulate_steps(task, policy, states)
+        observations = observations[np.argsort(episode_of, kind="stable")]
+        lengths = np.bincount(episode_of)
     else:
-        played = play(task, policy, trial_seeds(task), starts, record=True)
-        returns, observations = played.returns, played.observations
-        episode_of = np.repeat(np.arange(len(returns)), played.lengths)
-    sample = np.random.default_rng(0).permutation(len(observations))[:SAMPLED_STATES]
-    paths = tuple(observations[episode_of == index] for index in range(len(returns))[:KEPT_PATHS])
-    return Trial(returns, observations[sample], paths)
+        played = play(task, policy, glance_seeds(task), starts, record=True)
+        returns, observations, lengths = played.returns, played.observations, played.lengths
+    kept = lengths[: max(FEWEST_EPISODES, np.searchsorted(np.cumsum(lengths), GLANCE_STEPS))]
+    return Trial(returns, observations[: kept.sum()].copy(), kept)
+
+
+def trial(task: Task, policy: AnyPolicy, starts: str = "gymnasium") -> Trial:
+    """All the test episodes. Where they are slow, only their returns are kept."""
+    if not is_slow(task):
+        return glance(task, policy, starts)
+    returns = play(task, policy, TEST_SEEDS, starts).returns
+    return Trial(returns, np.empty((0, task.columns)), np.empty(0, np.int64))
 
 
 @lru_cache(maxsize=32)

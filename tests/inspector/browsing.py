@@ -13,7 +13,7 @@ def settle(page):
 
 def point_at(plot, x, y):
     """Move the mouse to the point (x, y), in the chart's own units. Gives its place in `plot`."""
-    plot.locator(".nsewdrag").wait_for()
+    plot.locator(".nsewdrag").first.wait_for()
     position = plot.evaluate(
         """({ _fullLayout: { xaxis, yaxis } }, [x, y]) =>
             ({ x: xaxis._offset + xaxis.l2p(x), y: yaxis._offset + yaxis.l2p(y) })""",

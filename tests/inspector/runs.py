@@ -20,7 +20,7 @@ from webapp.runs.extraction import launch_extraction, oracle_of, task_of
 from webapp.runs.models import Run
 from webapp.runs.searches import search_step
 
-BALANCE = "-5 * sin_theta - theta_dot"
+BALANCE = "-10 * sin_theta - theta_dot"
 SWING_UP = f"if cos_theta > 0.8 then {BALANCE} else theta_dot"
 GENTLE_SWING_UP = f"if cos_theta > 0.8 then {BALANCE} else theta_dot * (0.6 - cos_theta)"
 PENDULUM_PROGRAMS = ["theta_dot", SWING_UP, GENTLE_SWING_UP]

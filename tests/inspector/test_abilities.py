@@ -2,7 +2,7 @@ import gymnasium as gym
 import numpy as np
 import pytest
 
-from synth_engine.analysis.traces import abilities
+from synth_engine.analysis.space import space_of
 from synth_engine.envs.task import make_task
 
 
@@ -22,9 +22,9 @@ class Drift(gym.Env):
 
 @pytest.mark.parametrize("env_id", ["Pendulum-v1", "FrozenLake-v1", "CliffWalking-v1", "Taxi-v4"])
 def test_classic_and_tabular_tasks_start_anywhere(env_id):
-    assert abilities(make_task(env_id)).starts_anywhere
+    assert space_of(make_task(env_id), np.empty(0)).can_start
 
 
 def test_an_attribute_called_s_is_not_enough(monkeypatch):
     monkeypatch.setitem(gym.registry, "Drift-v0", gym.envs.registration.EnvSpec("Drift-v0", Drift))
-    assert not abilities(make_task("Drift-v0")).starts_anywhere
+    assert not space_of(make_task("Drift-v0"), np.empty(0)).can_start

@@ -9,10 +9,12 @@ from synth_engine.analysis.comparison import fidelity, paired_gap
 from synth_engine.analysis.heatmaps import heatmap
 from synth_engine.analysis.parts import Parts
 from synth_engine.analysis.space import Slice, space_of, telling_slice
-from synth_engine.analysis.traces import Start, film, trace
+from synth_engine.analysis.steps import Steps
+from synth_engine.analysis.traces import film, trace
 from synth_engine.analysis.trials import trial
 from synth_engine.envs.episodes import TEST_SEEDS, play
 from synth_engine.envs.policy import ProgramPolicy
+from synth_engine.envs.scenarios import Scenario
 from synth_engine.envs.task import make_task
 from synth_engine.errors import PolicyscopeError
 from synth_engine.language.printing import sexpr
@@ -25,6 +27,10 @@ NOTHING_SEEN = np.empty((0, 0))
 
 def policy(task, text):
     return ProgramPolicy(task, read_program(text, task.signature))
+
+
+def episode(*rows):
+    return Steps.of_episodes(np.array(rows, float), np.array([len(rows)]))
 
 
 def parts(text, task=PENDULUM):
@@ -51,7 +57,7 @@ def test_simulated_returns_are_gymnasiums(env_id, kwargs, starts, program):
 
 def test_heatmap_rows_run_up_the_second_axis_and_columns_along_the_first():
     space = space_of(PENDULUM, NOTHING_SEEN)
-    act = policy(PENDULUM, "0.5 * sin_theta + 0.05 * theta_dot")
+    act = policy(PENDULUM, "sin_theta + 0.1 * theta_dot")
     drawn = heatmap(space, Slice(0, 1, (0.0, 0.0)), lambda seen: act(seen)[:, 0])
     assert (drawn.x[0], drawn.y[-1]) == (-math.pi, 8)
     assert drawn.values == pytest.approx(np.sin(drawn.x) + 0.1 * drawn.y[:, None], abs=1e-5)
@@ -88,7 +94,9 @@ def test_unbounded_or_wide_axes_shrink_to_the_visited_states():
 
 def test_a_trace_from_a_chosen_state_follows_the_pendulums_equation():
     played = trace(
-        PENDULUM, policy(PENDULUM, "0.5"), Start(0, state=(math.pi / 2, 0.0), observation=(0, 1, 0))
+        PENDULUM,
+        policy(PENDULUM, "1"),
+        space_of(PENDULUM, NOTHING_SEEN).starting_at((math.pi / 2, 0.0), 0),
     )
     assert len(played.rewards) == 200
     assert played.observations[1, 2] == pytest.approx((15 + 3 * 1.0) * 0.05)
@@ -96,13 +104,13 @@ def test_a_trace_from_a_chosen_state_follows_the_pendulums_equation():
 
 def test_a_trace_on_a_grid_starts_at_the_chosen_cell():
     task = make_task("CliffWalking-v1")
-    played = trace(task, policy(task, "down"), Start(0, state=(0, 11), observation=(11,)))
+    played = trace(task, policy(task, "down"), space_of(task, NOTHING_SEEN).starting_at((0, 11), 0))
     assert played.observations[:, 0].tolist() == [11, 23, 35, 47]
 
 
 def test_a_film_has_a_jpeg_for_each_step():
     task = make_task("CliffWalking-v1")
-    frames = film(task, np.array([0, 1, 1]), Start(0)).frames
+    frames = film(task, np.array([0, 1, 1]), Scenario(0)).frames
     assert len(set(frames)) == 4
     assert all(frame.startswith(b"\xff\xd8") for frame in frames)
 
@@ -119,8 +127,7 @@ def test_paired_interval_is_students():
 
 
 def test_fidelity_is_the_share_of_variance_explained():
-    seen = np.array([[0, -1, 0], [0, 1, 0]], dtype=np.float32)
-    assert fidelity(PENDULUM, policy(PENDULUM, "x2 / 2"), policy(PENDULUM, "x2"), seen) == 0.75
+    assert fidelity(PENDULUM, np.array([-0.5, 0.5]), np.array([-1, 1])) == 0.75
 
 
 @pytest.mark.parametrize(
@@ -137,12 +144,12 @@ def test_fidelity_is_the_share_of_variance_explained():
     ],
 )
 def test_a_part_is_left_out_or_held_at_its_usual_value(program, path, expected):
-    inputs = np.array([[1.0, 0, 2], [3, 0, 4], [-1, 0, 6]])
+    inputs = episode([1.0, 0, 2], [3, 0, 4], [-1, 0, 6])
     assert sexpr(parts(program).without(path, inputs).program) == expected
 
 
 def test_the_branch_taken_is_known_for_if_and_for_min():
-    taken = parts("(if (gt x1 0) (min x2 x3) 1)").branches(np.array([[1.0, 2, 3], [-1, 3, 2]]))
+    taken = parts("(if (gt x1 0) (min x2 x3) 1)").branches(episode([1.0, 2, 3], [-1, 3, 2]))
     assert {path: flags.tolist() for path, flags in taken.items()} == {
         (1,): [True, False],
         (2,): [False, True],
@@ -152,10 +159,10 @@ def test_the_branch_taken_is_known_for_if_and_for_min():
 
 
 def test_a_part_under_a_let_sees_the_bound_value():
-    values = parts("(let y (mul 2 x1) (add (sqr y) y))").values((1, 0), np.array([[3.0, 0, 0]]))
+    values = parts("(let y (mul 2 x1) (add (sqr y) y))").values((1, 0), episode([3.0, 0, 0]))
     assert values.tolist() == [36]
 
 
 def test_a_part_inside_a_function_has_no_value():
     with pytest.raises(PolicyscopeError, match="inside a function"):
-        parts("((lambda y (sqr y)) x1)").values((1, 0), np.zeros((1, 3)))
+        parts("((lambda y (sqr y)) x1)").values((1, 0), episode([0, 0, 0]))

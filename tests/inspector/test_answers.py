@@ -85,11 +85,8 @@ def test_a_link_holder_exports_a_saved_edit_but_not_their_own_text(run):
     assert visitor.get(address, {"program": "x2"}).status_code == 404
 
 
-def test_a_link_holder_starts_no_heavy_work(owner, run):
-    lake = finished_run(owner, "FrozenLake-v1", "down", ["right"])
-    visitor, runs = holder_of(run, lake), Run.objects.count()
-    assert "shared link" in ask(visitor, lake, "score")["unavailable"]
-    assert "shared link" in ask(visitor, lake, "ablation", program="a2")["unavailable"]
+def test_a_link_holder_starts_no_run(run):
+    visitor, runs = holder_of(run), Run.objects.count()
     ask(visitor, run, "truth")
     assert post(visitor, run, "search", text="x1").status_code == 302
     assert Run.objects.count() == runs

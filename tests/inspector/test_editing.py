@@ -2,9 +2,17 @@ import re
 
 from playwright.sync_api import expect
 
-from tests.browsing import hold, reload_at
+from tests.browsing import follow, hold, reload_at
 from tests.inspector.browsing import expect_reading
+from tests.inspector.runs import add_iteration, finished_run
 from webapp.runs.models import Run
+
+
+def type_program(page, text):
+    page.get_by_role("button", name="Edit", exact=True).click()
+    field = page.get_by_label("Program text")
+    field.fill(text)
+    return field
 
 
 def test_an_edit_is_checked_measured_kept_and_saved(visit, run):
@@ -19,8 +27,8 @@ def test_an_edit_is_checked_measured_kept_and_saved(visit, run):
 
     text.fill("(mul 0.25 1)")
     expect(page.locator("#figure-oracle")).to_contain_text("less than this")
-    expect_reading(page, "Program", 1, 1, "0.5")
-    expect(page.locator(".gauge").last).to_contain_text("0.50")
+    expect_reading(page, "Program", 1, 1, "0.25")
+    expect(page.locator(".gauge").last).to_contain_text("0.25")
 
     page.reload()
     expect(text).to_have_value("(mul 0.25 1)")
@@ -66,15 +74,53 @@ def test_the_search_goes_on_from_an_edit(visit, run):
     assert Run.objects.get(name__endswith="from an edit").settings["start_program"] == "(mul x3 x1)"
 
 
-def test_a_program_that_was_put_in_the_editor_survives_a_reload(visit, run):
+def test_typing_that_a_click_replaced_comes_back_even_after_a_reload(visit, run):
     page = visit(run.get_absolute_url())
-    page.get_by_role("button", name="Edit", exact=True).click()
-    text = page.get_by_label("Program text")
-    text.fill("cos_theta")
+    text = type_program(page, "cos_theta + (")
     page.locator("#front-rows button").first.click()
     expect(text).to_have_value("theta_dot")
     page.reload()
     expect(text).to_have_value("theta_dot")
+    page.get_by_role("button", name="Bring back what you typed").click()
+    expect(text).to_have_value("cos_theta + (")
+    page.get_by_role("button", name="Discard").click()
+    page.get_by_role("button", name="Bring back what you typed").click()
+    expect(text).to_have_value("cos_theta + (")
+
+
+def test_no_way_out_takes_another_program_than_the_one_on_screen(visit, run):
+    page = visit(run.get_absolute_url() + "?tokens=10")
+    text = type_program(page, "theta_dot * 0.125")
+    expect(page.locator("#formula")).to_contain_text("0.125")
+    page.get_by_role("button", name="Share").click()
+    expect(page.locator("#toasts")).to_contain_text("Save the edit first, to share it.")
+
+    text.fill("theta_dot *")
+    page.get_by_text("Export", exact=True).click()
+    page.get_by_role("link", name="Python").click()
+    expect(page.locator("#toasts")).to_contain_text("Mend or discard it, to export.")
+
+    page.locator("#front-rows button").first.click()
+    expect(page.locator("#figure-tokens dd").first).to_have_text("1")
+    page.get_by_role("main").get_by_role("link", name="Compare").click()
+    expect(page.locator(".side h2").first).to_contain_text("Iteration 3, 1 token")
+
+
+def test_tuning_names_its_goal_and_shows_before_and_after(visit, owner):
+    run = finished_run(owner, "Pendulum-v1", "theta_dot", ["0.2 * theta_dot"], goal="fidelity")
+    page = visit(run.get_absolute_url())
+    page.get_by_role("button", name="Edit", exact=True).click()
+    page.get_by_role("button", name="Tune its constants").click()
+    expect(page.get_by_role("radio", name="fidelity")).to_be_checked()
+    page.get_by_role("radio", name="match").check()
+    follow(page.get_by_role("button", name="Start tuning"))
+    tuned = Run.objects.get(name="A run, tuned for match")
+    assert tuned.settings["goal"] == "match"
+
+    add_iteration(tuned, "1 * theta_dot", "finished")
+    expect(page.locator("#before-rows td").first).to_have_text("0.2 * theta_dot")
+    expect(page.locator("#before-rows td").last).to_have_text(re.compile(r"^−?0\.\d\d$"))
+    expect(page.locator("#after-rows td").last).to_have_text("1.00")
 
 
 def test_controls_wait_for_the_first_program(tab, live_server, run):

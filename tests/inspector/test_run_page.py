@@ -45,7 +45,7 @@ def test_one_control_drives_every_panel_and_the_url_keeps_it(visit, run):
     page.keyboard.press("ArrowLeft")
     page.wait_for_selector("#results[data-drawn='1']")
     expect(page.get_by_role("treeitem")).to_have_accessible_name("θ̇, Float")
-    expect_reading(page, "Program", 2, -0.48, "−0.96")
+    expect_reading(page, "Program", 2, -0.48, "−0.48")
     (top_red, _, top_blue), (bottom_red, _, bottom_blue) = (
         colour_at(page, "Program", 0.2, down) for down in (0.2, 0.8)
     )
@@ -61,8 +61,8 @@ def test_one_control_drives_every_panel_and_the_url_keeps_it(visit, run):
 
 def test_a_program_of_the_front_can_be_picked_read_as_code_and_exported(visit, run):
     page = settle(visit(run.get_absolute_url()))
-    entry = run.iterations.last().record.front[1]
-    click_chart(page.locator("#front-chart"), entry.tokens, entry.validation.mean)
+    front = page.locator("#front-chart")
+    click_chart(front, 10, front.evaluate("plot => plot.data.find(({ text }) => text).y[1]"))
     expect(tokens(page)).to_have_text("10")
     expect(page).to_have_url(re.compile("tokens=10"))
     page.get_by_role("button", name="Python").click()
@@ -102,7 +102,7 @@ def test_an_episode_plays_from_a_clicked_state_and_lights_the_live_branch(visit,
     expect(page.locator("#tree [data-branch='2']")).to_have_class("idle")
     page.get_by_label("Pause the episode").click()
     page.get_by_label("Step", exact=True).fill("0")
-    expect(page.locator(".gauge").last).to_contain_text("torque−1.60")
+    expect(page.locator(".gauge").last).to_contain_text("torque−0.80")
     expect(page.locator(".time-plot figcaption")).to_have_text(
         ["torque · action", "cos θ", "sin θ", "θ̇ (dθ/dt)"]
     )
@@ -161,10 +161,10 @@ def test_a_live_projection_shows_its_latest_network(visit, owner):
     Run.objects.update(kind="project")
     add_iteration(run, "theta_dot")
     page = visit(run.get_absolute_url())
-    expect_reading(page, "Oracle", 1, 1, "0.5")
+    expect_reading(page, "Oracle", 1, 1, "0.25")
     run.write_file("oracle", store(ProgramOracle(task_of(run), "-0.5")))
     add_iteration(run, "theta_dot")
-    expect_reading(page, "Oracle", 1, 1, "−1")
+    expect_reading(page, "Oracle", 1, 1, "−0.5")
 
 
 def test_a_failed_run_says_why_and_shows_names_as_text(tab, live_server, owner):

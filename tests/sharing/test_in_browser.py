@@ -148,7 +148,7 @@ def test_the_file_of_a_running_fit_does_not_poll(offline, guest, owner):
     run = add_iteration(fit(owner), "x1")
     guest.clock.install()
     page = offline(f"/runs/{run.pk}/offline.html")
-    expect(page.locator("#status")).to_have_text("running")
+    expect(page.locator("#status")).to_have_text("unfinished")
     page.clock.run_for(5000)
     expect(page.locator("#trouble")).to_be_hidden()
 

@@ -6,14 +6,15 @@ from collections.abc import Mapping
 from dataclasses import dataclass
 from functools import cached_property
 
-import numpy as np
-
+from synth_engine import limits
 from synth_engine.analysis.space import Slice, Space
-from synth_engine.analysis.traces import Start
-from synth_engine.analysis.trials import trial_seeds
+from synth_engine.envs.episodes import TEST_SEEDS
+from synth_engine.envs.policy import has_memory
+from synth_engine.envs.scenarios import Scenario
 from synth_engine.errors import PolicyscopeError
 from synth_engine.language.terms import Path
-from webapp.inspector.subjects import Subject, layout_of, subject_of
+from webapp.inspector.scenarios import read_scenario
+from webapp.inspector.subjects import Moment, Subject, layout_of, subject_of
 from webapp.runs.models import Run
 
 
@@ -31,7 +32,7 @@ class Question:
     # What returns are compared with. Its run also decides the axes and the episodes.
     reference: Side
     parameters: Mapping[str, str]
-    # False for someone who only holds a link, and so may not start heavy work.
+    # False for someone who only holds a link, and so may start no run and write no scenario.
     trusted: bool
 
     @property
@@ -54,14 +55,18 @@ class Question:
         return read_slice(self.parameters, *layout_of(self.run))
 
     @property
-    def start(self) -> Start:
-        seeds, starts = trial_seeds(self.subject.task), self.subject.starts
+    def scenario(self) -> Scenario:
+        if "scenario" in self.parameters:
+            return read_scenario(self.run, self.parameters["scenario"], self.trusted)
         if state := read_state(self.parameters, "start", self.space):
-            observation = self.space.observations(np.array([state]))
-            if not self.space.exist(observation)[0]:
-                raise PolicyscopeError("There is no such state.")
-            return Start(seeds[0], starts, state, tuple(observation[0].tolist()))
-        return Start(seeds[self.index("episode", len(seeds))], starts)
+            return self.space.starting_at(state, TEST_SEEDS[0])
+        return Scenario(TEST_SEEDS[self.index("episode", len(TEST_SEEDS))])
+
+    @property
+    def moment(self) -> Moment | None:
+        """When a map is of, if that matters to the policy."""
+        steps = self.index("after", limits.EPISODE_STEPS + 1)
+        return Moment(self.scenario, steps) if steps and has_memory(self.subject.policy) else None
 
     @property
     def path(self) -> Path:
@@ -84,10 +89,12 @@ def read_slice(parameters: Mapping[str, str], space: Space, usual: Slice) -> Sli
 
 
 def read_state(parameters: Mapping[str, str], name: str, space: Space) -> tuple[float, ...] | None:
-    if name not in parameters:
-        return None
+    return space.nearest(read_numbers(parameters, name)) if name in parameters else None
+
+
+def read_numbers(parameters: Mapping[str, str], name: str) -> tuple[float, ...]:
     try:
-        return space.nearest(tuple(map(float, parameters[name].split(","))))
+        return tuple(map(float, parameters.get(name, "").split(",")))
     except ValueError:
         raise PolicyscopeError(f"{name} must be numbers with commas between them.") from None
 

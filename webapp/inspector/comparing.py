@@ -17,9 +17,10 @@ from synth_engine.errors import PolicyscopeError
 from synth_engine.language.diff import edits_between
 from webapp.inspector import history
 from webapp.inspector.asking import Side
-from webapp.inspector.subjects import INSPECTABLE, subject_of
-from webapp.inspector.wire import Json, change, description
-from webapp.runs.extraction import task_of
+from webapp.inspector.describing import description
+from webapp.inspector.subjects import INSPECTABLE, INSPECTABLE_RUNS, subject_of
+from webapp.inspector.wire import Json, change
+from webapp.runs.extraction import has_oracle, task_of
 from webapp.runs.models import Run
 
 LETTERS = "ABCD"
@@ -57,11 +58,13 @@ def _read_side(address: str, fetch: Callable[[int], Run]) -> Contender:
     if not (named := _SIDE.fullmatch(address)):
         raise PolicyscopeError(f"{address[:40]!r} names no program. Write a side as in 12:i5.")
     run = fetch(int(named["run"]))
-    if run.kind not in INSPECTABLE:
+    if run.kind not in INSPECTABLE and not INSPECTABLE_RUNS.filter(pk=run.pk).exists():
         raise PolicyscopeError(f"“{run.name}” holds no programs for an environment.")
     if not run.iteration_count:
         raise PolicyscopeError(f"“{run.name}” has no iteration yet.")
     if named["oracle"]:
+        if not has_oracle(run):
+            raise PolicyscopeError(f"“{run.name}” has no oracle.")
         return Contender(run, None, address, f"oracle {run.oracle_name}")
     if named["edit"]:
         if not (edit := run.saved_edits.filter(pk=named["edit"]).first()):

@@ -11,13 +11,13 @@ from pydantic import BaseModel, Field, ValidationError
 
 from synth_engine.errors import PolicyscopeError, ProgramError
 from synth_engine.language.terms import Number, locations
-from synth_engine.settings import Settings, make_settings
+from synth_engine.settings import Goal, Settings, make_settings
 from webapp.accounts import access
 from webapp.inspector import history
-from webapp.inspector.subjects import subject_of
-from webapp.inspector.views import INSPECTABLE_RUNS
-from webapp.inspector.wire import Json, description
-from webapp.runs.extraction import dsl_of, launch_extraction, task_of
+from webapp.inspector.describing import description
+from webapp.inspector.subjects import INSPECTABLE_RUNS, subject_of
+from webapp.inspector.wire import Json
+from webapp.runs.extraction import ORACLE_FILE, dsl_of, has_oracle, launch_extraction, task_of
 from webapp.runs.models import Run
 
 TUNING_ITERATIONS = 3
@@ -28,6 +28,7 @@ class Request(BaseModel):
     name: str = Field("", max_length=100, pattern=r"^[^\x00]*$")
     id: int = Field(0, ge=0, lt=2**63)
     constants_only: bool = False
+    goal: Goal | None = None
 
 
 def owner_action(action: Callable[[Run, Request], Json]) -> Callable[..., JsonResponse]:
@@ -78,6 +79,7 @@ def search(run: Run, asked: Request) -> Json:
     described = description(subject)
     chosen = {name: run.settings.get(name) for name in Settings.model_fields}
     chosen |= {"start_program": described["program"], "constants_only": asked.constants_only}
+    chosen["goal"] = asked.goal or chosen["goal"] if has_oracle(run) else "return"
     if chosen["max_tokens"]:
         chosen["max_tokens"] = max(chosen["max_tokens"], described["tokens"])
     if asked.constants_only:
@@ -86,13 +88,14 @@ def search(run: Run, asked: Request) -> Json:
         chosen |= {"search": "guided", "iterations": TUNING_ITERATIONS}
     elif run.settings.get("constants_only"):
         chosen["iterations"] = None
+    what = f"tuned for {chosen['goal']}" if asked.constants_only else "from an edit"
     (launched,) = launch_extraction(
         run.owner,
         task_of(run),
-        run.read_file("oracle"),
+        run.read_file(ORACLE_FILE) if has_oracle(run) else None,
         run.oracle_name,
         dsl_of(run),
         make_settings(**chosen),
-        name=f"{run.name}, {'tuned' if asked.constants_only else 'from an edit'}",
+        name=f"{run.name}, {what}",
     )
     return {"url": launched.get_absolute_url()}

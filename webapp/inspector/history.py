@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+from collections.abc import Mapping
 from datetime import datetime
 from functools import lru_cache
 
@@ -28,7 +29,7 @@ def news(run: Run, after: int) -> Json:
     columns = ("front", "recommended", "train_loss", "oracle_validation", "oracle_test")
     wanted = run.counted_iterations(after).values_list(*(f"data__{name}" for name in columns))
     for front, best, train_loss, oracle, oracle_test in wanted:
-        point = {name: front[best][name] for name in ("program", "tokens", "loss")}
+        point = {name: front[best][name] for name in ("program", "tokens", "loss", "fidelity")}
         earned = _with_margins(validation=front[best]["validation"], oracle=oracle)
         points.append(point | earned | {"train_loss": train_loss})
         for entry in front:
@@ -57,6 +58,7 @@ def iteration(run: Run, index: int) -> Json:
     current = data["current"]
     return {name: data[name] for name in FACTS} | {
         "index": index,
+        "shortfall": data.get("shortfall", ""),
         "oracle_validation": with_margin(data["oracle_validation"]),
         "front": list(map(spelt, data["front"])),
         "edits": changes(data["edits"]),
@@ -72,9 +74,28 @@ def saved_edits(run: Run) -> list[Json]:
     ]
 
 
+def start_program(run: Run) -> str | None:
+    return run.settings.get("start_program") or None
+
+
+def selected_program(run: Run, query: Mapping[str, str]) -> str:
+    """The program that the run page shows for the query of its address. See `selection.js`."""
+    number, edit, tokens, step = (
+        int(text) if (text := query.get(name, "")).isdecimal() and len(text) < 10 else 0
+        for name in ("iteration", "edit", "tokens", "step")
+    )
+    if edit and (saved := run.saved_edits.filter(pk=edit).first()):
+        return saved.program
+    index = min(number or run.iteration_count, run.iteration_count) - 1
+    record = run.iterations.get(index=index).record
+    sized = next((entry for entry in record.front if entry.tokens == tokens), None)
+    picked = None if edit else sized if tokens else record.current if step else None
+    return (picked or record.best).program
+
+
 def holds(run: Run, program: str) -> bool:
     """Whether the program is one that the run stored, or among its saved edits."""
-    found = _programs(run, run.created_at, run.iteration_count)
+    found = _programs(run, run.created_at, run.iteration_count) | {start_program(run)}
     return program in found or run.saved_edits.filter(program=program).exists()
 
 

@@ -10,9 +10,9 @@ from django.views.decorators.http import require_safe
 from synth_engine.errors import PolicyscopeError
 from webapp.accounts import access
 from webapp.inspector import history
-from webapp.inspector.views import INSPECTABLE_RUNS
+from webapp.inspector.subjects import INSPECTABLE_RUNS
 from webapp.inspector.wire import as_formula
-from webapp.runs.extraction import task_of
+from webapp.runs.extraction import has_oracle, task_of
 
 LISTED_RUNS = 20
 
@@ -29,7 +29,7 @@ def choices(request: HttpRequest) -> HttpResponse:
         record = run.iterations.latest("index").record
         entries = sorted(record.front, key=lambda entry: entry != record.best)
         front = [(entry, as_formula(entry.program, signature)) for entry in entries]
-        context = {"run": run, "front": front, "best": record.best}
+        context = {"run": run, "front": front, "best": record.best, "has_oracle": has_oracle(run)}
         context["saved"] = history.saved_edits(run)
         return render(request, "inspector/choose_program.html", context)
     if env_id := request.GET.get("env"):

@@ -11,11 +11,11 @@ from pydantic import TypeAdapter
 from synth_engine.errors import PolicyscopeError
 from webapp.accounts import access
 from webapp.inspector import answers, comparing, offline, pages
-from webapp.inspector.subjects import INSPECTABLE
+from webapp.inspector.subjects import INSPECTABLE_RUNS
 from webapp.inspector.wire import Json
 from webapp.runs.models import Run
 
-INSPECTABLE_RUNS = Run.objects.filter(kind__in=INSPECTABLE)
+GONE = "Its run has been deleted, or is not shared with you."
 _JSON = TypeAdapter(Json)
 
 
@@ -29,7 +29,7 @@ def run_page(request: HttpRequest, pk: int, template: str = "inspector/run.html"
         context = {"run": run, "can_edit": can_edit, "problem": error}
         return render(request, "inspector/unavailable.html", context)
     if access.is_offline(request):
-        context["answers"] = offline.answers(run)
+        context["answers"] = offline.answers(run, request.GET.dict())
     return render(request, template, context)
 
 
@@ -46,14 +46,16 @@ def compare(request: HttpRequest) -> HttpResponse:
     if not (addresses or request.user.is_authenticated):
         raise Http404
     sides: list[comparing.Contender] = []
-    problems = []
+    problems: list[object] = []
     # One bad side is left out with its reason, so that the others are not lost.
     for address in addresses[: len(comparing.LETTERS) + 1]:
         try:
             sides = _sides(request, [*(side.address for side in sides), address])
         except PolicyscopeError as error:
             problems.append(error)
-    if not (sides or request.user.is_authenticated):
+        except Http404:
+            problems.append(GONE)
+    if not sides and (GONE in problems or not request.user.is_authenticated):
         raise Http404
     lasting = [side.address for side in sides]
     if lasting != addresses and not problems:
@@ -61,7 +63,7 @@ def compare(request: HttpRequest) -> HttpResponse:
         return redirect(f"{request.path}?{urlencode(query, doseq=True, safe=':')}")
     context = pages.compare_context(sides, _owns_all(request, sides)) | {"problems": problems}
     if access.is_offline(request) and len(sides) > 1:
-        context["answers"] = offline.comparison_answers(sides)
+        context["answers"] = offline.comparison_answers(sides, request.GET.dict())
     return render(request, "inspector/compare.html", context)
 
 

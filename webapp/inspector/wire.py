@@ -11,31 +11,34 @@ import numpy as np
 from synth_engine.analysis.heatmaps import Heatmap
 from synth_engine.arrays import Array
 from synth_engine.envs.task import Task
-from synth_engine.export import EXPORTS
-from synth_engine.export.mathml import mathml
-from synth_engine.export.tree import FILLS, Node, tree
 from synth_engine.language.formula import formula
 from synth_engine.language.parsing import parse
-from synth_engine.language.printing import sexpr
 from synth_engine.language.signature import Signature
-from synth_engine.language.terms import Path, children, count_tokens, locations
+from synth_engine.language.terms import Path, children, locations
 from synth_engine.records import Edit
-from webapp.inspector.subjects import Subject
 
 Json = dict[str, Any]
 
 DIGITS = 4
-_KINDS = {fill: kind for kind, fill in FILLS.items()}
 
 
-def numbers(array: Array) -> Any:
-    """Nested lists, to a few digits of each column's usual size, with null for what JSON lacks."""
+def numbers(array: Array, digits: int = DIGITS) -> Any:
+    """Nested lists, with null for what JSON lacks.
+
+    They keep a few digits of each column's usual size or, if that is less, of its range.
+    """
     values = np.asarray(array, dtype=np.float64)
-    finite = np.isfinite(values)
-    sizes = np.median(np.abs(np.where(finite, values, 0.0)), axis=0) if values.size else 0.0
-    decimals = DIGITS - np.ceil(np.log10(np.where(sizes > 0, sizes, 1.0)))
-    scale = 10.0 ** np.clip(decimals, 0, 15)
+    if not values.size:
+        return values.tolist()
+    finite = np.where(np.isfinite(values), values, 0.0)
     with np.errstate(all="ignore"):
+        usual, spans = np.median(np.abs(finite), axis=0), np.ptp(finite, axis=0)
+        # A column that is mostly 0 has no usual size, and one that never changes has no range.
+        sizes = np.where(
+            usual * spans > 0, np.minimum(usual, spans), np.maximum(usual / 100, spans)
+        )
+        decimals = digits - np.ceil(np.log10(np.where(sizes > 0, sizes, 1.0)))
+        scale = 10.0 ** np.clip(decimals, 0, 100)
         rounded = np.rint(values * scale) / scale
     return (rounded if np.isfinite(rounded).all() else np.ma.masked_invalid(rounded)).tolist()
 
@@ -45,7 +48,8 @@ def action_space(task: Task) -> Json:
     low, high = (
         [x if math.isfinite(x) else None for x in end] for end in (output.low, output.high)
     )
-    return {"discrete": task.discrete, "names": output.names, "low": low, "high": high}
+    kinds = {"discrete": task.discrete, "whole": output.kind == "integer"}
+    return kinds | {"names": output.names, "low": low, "high": high}
 
 
 def grid(drawn: Heatmap) -> Json:
@@ -75,29 +79,4 @@ def change(edit: Edit, signature: Signature) -> Json:
         "before": as_formula(edit.before, signature),
         "after": as_formula(edit.after, signature),
         "reused": [dotted(edit.path + path) for path in reused],
-    }
-
-
-@lru_cache(maxsize=256)
-def description(subject: Subject) -> Json:
-    """Every way that a page shows a program."""
-    term, signature, types = subject.term, subject.task.signature, subject.parts.types
-
-    def branch(node: Node, path: Path) -> Json:
-        return {
-            "path": dotted(path),
-            "label": node.label,
-            "kind": _KINDS[node.fill],
-            "role": node.role,
-            "type": types[path],
-            "children": [branch(child, (*path, at)) for at, child in enumerate(node.children)],
-        }
-
-    return {
-        "program": sexpr(term),
-        "tokens": count_tokens(term),
-        "formula": formula(term, signature),
-        "mathml": mathml(term, signature),
-        "tree": branch(tree(term, signature), ()),
-        **{name: EXPORTS[name].render(term, signature, subject.dsl) for name in ("python", "c")},
     }
