@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import hashlib
 from collections.abc import Callable, Mapping
 from dataclasses import dataclass
 from pathlib import PurePath
@@ -92,6 +93,21 @@ def task_for(files: Files, env_id: str | None, env_kwargs: Mapping[str, Any] | N
 def model_name(files: Files) -> str:
     """The name of the model's file, without its extension."""
     return PurePath(_sort(files).name).stem
+
+
+def model_digest(files: Files) -> str:
+    """The same for the same model, whatever comes with it."""
+    return hashlib.sha256(_sort(files).data).hexdigest()
+
+
+def output_choices(files: Files) -> list[str]:
+    """The outputs of an ONNX graph that can be taken as the action."""
+    if not (upload := _sort(files)).format.takes_reading:
+        return []
+    from synth_engine.oracles.onnx_graph import read_graph
+    from synth_engine.oracles.onnx_oracle import steady_outputs
+
+    return steady_outputs(read_graph(upload.data, upload.name, upload.others))
 
 
 def _sort(files: Files) -> _Upload:

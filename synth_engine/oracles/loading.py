@@ -7,7 +7,7 @@ from dataclasses import dataclass
 from pathlib import Path
 from typing import Any
 
-from synth_engine.envs.task import Task
+from synth_engine.envs.task import Task, make_task
 from synth_engine.errors import PolicyscopeError
 from synth_engine.files import read_file
 from synth_engine.oracles.base import Oracle
@@ -18,7 +18,7 @@ from synth_engine.oracles.normalizer import Statistics, read_vecnormalize, stati
 from synth_engine.oracles.readings import SCALED, ReadingError
 from synth_engine.oracles.repeatability import check_repeatable
 from synth_engine.oracles.sb3_model import ModelOracle, is_sb3_model
-from synth_engine.oracles.stored import StorableOracle, restore
+from synth_engine.oracles.stored import StorableOracle, restore, store
 
 EXPERT = """
 (if (gt x1 0.6)
@@ -108,7 +108,7 @@ def load_oracle(
         return restore(TD3_WEIGHTS.read_bytes(), task, name)
     from synth_engine.oracles.program import ProgramOracle
 
-    return ProgramOracle(task, EXPERT, SCALED)
+    return restore(store(ProgramOracle(make_task("Pendulum-v1"), EXPERT, SCALED)), task, name)
 
 
 def read_files(model: str | Path, normalize: str | Path | None = None) -> dict[str, bytes]:

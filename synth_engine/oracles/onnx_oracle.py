@@ -49,7 +49,7 @@ class OnnxOracle(NetworkOracle, StorableOracle):
     @property
     def outputs(self) -> list[str]:
         """Those that can be chosen as the action."""
-        return _steady_outputs(self.graph)
+        return steady_outputs(self.graph)
 
     def forward(self, inputs: Array, memory: Array) -> Array:
         outputs = self.graph.session.run(self.output, inputs[:, self._order], memory)
@@ -69,6 +69,8 @@ class OnnxOracle(NetworkOracle, StorableOracle):
 
     def describe(self) -> dict[str, str]:
         facts = {"Algorithm": "ONNX", "Graph output": self.output}
+        if others := [output for output in self.outputs if output != self.output]:
+            facts["Other outputs"] = ", ".join(others)
         if memories := self.graph.session.ports.memories:
             facts["Memory"] = ", ".join(f"{out} → {port.name}" for out, port in memories.items())
         return facts | super().describe()
@@ -105,12 +107,12 @@ def graph_sizes(graph: Graph, name: str, output: str | None = None) -> Sizes:
     return Sizes(session.inputs, sample.size, "index" if sample.dtype.kind in "iub" else None)
 
 
-def _steady_outputs(graph: Graph) -> list[str]:
+def steady_outputs(graph: Graph) -> list[str]:
     return [name for name in graph.session.output_names if not graph.origins[name].is_random]
 
 
 def _action_output(graph: Graph, name: str, chosen: str | None) -> str:
-    steady = _steady_outputs(graph)
+    steady = steady_outputs(graph)
     output = chosen or likeliest_action(graph.origins, graph.session.output_names)
     if output in graph.origins and not graph.origins[output].is_random:
         return output

@@ -82,6 +82,15 @@ def test_hidden_state_without_reset_is_refused(source):
         as_oracle(source, PENDULUM)
 
 
+@pytest.mark.parametrize(
+    "other", [("CartPole-v1", None), ("Pendulum-v1", {"wrappers": ["frame_stack:2"]})]
+)
+def test_a_written_program_is_refused_where_its_variables_would_be_others(other):
+    for oracle in (ProgramOracle(PENDULUM, "x3"), as_oracle("pendulum-expert", PENDULUM)):
+        with pytest.raises(PolicyscopeError, match="written for 3 variables and 1 continuous"):
+            restore(store(oracle), make_task(*other))
+
+
 def test_a_reset_that_forgets_too_little_is_refused():
     leaky = Integrator()
     leaky.reset = lambda: None
