@@ -1,6 +1,6 @@
 // The list of runs: filters that apply at once, the selection bar, and live rows.
 
-import { byId, fromUrl } from "../js/dom.js";
+import { byId, el, fromUrl } from "../js/dom.js";
 import { getJson, poll } from "../js/http.js";
 
 const MOST_COMPARED = 4;
@@ -46,6 +46,19 @@ async function refresh() {
   return isLive();
 }
 
+/** The rows' last news must not pass for the present. The next answer puts their words back. */
+function showTrouble(error) {
+  const away = "The server is not answering, so what is shown may be out of date. Trying again…";
+  byId("trouble").hidden = !error;
+  byId("trouble").textContent = error && (error.status < 500 ? error.message : away);
+  list?.classList.toggle("is-stale", Boolean(error));
+  if (!error) return;
+  notice.hidden = true;
+  for (const cell of document.querySelectorAll("tr[data-active] .status")) {
+    cell.replaceChildren(el("span", { class: "badge" }, "unknown"));
+  }
+}
+
 const isLive = () => !notice.hidden || !!document.querySelector("[data-active]");
 
 byId("filters")?.addEventListener("change", ({ target }) => {
@@ -64,4 +77,4 @@ addEventListener("submit", () => lockExamples(true));
 addEventListener("pageshow", () => lockExamples(false));
 
 if (list) addEventListener("pageshow", showSelection);
-if (isLive()) poll(refresh);
+if (isLive()) poll(refresh, { onTrouble: showTrouble });

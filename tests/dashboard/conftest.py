@@ -5,4 +5,6 @@ import pytest
 def brief_measuring(monkeypatch):
     from webapp.oracles import library
 
-    monkeypatch.setattr(library.keep, "__defaults__", (2_000,))
+    for function in (library.keep, library.prepare):
+        monkeypatch.setattr(function, "__defaults__", (2_000,))
+    monkeypatch.setattr(library, "PAGE_STEPS", 2_000)

@@ -11,10 +11,12 @@ from tests.dashboard.samples import (
     add_iteration,
     expert_file,
     finished_run,
+    onnx_agent,
     queued_run,
 )
 from tests.processes import PATIENCE
 from tests.services import shared_file
+from webapp.oracles.models import Oracle
 from webapp.runs.models import Run
 
 
@@ -140,3 +142,48 @@ def test_search_compare_rename_clone_and_delete(owner_page, live_server, owner):
     page.once("dialog", lambda question: question.accept())
     press(page, "Delete")
     expect(page.locator("tbody th > a")).to_have_text(["Trial two", "Renamed"])
+
+
+def test_a_press_of_start_outlasts_the_check_that_it_sets_off(owner_page, live_server):
+    owner_page.goto(f"{live_server.url}/launch/?oracle=optimal")
+    expect(owner_page.get_by_role("alert")).to_contain_text("serves many environments")
+    owner_page.get_by_label("Environment", exact=True).fill("FrozenLake-v1")
+    submit(owner_page, "Start")
+    assert Run.objects.get().env_id == Oracle.objects.get().env_id == "FrozenLake-v1"
+
+
+def test_a_suggested_wrapper_is_one_click_away(owner_page, live_server):
+    page = owner_page
+    page.goto(f"{live_server.url}/launch/?env=Pendulum-v1")
+    expect(page.locator("#verdict")).to_contain_text("No oracle")
+    choose_file(page, "timed.onnx", onnx_agent((0, 0, 0, 0)).read())
+    press(page, "Pendulum-v1 (time_feature)")
+    expect(page.locator("#verdict")).to_contain_text("Pendulum-v1 (time_feature)")
+    page.get_by_label("Add a wrapper").select_option("rescale_action:-1:1")
+    expect(page.locator("#verdict")).to_contain_text("time_feature, rescale_action")
+
+
+def test_a_clone_with_another_oracle_keeps_its_arguments_but_not_its_name(
+    owner_page, live_server, owner
+):
+    run, page = finished_run(owner, "The expert on the Moon"), owner_page
+    Run.objects.update(env_kwargs={"g": 1.6})
+    page.goto(f"{live_server.url}/launch/?clone={run.pk}&oracle=pendulum-expert")
+    expect(page.locator("#verdict")).to_contain_text("g=1.6")
+    page.get_by_label("Or pick an oracle").select_option("pendulum-td3")
+    submit(page, "Start")
+    clone = Run.objects.exclude(pk=run.pk).get()
+    assert clone.env_kwargs == {"g": 1.6}
+    assert "pendulum-td3" in clone.name
+
+
+def test_the_list_says_when_the_server_is_away(owner_page, live_server, owner):
+    add_iteration(queued_run(owner, "Live"), FIRST_PROGRAM)
+    owner_page.goto(live_server.url)
+    row = owner_page.get_by_role("row", name="Live")
+    owner_page.route("**/runs/status/*", lambda route: route.abort())
+    expect(owner_page.get_by_role("alert")).to_contain_text("not answering")
+    expect(row).not_to_contain_text("running")
+    owner_page.unroute("**/runs/status/*")
+    expect(row).to_contain_text("running")
+    expect(owner_page.get_by_role("alert")).to_have_count(0)

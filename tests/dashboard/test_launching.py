@@ -157,6 +157,38 @@ def test_a_clone_has_the_oracle_dsl_and_settings_of_a_run_whose_sources_are_gone
     assert clone.read_file("oracle") == run.read_file("oracle")
 
 
+def test_the_goal_return_starts_and_is_cloned_with_no_oracle(signed_in):
+    fields = {"env": "Pendulum-v1", "env_kwargs": '{"g": 1.6}', "wrappers": "time_feature"}
+    assert "needs an oracle" in str(start(signed_in, **fields).context["search"].errors["goal"])
+    start(signed_in, goal="return", **fields)
+    run = Run.objects.get()
+    assert not run.files.exists()
+    assert run.env_kwargs == {"g": 1.6, "wrappers": ["time_feature"]}
+    assert "Pendulum-v1 (g=1.6, time_feature)" in signed_in.get("/").text
+    page = signed_in.post(f"/runs/{run.pk}/clone/", follow=True).context
+    assert {name: page["source"][name].value() for name in fields} == fields
+    assert page["search"]["goal"].value() == "return"
+
+
+@pytest.mark.parametrize(
+    ("fields", "at_fault"),
+    [
+        ({"env": "CartPole-v1"}, "env"),
+        ({"oracle": "optimal"}, "env"),
+        ({"oracle": "optimal", "env": "LunarLander-v3"}, "env"),
+        ({"env_kwargs": '{"gravity": 3}'}, "env_kwargs"),
+        ({"wrappers": "frame_stack:many"}, "wrappers"),
+        ({"output_reading": "tanh"}, "output_reading"),
+        ({"oracle": "optimal", "env": "FrozenLake-v1", "starts": "paper"}, "starts"),
+        ({"constants_only": "on"}, "start_program"),
+        ({"oracle": "", "env": "Pendulum-v1", "goal": "return", "search": "exact"}, "search"),
+    ],
+)
+def test_an_error_stands_beside_its_field(signed_in, fields, at_fault):
+    page = start(signed_in, **{"oracle": "pendulum-expert"} | fields).context
+    assert [*page["source"].errors, *page["search"].errors] == [at_fault]
+
+
 def test_exact_search_is_sized_before_it_starts(signed_in):
     signed_in.post("/launch/oracle/", {"oracle": "pendulum-expert"})
     form = {"shown": Oracle.objects.get().pk, "dsl": "paper-pendulum"}

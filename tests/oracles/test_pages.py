@@ -6,6 +6,7 @@ from playwright.sync_api import expect
 from synth_engine.oracles.loading import TD3_WEIGHTS
 from tests.browsing import follow
 from tests.oracles.agents import constant_graph, make_model, saved
+from tests.services import shared_file
 from webapp.oracles import library
 from webapp.oracles.models import Oracle
 from webapp.runs import launching
@@ -34,10 +35,12 @@ def test_an_upload_suggests_its_environment_and_keeps_its_files(owner_page, live
         chosen("<b>swing.zip", saved(make_model("DQN", "Acrobot-v1")))
     )
     environment = page.get_by_label("Environment", exact=True)
-    expect(environment).to_have_value("Acrobot-v1")
+    expect(page.locator("#verdict")).to_contain_text("Acrobot-v1")
     environment.fill("CartPole-v1")
     page.get_by_role("button", name="Add the oracle").click()
     expect(page.get_by_role("alert")).to_contain_text("takes 6 observations, but CartPole-v1 has 4")
+    page.wait_for_function("() => document.querySelector('#id_env').defaultValue === 'CartPole-v1'")
+    page.wait_for_load_state()
     page.get_by_role("button", name="Acrobot-v1").click()
     page.get_by_role("button", name="Add the oracle").click()
 
@@ -47,6 +50,19 @@ def test_an_upload_suggests_its_environment_and_keeps_its_files(owner_page, live
     with page.expect_response(lambda response: "/map?" in response.url) as answer:
         page.locator("#map-sliders input").first.press("ArrowRight")
     assert {value for row in answer.value.json()["z"] for value in row} <= {0, 1, 2}
+
+
+def test_an_upload_waits_for_its_statistics(owner_page, live_server):
+    page, agent = owner_page, shared_file("agents/ppo_MountainCarContinuous-v0.zip")
+    page.goto(f"{live_server.url}/oracles/upload/")
+    page.get_by_label("Files").set_input_files(agent)
+    expect(page.get_by_role("alert")).to_contain_text("needs its statistics")
+    page.get_by_label("Files").set_input_files(agent.with_suffix(".vecnormalize.pkl"))
+    expect(page.locator("#verdict")).to_contain_text("Normalised by VecNormalize")
+    assert not Oracle.objects.exists()
+    page.get_by_label("Name").fill("Climber")
+    follow(page.get_by_role("button", name="Add the oracle"))
+    assert Oracle.objects.get(name="Climber").mean_return == pytest.approx(88.3, abs=6)
 
 
 def test_a_typed_program_is_checked_and_then_measured(owner_page, live_server):
@@ -122,6 +138,40 @@ def test_a_downloaded_oracle_uploads_as_the_same_one(signed_in, owner):
     assert data == TD3_WEIGHTS.read_bytes()
     again = library.import_upload(owner, [SimpleUploadedFile("pendulum-td3.oracle", data)])
     assert again == oracle and not oracle.weak
+
+
+def test_a_downloaded_oracle_keeps_its_environments_arguments(signed_in, owner):
+    oracle = library.builtin_oracle(owner, "pendulum-td3", env_kwargs={"g": 1.6})
+    data = signed_in.get(f"/oracles/{oracle.pk}/download/").getvalue()
+
+    def upload(*task):
+        return library.import_upload(
+            owner, [SimpleUploadedFile("pendulum-td3.oracle", data)], *task
+        )
+
+    assert upload() == upload("Pendulum-v1") == oracle
+    assert upload("Pendulum-v1", {}).env_kwargs == {}
+
+
+@pytest.mark.parametrize(
+    ("path", "fields", "at_fault"),
+    [
+        ("train", {"env": "CartPole-v1", "algorithm": "td3"}, "algorithm"),
+        ("train", {"env": "CartPole-v9"}, "env"),
+        ("train", {"env_kwargs": '{"gravity": 3}'}, "env_kwargs"),
+        ("train", {"env": "CartPole-v1", "wrappers": "rescale_action"}, "wrappers"),
+        ("train", {"iterations": "1000", "steps": "100000"}, "steps"),
+        ("train", {"learning_rate": "0"}, "learning_rate"),
+        ("project", {"effort": "0"}, "effort"),
+        ("project", {"start_program": "x9"}, "start_program"),
+        ("write", {"program": "x9"}, "program"),
+    ],
+)
+def test_an_error_stands_beside_its_field(signed_in, path, fields, at_fault):
+    usual = {"env": "Pendulum-v1", "rounds": "1", "dsl": "control"}
+    assert list(signed_in.post(f"/oracles/{path}/", usual | fields).context["form"].errors) == [
+        at_fault
+    ]
 
 
 def test_the_same_oracle_under_other_gravity_is_measured_again(owner):

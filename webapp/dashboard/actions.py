@@ -19,7 +19,7 @@ from webapp.dashboard.listing import chosen_runs
 from webapp.dashboard.once import once
 from webapp.oracles.library import keep
 from webapp.runs import launching
-from webapp.runs.extraction import ORACLE_FILE, oracle_of
+from webapp.runs.extraction import ORACLE_FILE, has_oracle, oracle_of
 from webapp.runs.models import Run
 
 INPUT_FIELDS = (
@@ -61,9 +61,10 @@ def clone(request: HttpRequest, pk: int) -> HttpResponse:
     run, user = access.owned(request, Run, pk), access.user_of(request)
     try:
         if run.kind == "extract":
-            oracle = keep(user, oracle_of(run), run.oracle_name)
-            query = urlencode({"oracle": oracle.pk, "clone": run.pk})
-            return redirect(f"{reverse('dashboard:launch')}?{query}")
+            query = {"clone": run.pk}
+            if has_oracle(run):
+                query["oracle"] = keep(user, oracle_of(run), run.oracle_name).pk
+            return redirect(f"{reverse('dashboard:launch')}?{urlencode(query)}")
         # In any other kind of run, the oracle is a result.
         names = run.files.exclude(name=ORACLE_FILE).values_list("name", flat=True)
         files = {name: run.read_file(name) for name in names}

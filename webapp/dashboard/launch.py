@@ -2,23 +2,26 @@
 
 from __future__ import annotations
 
+from typing import Any
+
 from django.contrib import messages
 from django.http import HttpRequest, HttpResponse
 from django.shortcuts import redirect, render
 from django.urls import reverse
 from django.views.decorators.http import require_http_methods, require_POST
 
-from synth_engine.envs.catalogue import available_tasks
 from synth_engine.errors import PolicyscopeError
 from webapp.accounts import access
-from webapp.dashboard import uploads
 from webapp.dashboard.once import once
 from webapp.dashboard.oracle_form import OracleForm
 from webapp.dashboard.search_form import CLONED_DSL, SearchForm
 from webapp.dashboard.settings_fields import as_preset_and_changes, preset_values
 from webapp.dsls.sizing import size_step
+from webapp.oracles import library
+from webapp.oracles.fields import as_field_values
 from webapp.oracles.models import Oracle
-from webapp.runs.extraction import launch_extraction
+from webapp.runs.environments import is_uploaded_mdp
+from webapp.runs.extraction import default_name, launch_extraction
 from webapp.runs.models import Run
 
 TYPICAL_TOKENS = 15
@@ -31,7 +34,7 @@ def launch(request: HttpRequest) -> HttpResponse:
     user = access.user_of(request)
     cloned, initial = _cloned_run(request), request.GET.dict()
     if cloned:
-        initial |= as_preset_and_changes(cloned.settings) | {"dsl": CLONED_DSL, "name": cloned.name}
+        initial |= _values_of(cloned)
     posted = request.POST if request.method == "POST" else None
     source = OracleForm(user, posted, request.FILES, initial)
     search = SearchForm(user, cloned, posted, initial)
@@ -41,8 +44,7 @@ def launch(request: HttpRequest) -> HttpResponse:
     context = {
         "source": source,
         "search": search,
-        "starting": source.is_bound,
-        "tasks": available_tasks(),
+        "sent": source.is_bound,
         "preset_values": preset_values(),
     }
     return render(request, "dashboard/launch.html", context)
@@ -52,6 +54,7 @@ def launch(request: HttpRequest) -> HttpResponse:
 def check_oracle(request: HttpRequest) -> HttpResponse:
     """Imports and measures the oracle as soon as it is chosen, before Start is pressed."""
     source = OracleForm(access.user_of(request), request.POST, request.FILES)
+    source.full_clean()
     return render(request, "dashboard/oracle.html", {"source": source})
 
 
@@ -61,9 +64,10 @@ def estimate(request: HttpRequest) -> HttpResponse:
     search = SearchForm(access.user_of(request), _cloned_run(request), request.POST)
     context: dict[str, object] = {}
     is_exact = search.is_valid() and search.cleaned_data["settings"].search == "exact"
-    if is_exact and "shown" in request.POST:
+    shown = request.POST.get("shown", "")
+    if is_exact and shown.isdecimal():
         chosen = search.cleaned_data["settings"]
-        oracle = access.owned(request, Oracle.objects.defer("data"), request.POST["shown"])
+        oracle = access.owned(request, Oracle.with_unlisted.defer("data"), shown)
         context["tokens"] = tokens = min(chosen.max_tokens or TYPICAL_TOKENS, TYPICAL_TOKENS)
         try:
             task = oracle.task()
@@ -87,28 +91,37 @@ def _cloned_run(request: HttpRequest) -> Run | None:
     return access.owned(request, Run.objects.filter(kind="extract"), request.GET["clone"])
 
 
+def _values_of(run: Run) -> dict[str, Any]:
+    values = as_preset_and_changes(run.settings) | {"dsl": CLONED_DSL}
+    # A name that was made up from the oracle's is made up again, from whichever is chosen.
+    if run.name not in [default_name(run.env_id, k, run.oracle_name) for k in (run.env_kwargs, {})]:
+        values["name"] = run.name
+    if not run.oracle_name or (run.env_kwargs and not is_uploaded_mdp(run.env_id)):
+        values |= as_field_values(run.env_id, run.env_kwargs)
+    return values
+
+
 def _start(request: HttpRequest, source: OracleForm, search: SearchForm) -> list[Run]:
     """The new runs, or none if the forms have something to say first."""
-    oracle = source.cleaned_data["oracle"]
-    search.check_start_program(oracle.task().signature)
-    if not search.is_valid() or (oracle.weak and "anyway" not in request.POST):
+    task, oracle = source.cleaned_data["task"], source.cleaned_data["oracle"]
+    search.check_against(task, has_oracle=oracle is not None)
+    if not search.is_valid() or not source.is_accepted:
         return []
-    chosen = search.cleaned_data
-    try:
+    chosen, runs = search.cleaned_data, []
+    with search.blaming("seeds" if chosen["seeds"] else None):
         runs = launch_extraction(
             source.user,
-            oracle.task(),
-            bytes(oracle.data),
-            oracle.name,
+            task,
+            bytes(oracle.data) if oracle else None,
+            oracle.name if oracle else "",
             chosen["dsl"],
             chosen["settings"],
             chosen["name"],
             chosen["seeds"] or 1,
         )
-    except PolicyscopeError as error:
-        search.add_error(None, str(error))
-        return []
-    uploads.discard(source.uploads)
-    if request.POST.get("shown") != str(oracle.pk):
-        messages.info(request, oracle.summary)
+        source.finish()
+    if runs and oracle:
+        library.settle(oracle)
+        if request.POST.get("shown") != str(oracle.pk):
+            messages.info(request, oracle.summary)
     return runs

@@ -1,34 +1,70 @@
-"""The launch page's first question: which oracle, on which environment."""
+"""Which oracle, on which environment: the first question of New run, and all of an upload."""
 
 from __future__ import annotations
 
+import hashlib
+from contextlib import suppress
+from functools import cached_property, partial
 from typing import Any
 
 from django import forms
 from django.contrib.auth.models import User
-from django.core.exceptions import NON_FIELD_ERRORS
-from django.core.files.base import ContentFile
 from django.http import QueryDict
 from django.utils.datastructures import MultiValueDict
 
+from synth_engine.envs.registry import TABLE_ID
+from synth_engine.envs.task import Task
+from synth_engine.envs.watch import EnvironmentFault
 from synth_engine.errors import PolicyscopeError
-from synth_engine.oracles.loading import BUILTIN_ORACLES
+from synth_engine.oracles import importing
+from synth_engine.oracles.fitting import MisfitError
+from synth_engine.oracles.loading import BUILTIN_ORACLES, load_oracle
+from synth_engine.oracles.readings import READINGS, OutputError, ReadingError
+from synth_engine.oracles.stored import StorableOracle
 from webapp.dashboard import uploads
 from webapp.dashboard.models import Upload
+from webapp.dashboard.templatetags.figures import return_figure
 from webapp.oracles import library
-from webapp.oracles.fields import AgentForm
+from webapp.oracles.fields import EnvironmentField, TaskFields, as_field_values
 from webapp.oracles.models import Oracle
-from webapp.runs.environments import environment_name
+from webapp.runs.environments import is_uploaded_mdp, title
+
+MOST_SUGGESTIONS = 5
+# What was said of one agent does not hold for the next.
+AGENT_OPTIONS = ("output_reading", "onnx_output", "raw_observations", "anyway")
+_FIELDS_AT_FAULT = {
+    OutputError: "onnx_output",
+    ReadingError: "output_reading",
+    MisfitError: "env",
+    EnvironmentFault: "env",
+}
 
 
-class OracleForm(AgentForm):
-    """Once valid, `cleaned_data["oracle"]` is a measured `Oracle` in the user's library."""
+class UploadForm(TaskFields):
+    """Once valid, `cleaned_data` has the "task" and its "oracle", a measured row.
 
-    oracle = forms.ChoiceField(
-        label="Or pick an oracle",
+    Files are held between submissions, so that a mistake or a missing `.pkl` loses none.
+    """
+
+    env = EnvironmentField(required=False, help_text="If empty, the one that fits the agent.")
+    output_reading = forms.ChoiceField(
+        label="What an ONNX file's output means",
         required=False,
-        error_messages={"invalid_choice": "That oracle has been deleted. Choose another."},
+        choices=[("", "Work it out from the file"), *READINGS.items()],
     )
+    onnx_output = forms.CharField(
+        label="Which of its outputs is the action", required=False, widget=forms.Select
+    )
+    raw_observations = forms.BooleanField(
+        label="It was trained on raw observations",
+        required=False,
+        help_text="Although its file suggests otherwise, as when VecNormalize scaled only rewards.",
+    )
+
+    files_name, files_label = "agent", "Files"
+    check_url, options_label = "oracles:suggest", "More options"
+    # Whether an agent joins the library as soon as it has been measured.
+    lists_trials = False
 
     def __init__(
         self,
@@ -37,60 +73,205 @@ class OracleForm(AgentForm):
         files: MultiValueDict[str, Any] | None = None,
         initial: dict[str, Any] | None = None,
     ) -> None:
+        super().__init__(None if data is None else data.copy(), initial=initial)
         self.user = user
-        self.new_files = files.getlist("files") if files else []
+        self.new_files = files.getlist(self.files_name) if files else []
         self.uploads: list[Upload] = []
-        if data is not None:
-            data = data.copy()
-            named = [pk for pk in data.getlist("upload") if pk.isdecimal() and len(pk) < 19]
-            self.uploads = list(Upload.objects.filter(owner=user, pk__in=named))
-            if self.new_files:
-                data["oracle"] = ""
-        super().__init__(data, initial=initial)
-        own = Oracle.objects.filter(owner=user).values_list("pk", "name", "env_id")
-        self.fields["oracle"].choices = [  # type: ignore[attr-defined]
-            ("", "None"),
-            ("Yours", [(pk, f"{name} ({environment_name(env)})") for pk, name, env in own]),
-            ("Built in", [(name, f"{name}: {it.summary}") for name, it in BUILTIN_ORACLES.items()]),
-        ]
+        self.fitting: list[Task] = []
+        # It only holds errors: the files are in `uploads`.
+        self.fields[self.files_name] = forms.Field(required=False)
+
+    @property
+    def file_errors(self) -> list[Any]:
+        return list(self.errors.get(self.files_name, []))
+
+    @property
+    def source(self) -> str:
+        """The same for as long as the form is about the same agent."""
+        model = uploads.model_among(self.uploads)
+        return hashlib.sha256(model.data).hexdigest() if model else ""
 
     @property
     def is_empty(self) -> bool:
-        return self.has_error(NON_FIELD_ERRORS, "no_oracle")
-
-    @property
-    def problems(self) -> list[str]:
-        """What is shown beside the oracle: every error but that of its own field."""
-        return [str(text) for name in self.errors if name != "oracle" for text in self.errors[name]]
+        return self.has_error(self.files_name, "empty")
 
     @property
     def has_options(self) -> bool:
-        return any(
-            self[name].value() for name in ("env_kwargs", "output_reading", "raw_observations")
-        )
+        names = ("env_kwargs", "wrappers", *AGENT_OPTIONS)
+        return any(self[n].value() or self[n].errors for n in names if n in self.fields)
+
+    @property
+    def suggestions(self) -> list[dict[str, str]]:
+        """Tasks that the agent fits, as labels and the values to put in the fields."""
+        return [
+            as_field_values(task.env_id, task.kwargs) | {"label": title(task.env_id, task.kwargs)}
+            for task in self.fitting[:MOST_SUGGESTIONS]
+        ]
+
+    def finish(self) -> None:
+        """The form has been acted on."""
+        uploads.discard(self.uploads)
+
+    def full_clean(self) -> None:
+        if not self.is_bound:
+            return super().full_clean()
+        data: Any = self.data
+        named = [pk for pk in data.getlist("upload") if pk.isdecimal() and len(pk) < 19]
+        self.uploads = list(Upload.objects.filter(owner=self.user, pk__in=named))
+        before, self._upload_fault = data.get("source") or self.source, ""
+        try:
+            self._update_uploads(data)
+        except PolicyscopeError as error:
+            self._upload_fault = str(error)
+        if before and before != self.source:
+            for name in AGENT_OPTIONS:
+                data.pop(name, None)
+        return super().full_clean()
 
     def clean(self) -> dict[str, Any]:
-        try:
-            self._update_uploads()
-            if not self.errors:
-                self.cleaned_data["oracle"] = self._oracle()
-        except PolicyscopeError as error:
-            raise forms.ValidationError(str(error)) from error
+        if self._upload_fault:
+            self.add_error(self.files_name, self._upload_fault)
+        if not self.errors:
+            try:
+                self._resolve()
+            except PolicyscopeError as error:
+                self.fitting = list(getattr(error, "fitting", []))
+                blamed = (f for kind, f in _FIELDS_AT_FAULT.items() if isinstance(error, kind))
+                self.add_error(next(blamed, self._source_field), str(error))
         return self.cleaned_data
 
-    def _update_uploads(self) -> None:
-        picked, removed = self.cleaned_data.get("oracle"), self.data.get("remove")
-        dropped = [upload for upload in self.uploads if picked or str(upload.pk) == removed]
-        self.uploads = [upload for upload in self.uploads if upload not in dropped]
-        uploads.discard(dropped)
+    @property
+    def _source_field(self) -> str:
+        return self.files_name
+
+    def _update_uploads(self, data: QueryDict) -> None:
+        self._drop([upload for upload in self.uploads if str(upload.pk) == data.get("remove")])
         if self.new_files:
             self.uploads = uploads.add_files(self.user, self.uploads, self.new_files)
 
-    def _oracle(self) -> Oracle:
-        chosen = self.cleaned_data
-        if picked := chosen["oracle"]:
-            return library.oracle_for(self.user, picked, chosen["env"], chosen["env_kwargs"])
+    def _drop(self, dropped: list[Upload]) -> None:
+        self.uploads = [upload for upload in self.uploads if upload not in dropped]
+        uploads.discard(dropped)
+
+    def _resolve(self) -> None:
         if not self.uploads:
-            raise forms.ValidationError("Upload an agent, or pick an oracle.", "no_oracle")
-        files = [ContentFile(bytes(upload.data), upload.name) for upload in self.uploads]
-        return self.import_files(self.user, files)
+            raise forms.ValidationError(
+                {self.files_name: forms.ValidationError("Choose the agent's file.", "empty")}
+            )
+        files = {upload.name: bytes(upload.data) for upload in self.uploads}
+        chosen, name = self.cleaned_data, importing.model_name(files)
+        self._offer_outputs(importing.output_choices(files))
+        if not (task := self.find_task(partial(importing.task_for, files), self.files_name)):
+            return
+        options = (chosen[key] for key in ("output_reading", "raw_observations", "onnx_output"))
+        self._try_out(importing.import_oracle(files, task, *options), name, self.lists_trials)
+        if not chosen["env"]:
+            with suppress(PolicyscopeError):
+                self.fitting = importing.suggest_tasks(files)[1:]
+
+    def _try_out(self, oracle: StorableOracle, name: str, listed: bool) -> None:
+        row = library.try_out(self.user, oracle, name, self.source, listed)
+        self.cleaned_data |= {"task": oracle.task, "oracle": row}
+
+    def _offer_outputs(self, outputs: list[str]) -> None:
+        if len(outputs) > 1:
+            choices = [("", "Work it out from the file"), *((name, name) for name in outputs)]
+            self.fields["onnx_output"].widget.choices = choices
+
+
+class OracleForm(UploadForm):
+    """An oracle can also be picked. With only an environment, "oracle" is None."""
+
+    oracle = forms.ChoiceField(
+        label="Or pick an oracle",
+        required=False,
+        error_messages={"invalid_choice": "That oracle has been deleted. Choose another."},
+    )
+
+    files_name, files_label = "files", "Upload an agent"
+    check_url, options_label = "dashboard:check_oracle", "More about the oracle"
+    lists_trials = True
+
+    def __init__(self, user: User, *args: Any, **kwargs: Any) -> None:
+        super().__init__(user, *args, **kwargs)
+        self.fields["oracle"].choices = [  # type: ignore[attr-defined]
+            ("", "None"),
+            ("Yours", [(key, _label(row)) for key, row in self._own.items()]),
+            ("Built in", [(name, f"{name}: {it.summary}") for name, it in BUILTIN_ORACLES.items()]),
+        ]
+        # In the fields, its arguments outlast a change of oracle.
+        row = self._own.get(self.initial.get("oracle", ""))
+        if row and not is_uploaded_mdp(row.env_id) and row.env_kwargs:
+            self.initial = {**as_field_values(row.env_id, row.env_kwargs), **self.initial}
+
+    @property
+    def source(self) -> str:
+        return super().source or str(self.data.get("oracle", ""))
+
+    @property
+    def is_accepted(self) -> bool:
+        """Unless the oracle is no better than random, and the user has not said to go on."""
+        oracle = self.cleaned_data["oracle"]
+        if oracle is None or not oracle.weak:
+            return True
+        return "anyway" in self.data and self.data.get("shown") in (None, str(oracle.pk))
+
+    @cached_property
+    def _own(self) -> dict[str, Oracle]:
+        rows = Oracle.objects.filter(owner=self.user).defer("data")
+        # An uploaded MDP's arguments hold its whole table.
+        light = [*rows.exclude(env_id=TABLE_ID), *rows.filter(env_id=TABLE_ID).defer("env_kwargs")]
+        return {str(row.pk): row for row in light}
+
+    @property
+    def _source_field(self) -> str:
+        return self.files_name if self.uploads else "oracle"
+
+    def _update_uploads(self, data: QueryDict) -> None:
+        if self.new_files:
+            data["oracle"] = ""
+        elif data.get("oracle"):
+            self._drop(self.uploads)
+        super()._update_uploads(data)
+
+    def _resolve(self) -> None:
+        chosen = self.cleaned_data
+        if self.uploads:
+            super()._resolve()
+        elif chosen["oracle"]:
+            self._resolve_pick(self._own.get(chosen["oracle"], chosen["oracle"]))
+        elif chosen["env"]:
+            chosen |= {"task": self.find_task(), "oracle": None}
+        else:
+            empty = forms.ValidationError("Upload an agent, or pick an oracle.", "empty")
+            self.add_error(self.files_name, empty)
+
+    def _resolve_pick(self, picked: Oracle | str) -> None:
+        if not (task := self.find_task(partial(library.task_for, picked), "oracle")):
+            return
+        reading, output = self.cleaned_data["output_reading"], self.cleaned_data["onnx_output"]
+        if isinstance(picked, str):
+            try:
+                builtin = load_oracle(picked, task, None, reading, onnx_output=output)
+            except (ReadingError, MisfitError):
+                raise
+            except PolicyscopeError as error:
+                # Only `optimal` can fail otherwise, on an environment that it cannot solve.
+                raise MisfitError(str(error)) from error
+            self._try_out(builtin, picked, listed=True)
+            return
+        if picked.kind == "onnx":
+            self._offer_outputs(getattr(picked.load(), "outputs", []))
+        if (task.env_id, task.kwargs, reading, output) == (
+            picked.env_id,
+            picked.env_kwargs,
+            "",
+            "",
+        ):
+            self.cleaned_data |= {"task": task, "oracle": picked}
+        else:
+            self._try_out(library.variant(picked, task, reading, output), picked.name, listed=False)
+
+
+def _label(row: Oracle) -> str:
+    return f"{row.name} ({row.particulars} · earns {return_figure(row.mean_return)})"

@@ -9,13 +9,13 @@ from django.contrib.auth.models import User
 from django.http import QueryDict
 
 from synth_engine import limits
+from synth_engine.envs.task import Task
 from synth_engine.errors import PolicyscopeError
 from synth_engine.language.dsl import Dsl
-from synth_engine.language.programs import read_program
-from synth_engine.language.signature import Signature
 from synth_engine.settings import PRESETS, Settings, make_settings
-from webapp.dashboard.settings_fields import settings_fields
+from webapp.dashboard.settings_fields import check_search, checked_choices, settings_fields
 from webapp.dsls.library import dsl_names, resolve_dsl
+from webapp.oracles.fields import BlamingForm
 from webapp.runs.extraction import dsl_of
 from webapp.runs.launching import NAME_LENGTH
 from webapp.runs.models import Run
@@ -30,7 +30,7 @@ PRESET_NOTES = {
 CLONED_DSL = " cloned"
 
 
-class SearchForm(forms.Form):
+class SearchForm(BlamingForm):
     """Once valid, `cleaned_data` has the `Dsl` under "dsl" and the `Settings` under "settings"."""
 
     preset = forms.ChoiceField(choices=[(name, name) for name in PRESETS], initial="default")
@@ -73,29 +73,27 @@ class SearchForm(forms.Form):
 
     def clean_dsl(self) -> Dsl:
         name = self.cleaned_data["dsl"] or "control"
-        return (
-            dsl_of(self.cloned)
-            if self.cloned and name == CLONED_DSL
-            else resolve_dsl(self.user, name)
-        )
+        try:
+            if self.cloned and name == CLONED_DSL:
+                return dsl_of(self.cloned)
+            return resolve_dsl(self.user, name)
+        except PolicyscopeError as error:
+            raise forms.ValidationError(str(error)) from error
 
     def clean(self) -> dict[str, Any]:
-        given = {name: self.cleaned_data.get(name) for name in Settings.model_fields}
-        choices: dict[str, Any] = {name: value for name, value in given.items() if value != ""}
-        # One at a time, so that every wrong setting is marked, each at its own field.
-        for name, value in choices.items():
-            try:
-                make_settings(**{name: value})
-            except PolicyscopeError as error:
-                self.add_error(name, str(error))
+        choices = checked_choices(self, Settings.model_fields)
         if not self.errors:
             self.cleaned_data["settings"] = make_settings(self.cleaned_data["preset"], **choices)
         return self.cleaned_data
 
-    def check_start_program(self, signature: Signature) -> None:
-        if not self.is_valid() or not (text := self.cleaned_data["start_program"]):
+    def check_against(self, task: Task, has_oracle: bool) -> None:
+        """Refuse now what would be sure to fail in the worker."""
+        if not self.is_valid():
             return
-        try:
-            read_program(text, signature, self.cleaned_data["dsl"])
-        except PolicyscopeError as error:
-            self.add_error("start_program", str(error))
+        dsl, settings = self.cleaned_data["dsl"], self.cleaned_data["settings"]
+        if not has_oracle and settings.goal != "return":
+            advice = "Upload or pick one, or choose the goal return."
+            self.add_error("goal", f"The goal {settings.goal} needs an oracle. {advice}")
+        elif not has_oracle and settings.search == "exact":
+            self.add_error("search", "The exact search only imitates, so it needs an oracle.")
+        check_search(self, task, dsl, settings)

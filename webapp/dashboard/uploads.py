@@ -33,6 +33,10 @@ def add_files(owner: User, held: list[Upload], files: Sequence[File[Any]]) -> li
     return kept + added
 
 
+def model_among(held: Sequence[Upload]) -> Upload | None:
+    return next((upload for upload in held if _role(upload.name) == "model"), None)
+
+
 def discard(uploads: Sequence[Upload]) -> None:
     Upload.objects.filter(pk__in=[upload.pk for upload in uploads]).delete()
 

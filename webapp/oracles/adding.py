@@ -2,45 +2,42 @@
 
 from __future__ import annotations
 
-from typing import Any
-
 from django.http import HttpRequest, HttpResponse
 from django.shortcuts import redirect, render
 from django.views.decorators.http import require_http_methods, require_POST, require_safe
-from django_htmx.http import HttpResponseClientRedirect
 
-from synth_engine.envs.catalogue import available_tasks
-from synth_engine.errors import PolicyscopeError
-from synth_engine.oracles.importing import suggest_tasks
 from webapp.accounts import access
 from webapp.dashboard.once import once
+from webapp.dashboard.oracle_form import UploadForm
 from webapp.oracles import library
-from webapp.oracles.forms import ProgramForm, TaskForm, UploadForm
+from webapp.oracles.fields import TaskFields
+from webapp.oracles.forms import NameForm, ProgramForm, TaskForm
 from webapp.oracles.training_forms import ProjectionForm, TrainingForm
 
 get_or_post = require_http_methods(["GET", "POST"])
 
 
 @get_or_post
+@once
 def upload(request: HttpRequest) -> HttpResponse:
-    if "HX-Request" not in request.headers:
-        return _form_page(request, UploadForm, "oracles/upload.html")
-    # Only the errors are sent back, because a page cannot refill a file input.
-    form = UploadForm(access.user_of(request), request.POST, request.FILES)
-    if oracle := form.submit():
-        return HttpResponseClientRedirect(oracle.get_absolute_url())
-    return render(request, "oracles/problems.html", {"form": form})
+    posted = request.POST if request.method == "POST" else None
+    source = UploadForm(access.user_of(request), posted, request.FILES, request.GET.dict())
+    naming = NameForm(posted)
+    if source.is_valid() and naming.is_valid():
+        oracle = source.cleaned_data["oracle"]
+        if name := naming.cleaned_data["name"]:
+            oracle = library.keep(source.user, oracle.load(), name)
+        source.finish()
+        return redirect(library.settle(oracle))
+    context = {"source": source, "naming": naming, "sent": source.is_bound}
+    return render(request, "oracles/upload.html", context)
 
 
 @require_POST
-def suggest(request: HttpRequest) -> HttpResponse:
-    context: dict[str, Any] = {}
-    try:
-        if files := library.read_uploads(request.FILES.getlist("agent")):
-            context = {"asked": True, "fitting": suggest_tasks(files)}
-    except PolicyscopeError as error:
-        context = {"problem": error}
-    return render(request, "oracles/suggestions.html", context)
+def check_upload(request: HttpRequest) -> HttpResponse:
+    source = UploadForm(access.user_of(request), request.POST, request.FILES)
+    source.full_clean()
+    return render(request, "dashboard/oracle.html", {"source": source})
 
 
 @get_or_post
@@ -51,11 +48,8 @@ def write(request: HttpRequest) -> HttpResponse:
 
 @require_safe
 def variables(request: HttpRequest) -> HttpResponse:
-    form = TaskForm(access.user_of(request), request.GET)
-    try:
-        context = {"task": form.task() if form.is_valid() else None}
-    except PolicyscopeError as error:
-        return render(request, "oracles/variables.html", {"problem": error})
+    form = TaskFields(request.GET)
+    context = {"task": form.find_task(), "form": form} if request.GET.get("env") else {}
     return render(request, "oracles/variables.html", context)
 
 
@@ -79,4 +73,4 @@ def _form_page(request: HttpRequest, kind: type[TaskForm], template: str) -> Htt
             return redirect(made)
     else:
         form = kind(user, initial=request.GET.dict())
-    return render(request, template, {"form": form, "tasks": available_tasks()})
+    return render(request, template, {"form": form})

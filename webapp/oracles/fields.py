@@ -1,19 +1,23 @@
-"""The fields that several forms ask an environment or an agent's file by."""
+"""The fields that several forms ask for an environment by."""
 
 from __future__ import annotations
 
 import json
-from collections.abc import Iterable
+from collections.abc import Callable, Iterator, Mapping
+from contextlib import contextmanager, suppress
 from typing import Any
 
 from django import forms
-from django.contrib.auth.models import User
-from django.core.files import File
+from django.template.loader import render_to_string
+from django.utils.safestring import SafeString
 
 from synth_engine import limits
-from synth_engine.oracles.readings import READINGS
-from webapp.oracles import library
-from webapp.oracles.models import Oracle
+from synth_engine.envs import wrappers
+from synth_engine.envs.task import Task, make_task
+from synth_engine.errors import PolicyscopeError
+from synth_engine.oracles.fitting import MisfitError
+
+TaskMaker = Callable[[str, dict[str, Any] | None], Task]
 
 
 class EnvironmentField(forms.CharField):
@@ -54,30 +58,82 @@ class ArgumentsField(forms.CharField):
         return arguments
 
 
-class AgentForm(forms.Form):
-    """How to read an agent's files, and on which task."""
+class WrappersInput(forms.TextInput):
+    """A list that can be typed, beside a menu that adds to it."""
 
-    env = EnvironmentField(required=False, help_text="If empty, the one that fits the agent.")
-    env_kwargs = ArgumentsField()
-    output_reading = forms.ChoiceField(
-        label="What an ONNX file's output means",
-        required=False,
-        choices=[("", "Work it out from the file"), *READINGS.items()],
-    )
-    raw_observations = forms.BooleanField(
-        label="It was trained on raw observations",
-        required=False,
-        help_text="For an agent whose VecNormalize scaled only the rewards.",
-    )
+    def render(self, *args: Any, **kwargs: Any) -> SafeString:
+        offered = [
+            (":".join([name, *map(str, wrapper.defaults)]), wrapper.label)
+            for name, wrapper in wrappers.WRAPPERS.items()
+        ]
+        context = {"input": super().render(*args, **kwargs), "offered": offered}
+        return render_to_string("oracles/wrappers.html", context)
 
-    def import_files(self, user: User, files: Iterable[File[Any]], name: str = "") -> Oracle:
-        chosen = self.cleaned_data
-        return library.import_upload(
-            user,
-            files,
-            chosen["env"],
-            chosen["env_kwargs"],
-            name,
-            chosen["output_reading"],
-            chosen["raw_observations"],
+
+class WrappersField(forms.CharField):
+    def __init__(self) -> None:
+        super().__init__(
+            required=False,
+            max_length=400,
+            help_text="Optional. Innermost first.",
+            widget=WrappersInput({"class": "mono grow", "autocomplete": "off"}),
         )
+
+    def clean(self, value: Any) -> list[str]:
+        chosen: list[str] = super().clean(value).replace(",", " ").split()
+        try:
+            wrappers.parse(chosen)
+        except PolicyscopeError as error:
+            raise forms.ValidationError(str(error)) from error
+        return chosen
+
+
+class BlamingForm(forms.Form):
+    @contextmanager
+    def blaming(self, field: str | None) -> Iterator[None]:
+        """A refusal ends the block, and becomes the error of that field."""
+        try:
+            yield
+        except PolicyscopeError as error:
+            self.add_error(field, str(error))
+
+
+class TaskFields(BlamingForm):
+    env = EnvironmentField()
+    env_kwargs = ArgumentsField()
+    wrappers = WrappersField()
+
+    def find_task(self, make: TaskMaker = make_task, otherwise: str = "env") -> Task | None:
+        """The task, or else an error at the field without which there would be one."""
+        if any(name in self.errors for name in TaskFields.base_fields):
+            return None
+        env, given, added = (self.cleaned_data[name] for name in TaskFields.base_fields)
+        inner = (given or {}).get(wrappers.ARGUMENT, [])
+        wrapped = given
+        if added and isinstance(inner, list):
+            wrapped = {**(given or {}), wrappers.ARGUMENT: inner + added}
+        try:
+            return make(env, wrapped)
+        except PolicyscopeError as error:
+            if added and _works(make, env, given):
+                field = "wrappers"
+            elif wrapped and _works(make, env, None):
+                field = "env_kwargs"
+            else:
+                field = "env" if env or isinstance(error, MisfitError) else otherwise
+            self.add_error(field, str(error))
+        return None
+
+
+def as_field_values(env_id: str, kwargs: Mapping[str, Any]) -> dict[str, str]:
+    """What to type into `TaskFields` for this task."""
+    own = dict(kwargs)
+    added = own.pop(wrappers.ARGUMENT, [])
+    arguments = json.dumps(own, ensure_ascii=False) if own else ""
+    return {"env": env_id, "env_kwargs": arguments, "wrappers": ", ".join(added)}
+
+
+def _works(make: TaskMaker, env: str, kwargs: dict[str, Any] | None) -> bool:
+    with suppress(PolicyscopeError):
+        return bool(make(env, kwargs))
+    return False

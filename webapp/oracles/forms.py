@@ -1,4 +1,4 @@
-"""Forms that add an oracle: from files, or as a typed program."""
+"""Forms that make something for one task, and the one that takes a typed oracle."""
 
 from __future__ import annotations
 
@@ -6,67 +6,41 @@ from typing import Any
 
 from django import forms
 from django.contrib.auth.models import User
-from django.core.files.uploadedfile import UploadedFile
 
 from synth_engine import limits
-from synth_engine.envs.task import Task, make_task
+from synth_engine.envs.task import Task
+from synth_engine.envs.watch import EnvironmentFault
 from synth_engine.errors import PolicyscopeError, ProgramError
 from webapp.oracles import library
-from webapp.oracles.fields import AgentForm, ArgumentsField, EnvironmentField
+from webapp.oracles.fields import TaskFields
 
 
-class TaskForm(forms.Form):
-    """What these forms share. A `PolicyscopeError` from `make` becomes the form's error."""
-
-    env = EnvironmentField()
-    env_kwargs = ArgumentsField()
+class NameForm(forms.Form):
     name = forms.CharField(required=False, max_length=200, help_text="Optional.")
+
+
+class TaskForm(NameForm, TaskFields):
+    """What these forms share. A `PolicyscopeError` from `make` becomes the form's error."""
 
     def __init__(self, user: User, *args: Any, **kwargs: Any) -> None:
         super().__init__(*args, **kwargs)
         self.user = user
 
-    def task(self) -> Task:
-        return make_task(self.cleaned_data["env"], self.cleaned_data["env_kwargs"])
-
-    def make(self) -> Any:
+    def make(self, task: Task) -> Any:
         raise NotImplementedError
 
     def submit(self) -> Any:
         """What the form makes, or None if it has errors to show."""
-        if self.is_valid():
+        self.is_valid()
+        if (task := self.find_task()) and not self.errors:
             try:
-                return self.make()
+                return self.make(task)
             except PolicyscopeError as error:
                 self.add_error(self.field_at_fault(error), str(error))
         return None
 
     def field_at_fault(self, error: PolicyscopeError) -> str | None:
         return None
-
-
-class FilesInput(forms.FileInput):
-    allow_multiple_selected = True
-
-
-class FilesField(forms.FileField):
-    widget = FilesInput
-
-    def clean(self, data: Any, initial: Any = None) -> list[UploadedFile]:
-        if not data:
-            raise forms.ValidationError("Choose the agent's file.")
-        return list(data)
-
-
-class UploadForm(AgentForm, TaskForm):
-    agent = FilesField(
-        label="Files",
-        help_text="A Stable-Baselines3 .zip or an .onnx file. If it has VecNormalize statistics "
-        "(.pkl) or separate weights (.onnx.data), select them together with it.",
-    )
-
-    def make(self) -> Any:
-        return self.import_files(self.user, self.cleaned_data["agent"], self.cleaned_data["name"])
 
 
 class ProgramForm(TaskForm):
@@ -80,16 +54,14 @@ class ProgramForm(TaskForm):
     # The text before, at and after the spot that an error points to.
     fault: tuple[str, str, str] | None = None
 
-    def make(self) -> Any:
+    def make(self, task: Task) -> Any:
         chosen = self.cleaned_data
-        return library.program_oracle(
-            self.user, chosen["program"], chosen["env"], chosen["env_kwargs"], chosen["name"]
-        )
+        return library.program_oracle(self.user, chosen["program"], task, chosen["name"])
 
     def field_at_fault(self, error: PolicyscopeError) -> str | None:
-        if not isinstance(error, ProgramError):
-            return None
-        if error.span:
+        if isinstance(error, EnvironmentFault):
+            return "env"
+        if isinstance(error, ProgramError) and error.span:
             text, (start, end) = self.cleaned_data["program"], error.span
             self.fault = text[:start], text[start:end] or " ", text[end:]
         return "program"

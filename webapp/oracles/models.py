@@ -10,11 +10,16 @@ from django.db import models
 from django.utils import timezone
 
 from synth_engine.records import margin
-from webapp.runs.environments import environment_name
+from webapp.runs.environments import is_uploaded_mdp, title
 
 if TYPE_CHECKING:
     from synth_engine.envs.task import Task
     from synth_engine.oracles.stored import StorableOracle
+
+
+class Listed(models.Manager["Oracle"]):
+    def get_queryset(self) -> models.QuerySet[Oracle]:
+        return super().get_queryset().filter(listed=True)
 
 
 class Oracle(models.Model):
@@ -38,6 +43,14 @@ class Oracle(models.Model):
     random_error = models.FloatField()
     random_episodes = models.PositiveIntegerField()
     created_at = models.DateTimeField(default=timezone.now)
+    # Until it is used or changed: the file or oracle that a form made it from. A form's next
+    # attempt at the same one takes its place.
+    trial_of = models.CharField(max_length=200, blank=True, default="")
+    # False for an attempt that joins the library only if its form is sent.
+    listed = models.BooleanField(default=True)
+
+    objects = Listed()
+    with_unlisted = models.Manager()
 
     class Meta:
         ordering = ["-id"]
@@ -64,6 +77,30 @@ class Oracle(models.Model):
         return dict(self.fact_list)
 
     @property
+    def environment(self) -> str:
+        return title(self.env_id, None if is_uploaded_mdp(self.env_id) else self.env_kwargs)
+
+    @property
+    def reading(self) -> str:
+        """How an ONNX graph's output is read."""
+        from synth_engine.oracles.readings import READINGS
+
+        said = self.facts["Output"] if self.kind == "onnx" else None
+        return next((reading for reading, text in READINGS.items() if text == said), "")
+
+    @property
+    def particulars(self) -> str:
+        """All that can tell apart two oracles that were made from one file."""
+        facts, parts = self.facts, [self.environment]
+        if "Other outputs" in facts:
+            parts.append(facts["Graph output"])
+        if self.reading:
+            parts.append(f"read as {self.reading}")
+        if facts.get("Observations", "Raw") != "Raw":
+            parts.append("with statistics")
+        return " · ".join(parts)
+
+    @property
     def return_margin(self) -> float:
         return margin(self.return_error, self.episodes)
 
@@ -82,11 +119,12 @@ class Oracle(models.Model):
         """What to know before spending a search on it."""
         text = (
             f"{self.name} earns {self.mean_return:.4g} ± {self.return_margin:.3g} on "
-            f"{environment_name(self.env_id)} over {self.episodes} episodes; a random policy "
+            f"{self.environment} over {self.episodes} episodes; a random policy "
             f"earns {self.random_return:.4g}."
         )
         if self.kind == "onnx":
-            text += f" Its output is read as: {self.facts['Output']}."
+            which = f" {self.facts['Graph output']}" * ("Other outputs" in self.facts)
+            text += f" Its output{which} is read as: {self.facts['Output']}."
         return f"{text} {self.advice}".strip()
 
     @property

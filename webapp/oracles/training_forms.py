@@ -7,10 +7,10 @@ from typing import Any
 from django import forms
 
 from synth_engine import limits
-from synth_engine.errors import PolicyscopeError, ProgramError
+from synth_engine.envs.task import Task
 from synth_engine.settings import make_settings
 from synth_engine.training.settings import ROUNDS, UPDATES, TrainingSettings, make_training_settings
-from webapp.dashboard.settings_fields import settings_fields
+from webapp.dashboard.settings_fields import check_search, checked_choices, settings_fields
 from webapp.dsls.library import dsl_names, resolve_dsl
 from webapp.oracles.forms import TaskForm
 from webapp.oracles.launching import launch_projection, launch_training
@@ -24,7 +24,7 @@ class TrainingForm(TaskForm):
     algorithm = forms.ChoiceField(
         required=False,
         choices=[("", "Suit the actions"), ("td3", "TD3"), ("ppo", "PPO")],
-        help_text="TD3 for continuous actions, PPO for discrete ones.",
+        help_text="TD3 for continuous actions, PPO for others.",
     )
 
     front = ("env", "algorithm", "iterations", "steps")
@@ -55,14 +55,21 @@ class TrainingForm(TaskForm):
     def details_are_open(self) -> bool:
         return self.is_bound and any(field.errors for field in self.details)
 
-    def training_settings(self) -> TrainingSettings:
-        chosen = {name: self.cleaned_data.get(name) for name in TrainingSettings.model_fields}
-        chosen["algorithm"] = chosen["algorithm"] or None
-        return make_training_settings(self.task(), **chosen)
+    def training_settings(self, task: Task) -> TrainingSettings | None:
+        """Choices are added one by one, so that an error goes to the one that brings it about."""
+        made, chosen = None, {}
+        for name in ("env", *TrainingSettings.model_fields):
+            if name != "env" and self.cleaned_data.get(name) not in (None, ""):
+                chosen[name] = self.cleaned_data[name]
+            with self.blaming(name):
+                made = make_training_settings(task, **chosen)
+            if self.errors:
+                return None
+        return made
 
-    def make(self) -> Run:
-        settings = self.training_settings()
-        return launch_training(self.user, self.task(), settings, self.cleaned_data["name"])
+    def make(self, task: Task) -> Run | None:
+        settings = self.training_settings(task)
+        return settings and launch_training(self.user, task, settings, self.cleaned_data["name"])
 
 
 class ProjectionForm(TrainingForm):
@@ -89,18 +96,17 @@ class ProjectionForm(TrainingForm):
         self.fields |= {name: search[name] for name in _SEARCH_SETTINGS}
         self.fields["goal"].choices = self.fields["goal"].choices[1:]  # type: ignore[attr-defined]
 
-    def make(self) -> Run:
-        chosen = self.cleaned_data
-        given = {name: chosen[name] for name in _SEARCH_SETTINGS if chosen[name] != ""}
+    def make(self, task: Task) -> Run | None:
+        chosen, training = self.cleaned_data, self.training_settings(task)
+        given = checked_choices(self, _SEARCH_SETTINGS)
+        with self.blaming("dsl"):
+            dsl = resolve_dsl(self.user, chosen["dsl"])
+        if not training or self.errors:
+            return None
+        search = make_settings(iterations=chosen["rounds"], **given)
+        check_search(self, task, dsl, search)
+        if self.errors:
+            return None
         return launch_projection(
-            self.user,
-            self.task(),
-            resolve_dsl(self.user, chosen["dsl"]),
-            self.training_settings(),
-            make_settings(iterations=chosen["rounds"], **given),
-            chosen["warm_start"],
-            chosen["name"],
+            self.user, task, dsl, training, search, chosen["warm_start"], chosen["name"]
         )
-
-    def field_at_fault(self, error: PolicyscopeError) -> str | None:
-        return "start_program" if isinstance(error, ProgramError) else None

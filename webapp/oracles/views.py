@@ -6,6 +6,7 @@ from typing import Any
 
 from django.contrib import messages
 from django.core.paginator import Paginator
+from django.db.models import QuerySet
 from django.http import FileResponse, HttpRequest, HttpResponse, JsonResponse
 from django.shortcuts import redirect, render
 from django.views.decorators.http import require_POST, require_safe
@@ -13,13 +14,16 @@ from django.views.decorators.http import require_POST, require_safe
 from synth_engine.envs.episodes import TEST_SEEDS
 from synth_engine.errors import PolicyscopeError
 from synth_engine.export.mathml import mathml
+from synth_engine.language.rescaling import in_real_units
 from synth_engine.oracles.loading import BUILTIN_ORACLES
 from synth_engine.oracles.program import ProgramOracle
-from synth_engine.oracles.readings import CONTINUOUS_READINGS
+from synth_engine.oracles.readings import readings_of
+from synth_engine.oracles.stored import StorableOracle
 from webapp.accounts import access
 from webapp.dashboard.once import once
 from webapp.oracles import heatmap, library
 from webapp.oracles.models import Oracle
+from webapp.runs.environments import is_uploaded_mdp
 from webapp.runs.extraction import ORACLE_FILE
 from webapp.runs.models import Run
 from webapp.sharing.formats import attachment
@@ -41,19 +45,15 @@ def index(request: HttpRequest) -> HttpResponse:
 @require_safe
 def detail(request: HttpRequest, pk: int) -> HttpResponse:
     oracle = access.owned(request, WITHOUT_DATA, pk)
-    runs = access.mine(request, Run).filter(files__name=ORACLE_FILE, files__blob=oracle.digest)
     context: dict[str, Any] = {
         "oracle": oracle,
-        "page": Paginator(runs, ROWS_PER_PAGE).get_page(request.GET.get("page")),
+        "page": Paginator(_runs_of(oracle), ROWS_PER_PAGE).get_page(request.GET.get("page")),
         "test_episodes": len(TEST_SEEDS),
     }
     try:
         task = oracle.task()
         context |= {"task": task, "map": heatmap.page_data(oracle)}
-        if oracle.kind == "onnx" and not task.discrete:
-            context["readings"] = CONTINUOUS_READINGS
-        if oracle.kind == "program" and isinstance(loaded := oracle.load(), ProgramOracle):
-            context["formula"] = mathml(loaded.term, task.signature)
+        context |= _particulars(oracle.load())
     except PolicyscopeError as error:
         context["problem"] = error
     return render(request, "oracles/detail.html", context)
@@ -71,7 +71,7 @@ def action_map(request: HttpRequest, pk: int) -> JsonResponse:
 @require_safe
 def download(request: HttpRequest, pk: int) -> FileResponse:
     oracle = access.owned(request, Oracle, pk)
-    return attachment(bytes(oracle.data), oracle.name, "oracle")
+    return attachment(library.file_of(oracle), oracle.name, "oracle")
 
 
 @require_POST
@@ -94,7 +94,7 @@ def change(request: HttpRequest, pk: int) -> HttpResponse:
         if "name" in posted:
             library.rename(oracle, posted["name"])
         elif "reading" in posted:
-            library.change_reading(oracle, posted["reading"])
+            library.change_reading(oracle, posted["reading"], posted.get("output", ""))
         else:
             library.measure_fully(oracle)
     except PolicyscopeError as error:
@@ -109,3 +109,30 @@ def delete(request: HttpRequest, pk: int) -> HttpResponse:
     oracle.delete()
     messages.success(request, f"Deleted {oracle.name}. Its runs keep their own copies.")
     return redirect("oracles:index")
+
+
+def _runs_of(oracle: Oracle) -> QuerySet[Run]:
+    """Those that learnt from the same bytes, under the same arguments."""
+    runs = Run.objects.filter(
+        owner=oracle.owner, files__name=ORACLE_FILE, files__blob=oracle.digest
+    )
+    if is_uploaded_mdp(oracle.env_id):
+        return runs
+    # In Python, because SQLite would compare the JSON as text.
+    given = runs.values_list("pk", "env_kwargs")
+    return runs.filter(pk__in=[pk for pk, kwargs in given if kwargs == oracle.env_kwargs])
+
+
+def _particulars(loaded: StorableOracle) -> dict[str, Any]:
+    signature = loaded.task.signature
+    if isinstance(loaded, ProgramOracle):
+        term = in_real_units(loaded.term, signature.output, loaded.dsl)
+        return {"formula": mathml(term, signature)}
+    outputs = getattr(loaded, "outputs", [])
+    if len(outputs) > 1 or (outputs and not loaded.task.discrete):
+        return {
+            "readings": readings_of(loaded.task),
+            "outputs": outputs,
+            "taken": loaded.describe()["Graph output"],
+        }
+    return {}

@@ -4,21 +4,30 @@ from __future__ import annotations
 
 from datetime import datetime, timedelta
 from functools import lru_cache
+from typing import Any
 
 from django import template
 from django.utils import timezone
 from django.utils.timesince import timesince
 
+from synth_engine.envs.catalogue import listed_ids
 from synth_engine.errors import PolicyscopeError
 from synth_engine.language.formula import formula
 from synth_engine.language.parsing import parse
-from synth_engine.language.signature import Signature
-from webapp.runs.environments import environment_name
+from synth_engine.language.signature import Output, Signature
+from webapp.runs.environments import environment_name, title
 from webapp.runs.models import Run
 from webapp.tables.exports import signature_of
 
 register = template.Library()
 register.filter(environment_name)
+register.simple_tag(listed_ids, name="environment_ids")
+
+
+@register.filter
+def environment_title(thing: Any) -> str:
+    """A run's or an oracle's environment, with its arguments."""
+    return title(thing.env_id, thing.env_kwargs)
 
 
 @register.filter
@@ -27,6 +36,15 @@ def return_figure(value: object) -> str:
     if not isinstance(value, int | float):
         return ""
     return f"{value:z,.{1 if abs(value) >= 2 else 2}f}".replace("-", "−")
+
+
+@register.filter
+def with_bounds(output: Output) -> list[str]:
+    """Each action's name and, if it is a quantity, its range."""
+    if not output.low:
+        return list(output.names)
+    ends = zip(output.names, output.low, output.high, strict=True)
+    return [name + f" ({low:g} to {high:g})".replace("-", "−") for name, low, high in ends]
 
 
 @register.filter

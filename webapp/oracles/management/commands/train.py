@@ -37,7 +37,7 @@ class Command(ProductCommand):
         run = run_here(launch_training(owner, task, settings, options["name"], here=True))
         oracle = library.keep(owner, oracle_of(run), run.name)
         if output:
-            output.write_bytes(oracle.data)
+            output.write_bytes(library.file_of(oracle))
         if not options["json"]:
             self.stdout.write(f"{oracle.summary}\nRun {run.pk} {run.status}: {run.message}")
             return
