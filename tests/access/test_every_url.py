@@ -149,7 +149,7 @@ ROUTES = {
     "sharing:offline_comparison": Route(OWNER, query="side={extract}:oracle"),
     "sharing:export": Route(OWNER, "{extract}"),
     "sharing:import": Route(SIGNED_IN),
-    "sharing:copy_program": post(COPIERS, "{extract}", "iteration=99"),
+    "sharing:copy_program": post(COPIERS, "{train}"),
     "sharing:copy_dsl": post(COPIERS, "{extract}"),
     "tables:index": Route(SIGNED_IN),
     "tables:detail": Route(OWNER, "{table}"),

@@ -7,7 +7,7 @@ from dataclasses import replace
 from django import forms
 from django.contrib import messages
 from django.http import FileResponse, HttpRequest, HttpResponse
-from django.shortcuts import get_object_or_404, redirect, render
+from django.shortcuts import redirect, render
 from django.views.decorators.http import require_http_methods, require_POST, require_safe
 
 from synth_engine.errors import PolicyscopeError
@@ -17,13 +17,13 @@ from webapp.accounts import access
 from webapp.dashboard.once import once
 from webapp.dsls.library import unused_name
 from webapp.dsls.models import NAME_LENGTH, StoredDsl
-from webapp.inspector.models import SavedEdit
+from webapp.inspector.history import selected_program
 from webapp.oracles.library import keep, read_uploads
 from webapp.runs.extraction import dsl_of, task_of
 from webapp.runs.models import Run
 from webapp.sharing.formats import attachment
 from webapp.sharing.run_files import EXTENSION, export_run, import_run
-from webapp.tables.downloads import chosen_program, whole_number
+from webapp.tables.exports import choose_entry
 
 
 class ImportForm(forms.Form):
@@ -60,25 +60,15 @@ def copy_program(request: HttpRequest, pk: int) -> HttpResponse:
     """The program that the page's query selects becomes one of the visitor's own oracles."""
     run = access.readable(request, Run.objects.exclude(env_id=""), pk)
     try:
-        oracle = ProgramOracle(task_of(run), _selected_program(request, run), dsl_of(run))
+        # Refuses a run that has no programs.
+        choose_entry(run)
+        oracle = ProgramOracle(task_of(run), selected_program(run, request.GET), dsl_of(run))
         kept = keep(access.user_of(request), oracle, f"Program from {run.name}")
     except PolicyscopeError as error:
         messages.error(request, str(error))
         return redirect(run)
     messages.success(request, "The program is now one of your oracles.")
     return redirect(kept)
-
-
-def _selected_program(request: HttpRequest, run: Run) -> str:
-    """In the run page's order: a saved edit, a size on the front, the exact search's step."""
-    if edit := whole_number(request, "edit"):
-        return get_object_or_404(SavedEdit, run=run, pk=edit).program
-    if whole_number(request, "step") and not whole_number(request, "tokens"):
-        number = whole_number(request, "iteration") or run.iteration_count
-        row = run.iterations.filter(index=number - 1).first()
-        if row and row.data.get("current"):
-            return str(row.data["current"]["program"])
-    return chosen_program(request, run)
 
 
 @require_POST
