@@ -30,5 +30,6 @@ def upload_an_agent(
         options.name,
         options.output_reading,
         options.raw_observations,
+        onnx_output=options.onnx_output,
     )
     return Status(201, oracle)

@@ -41,6 +41,7 @@ class OracleOptions(Schema):
     env_kwargs: JsonText = Field("", description="A JSON object.", validate_default=True)
     name: Name = ""
     output_reading: str = Field("", description="What an ONNX file's output means.")
+    onnx_output: Name = Field("", description="Which output of an ONNX file is the action.")
     raw_observations: bool = Field(False, description="Its VecNormalize scaled only the rewards.")
 
 
