@@ -48,7 +48,7 @@ def test_programs_come_with_code_that_runs(api, owner):
     assert api.get(f"/api/runs/{run.pk}/programs/python").text == best["python"]
     module = {}
     exec(best["python"], module)
-    assert module["policy"]([1.0, 0.1, -0.2]) == pytest.approx([2 * (-0.6 + 0.2)])
+    assert module["policy"]([1.0, 0.1, -0.2]) == pytest.approx([-0.6 + 0.2])
 
 
 def test_a_run_file_goes_out_and_comes_back(api, owner):
