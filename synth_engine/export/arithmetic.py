@@ -84,9 +84,10 @@ class Arithmetic:
             numbers = map(float, output.names) if output.is_numbered else action_numbers(output)
             return np.asarray(np.array([*numbers], self.real)[outputs.astype(np.intp)])
         clipped = np.where(np.isnan(outputs), 0, outputs).clip(self.lowest, self.highest)
-        if output.kind == "continuous":
-            return np.asarray((self.offset + self.factor * clipped).clip(self.low, self.high))
-        return np.asarray(np.rint(clipped) if output.kind == "integer" else clipped)
+        if not output.is_action:
+            return np.asarray(clipped)
+        actions = (self.offset + self.factor * clipped).clip(self.low, self.high)
+        return np.asarray(np.rint(actions) if output.kind == "integer" else actions)
 
     def _inside(self, low: Array, high: Array) -> tuple[Array, Array]:
         """Bounds in this precision, rounded inwards so that no action leaves the true ones."""

@@ -188,15 +188,13 @@ class CodeWriter(FormulaWriter, ABC):
             return f"bounded({text}, {self.number(low).text}, {self.number(high).text})"
 
         text = within(value.text, held.lowest[index], held.highest[index])
-        if self.output.kind == "integer":
-            return self.rounded(text)
         offset, factor = held.offset[index], held.factor[index]
-        if factor == 1 and not offset:
-            return text
-        text = f"{self.number(factor).text} * {text}" if factor != 1 else text
-        text = f"{self.number(offset).text} + {text}" if offset else text
-        is_inside = held.low[index] <= offset - factor and offset + factor <= held.high[index]
-        return text if is_inside else within(text, held.low[index], held.high[index])
+        if factor != 1 or offset:
+            text = f"{self.number(factor).text} * {text}" if factor != 1 else text
+            text = f"{self.number(offset).text} + {text}" if offset else text
+            if offset - factor < held.low[index] or offset + factor > held.high[index]:
+                text = within(text, held.low[index], held.high[index])
+        return self.rounded(text) if self.output.kind == "integer" else text
 
     def _or_zero(self, value: str) -> str:
         self.helpers["or_zero"] = ("a", self.or_zero())

@@ -26,6 +26,8 @@ from synth_engine.language.types import Scheme, closed_scheme, show_type
 
 FORMAT_VERSION = 2
 _FIELDS = ("version", "name", "primitives", "constants", "free constants", "scaled actions")
+# A line up to its comment, or else with its ending.
+_CONTENT = re.compile(r"^.*\S(?:\r?\n)?", re.MULTILINE)
 _ENTRY = re.compile(r"^([^\n:=()]*)([:=])", re.MULTILINE)
 
 
@@ -132,6 +134,17 @@ def parse_definitions(text: str) -> tuple[Definition, ...]:
     """Read `name = term` entries alone, as the DSL editor holds them."""
     text = _without_comments(text)
     return _definitions(text, list(_entries(text)))
+
+
+def definitions_text(text: str) -> str:
+    """A DSL's definitions and comments as they were typed, without its `key: value` entries."""
+    plain = _without_comments(text)
+    kept = list(text.replace("\ufeff", " "))
+    for _, (start, _), mark, (_, end) in _entries(plain):
+        if mark == ":":
+            for line in _CONTENT.finditer(plain, plain.rfind("\n", 0, start) + 1, end):
+                kept[slice(*line.span())] = [""] * len(line[0])
+    return re.sub("\r\n?", "\n", "".join(kept)).strip()
 
 
 def dsl_text(dsl: Dsl) -> str:

@@ -5,6 +5,7 @@ from __future__ import annotations
 from synth_engine.language.dsl import Dsl
 from synth_engine.language.evaluation import components
 from synth_engine.language.inlining import inline
+from synth_engine.language.lowering import lower
 from synth_engine.language.signature import Output
 from synth_engine.language.terms import TUPLE, Let, Number, Term, call
 from synth_engine.language.units import units
@@ -12,8 +13,10 @@ from synth_engine.language.units import units
 
 def in_real_units(term: Term, output: Output, dsl: Dsl | None) -> Term:
     """The same actions without the DSL's scaling, except where an output is NaN."""
-    scaling = units(output, dsl)
-    if output.kind != "continuous" or not (scaling.offset.any() or (scaling.factor != 1).any()):
+    scaling = units(output, dsl, program := lower(term, dsl))
+    if program.output_for(output).is_choice or not (
+        scaling.offset.any() or (scaling.factor != 1).any()
+    ):
         return term
 
     def rescaled(body: Term) -> Term:

@@ -19,7 +19,7 @@ if TYPE_CHECKING:
 class Units:
     """For each output: action = offset + factor * clip(output, lowest, highest).
 
-    An output that is NaN counts as 0. Where `whole`, the clipped output is rounded, half to even.
+    An output that is NaN counts as 0. Where `whole`, the action is then rounded, half to even.
     """
 
     lowest: Array
@@ -30,18 +30,22 @@ class Units:
 
     def clipped(self, outputs: Array) -> Array:
         """The outputs that take effect, as (rows, width)."""
-        rows = np.asarray(outputs, dtype=np.float64).reshape(-1, len(self.lowest))
-        rows = np.minimum(np.maximum(np.where(rows == rows, rows, 0.0), self.lowest), self.highest)
-        return np.rint(rows) if self.whole else rows
+        return self.outputs(self.actions(outputs)) if self.whole else self._within(outputs)
 
     def actions(self, outputs: Array) -> Array:
         """Flat rows of actions in the environment's units, as float64 (rows, width)."""
-        return np.asarray(self.offset + self.factor * self.clipped(outputs))
+        actions = self.offset + self.factor * self._within(outputs)
+        return np.asarray(np.rint(actions) if self.whole else actions)
 
     def outputs(self, actions: Array) -> Array:
         """The outputs with which a program takes these actions, as (rows, width)."""
         rows = np.asarray(actions, dtype=np.float64).reshape(-1, len(self.lowest))
         return np.asarray((rows - self.offset) / np.where(self.factor > 0, self.factor, 1.0))
+
+    def _within(self, outputs: Array) -> Array:
+        rows = np.asarray(outputs, dtype=np.float64).reshape(-1, len(self.lowest))
+        rows = np.where(rows == rows, rows, 0.0)
+        return np.asarray(np.minimum(np.maximum(rows, self.lowest), self.highest))
 
 
 def units(output: Output, dsl: Dsl | None = None, program: Program | None = None) -> Units:
@@ -57,8 +61,9 @@ def units(output: Output, dsl: Dsl | None = None, program: Program | None = None
     if not output.low:
         return Units(-np.inf * ones, np.inf * ones, zeros, ones)
     low, high = np.array(output.low, np.float64), np.array(output.high, np.float64)
-    if output.kind == "integer" or not (dsl and dsl.scaled_actions):
-        return Units(low, high, zeros, ones, whole=output.kind == "integer")
+    whole = output.kind == "integer"
+    if not (dsl and dsl.scaled_actions):
+        return Units(low, high, zeros, ones, whole)
     bounded = np.isfinite(low) & np.isfinite(high)
     bottom, top = np.where(bounded, low, -1.0), np.where(bounded, high, 1.0)
     return Units(
@@ -66,4 +71,5 @@ def units(output: Output, dsl: Dsl | None = None, program: Program | None = None
         np.where(bounded, 1.0, high),
         (top + bottom) / 2,
         (top - bottom) / 2,
+        whole,
     )

@@ -158,6 +158,8 @@ ROUTES = {
     "tables:inspect": Route(SHARED, "{fit}"),
     "tables:program": Route(SHARED, "{extract} python"),
     "tables:run": Route(SHARED, "{extract} json"),
+    "tables:ship": Route(SHARED, "{extract}"),
+    "tables:ship_returns": Route(SHARED, "{extract}"),
 }
 
 

@@ -58,9 +58,22 @@ def test_a_file_from_notepad_imports_under_its_file_name(signed_in, owner):
     assert resolve_dsl(owner, "shared").primitives == ("add", "mul")
 
 
+def test_an_imported_file_keeps_its_comments_and_units(signed_in, owner):
+    text = f"# Ours\r\nversion: 1\r\nprimitives: add # plus\r\n  mul\r\n{TWICE}\r\nconstants: 2"
+    form = signed_in.get(upload(signed_in, text.encode()).url).context["form"]
+    assert form["definitions"].value() == f"# Ours\n # plus\n{TWICE}"
+    assert (form["primitives"].value(), form["scaled_actions"].value()) == (("add", "mul"), True)
+
+
+def test_text_that_cannot_be_exported_stays_in_the_editor(signed_in):
+    page = signed_in.post(reverse("dsls:new"), FORM | {"constants": "two", "then": "export"})
+    assert "was not exported" in page.text
+    assert page.context["form"]["definitions"].value() == TWICE
+
+
 def test_a_bad_file_is_refused_by_line(signed_in):
-    errors = upload(signed_in, b"constants: 1\nprimitives: add pow\n").context["form"].errors
-    assert "shared.dsl, line 2: There is no primitive pow" in errors["file"][0]
+    errors = upload(signed_in, b"constants: 1\nprimitives: add cube\n").context["form"].errors
+    assert "shared.dsl, line 2: There is no primitive cube" in errors["file"][0]
 
 
 def test_a_colleagues_dsl_is_out_of_reach(signed_in, owner, colleague):
@@ -98,8 +111,20 @@ def test_copy_edit_save_and_export_in_a_browser(owner_page, live_server):
     page.get_by_label("Edits at once").fill("3")
     expect(page.locator("#size")).to_contain_text("refuses a neighbourhood this large")
     follow(page.get_by_role("button", name="Save"))
+    page.get_by_label("Constants", exact=True).fill("7")
     with page.expect_download() as download:
-        page.get_by_role("link", name="Export").click()
+        page.get_by_role("button", name="Export").click()
     saved = parse_dsl(download.value.path().read_text())
     assert saved.name == "paper-pendulum copy"
     assert set(saved.functions) == {*builtin_dsl("paper-pendulum").primitives, "tanh", "twice"}
+    assert (saved.constants, saved.scaled_actions) == ((7,), True)
+
+    functions.fill("unfinished = (lambda")
+    follow(page.get_by_role("button", name="Copy"))
+    expect(functions).to_have_value("unfinished = (lambda")
+    functions.fill("half = (mul 0.5)")
+    with page.expect_navigation():
+        page.get_by_label("Constants", exact=True).press("Enter")
+    original, copy = (stored.dsl for stored in StoredDsl.objects.order_by("pk"))
+    assert [original.definitions[0].name, copy.definitions[0].name] == ["twice", "half"]
+    assert (copy.name, copy.constants, copy.scaled_actions) == (f"{original.name} copy", (7,), True)

@@ -39,10 +39,10 @@ def test_a_dsl_keeps_its_units(lines, scaled):
     assert dsl.scaled_actions == parse_dsl(dsl_text(dsl)).scaled_actions == scaled
 
 
-def test_integers_are_rounded_and_never_scaled():
+def test_integers_are_rounded_after_any_scaling():
     output = Output("integer", ("p", "q"), (0, 1), (30, 2))
-    actions = units(output, builtin_dsl("paper-pendulum")).actions([[12.6, 0], [99, 1.7]])
-    assert actions.tolist() == [[13, 1], [30, 2]]
+    assert units(output).actions([[12.6, 0], [99, 1.7]]).tolist() == [[13, 1], [30, 2]]
+    assert units(output, builtin_dsl("paper-pendulum")).actions([0.11, 0.1]).tolist() == [[17, 2]]
     assert output.parts[1] == Output("integer", ("q",), (1,), (2,))
 
 

@@ -66,7 +66,7 @@ def test_json_has_every_iteration(signed_in, run):
 
 def test_a_program_exports_for_an_environment_without_a_run(db, tmp_path):
     export("--env=Pendulum-v1", "--program=0.25 * cos_theta", "--output", tmp_path / "policy.py")
-    assert load_python((tmp_path / "policy.py").read_text(), "policy")([1, 0, 0]) == [0.5]
+    assert load_python((tmp_path / "policy.py").read_text(), "policy")([1, 0, 0]) == [0.25]
 
 
 @pytest.mark.parametrize(

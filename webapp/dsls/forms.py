@@ -1,14 +1,20 @@
 from __future__ import annotations
 
 import dataclasses
-import re
 from typing import TYPE_CHECKING, Any
 
 from django import forms
 
 from synth_engine import limits
 from synth_engine.errors import PolicyscopeError, ProgramError
-from synth_engine.language.dsl import Definition, Dsl, dsl_text, parse_definitions, parse_dsl
+from synth_engine.language.dsl import (
+    Definition,
+    Dsl,
+    definitions_text,
+    dsl_text,
+    parse_definitions,
+    parse_dsl,
+)
 from synth_engine.language.memory import ALL_PRIMITIVES
 from synth_engine.language.printing import number_text
 from webapp.dsls.library import dsl_names
@@ -16,13 +22,11 @@ from webapp.dsls.models import NAME_LENGTH, StoredDsl
 
 if TYPE_CHECKING:
     from django.contrib.auth.models import User
+    from django.http import QueryDict
 
 EXAMPLES = """\
 deadband = (lambda (width x) (if (gt (abs x) width) x 0))
 twice = (lambda (f x) (f (f x)))"""
-
-# The `key: value` lines that a stored text of any version starts with.
-_HEADING = re.compile(r"\A(?:[a-z ]+:.*\n)*")
 
 
 class ImportForm(forms.Form):
@@ -94,8 +98,7 @@ class LanguageForm(forms.Form):
 
     def text(self) -> str:
         """The DSL's file, with its definitions as typed, so that comments and layout survive."""
-        typed = self.cleaned_data["definitions"]
-        return _heading(self.dsl) + (f"{typed}\n" if typed else "")
+        return stored_text(self.dsl, self.cleaned_data["definitions"])
 
 
 class DslForm(LanguageForm):
@@ -147,7 +150,7 @@ class Excerpt:
 
 
 def initial_values(text: str) -> dict[str, Any]:
-    """What the editor shows for a DSL's text, as `dsl_text` or the editor itself wrote it."""
+    """What the editor shows for a DSL's text."""
     dsl = parse_dsl(text)
     return {
         "name": dsl.name,
@@ -155,9 +158,16 @@ def initial_values(text: str) -> dict[str, Any]:
         "constants": " ".join(map(number_text, dsl.constants)),
         "free_constants": dsl.free_constants,
         "scaled_actions": dsl.scaled_actions,
-        "definitions": _HEADING.sub("", text),
+        "definitions": definitions_text(text),
     }
 
 
-def _heading(dsl: Dsl) -> str:
-    return dsl_text(dataclasses.replace(dsl, definitions=()))
+def typed_values(data: QueryDict) -> dict[str, Any]:
+    """What the editor showed when it sent this, errors and all."""
+    form = LanguageForm(data)
+    return {name: form[name].value() for name in form.fields}
+
+
+def stored_text(dsl: Dsl, definitions: str) -> str:
+    heading = dsl_text(dataclasses.replace(dsl, definitions=()))
+    return heading + (f"{definitions}\n" if definitions else "")

@@ -15,7 +15,15 @@ from synth_engine.language.dsl import BUILTIN_DSLS, builtin_dsl, dsl_text
 from synth_engine.language.memory import ALL_PRIMITIVES
 from webapp.accounts import access
 from webapp.dsls.files import read_dsl
-from webapp.dsls.forms import DslForm, ImportForm, LanguageForm, StepForm, initial_values
+from webapp.dsls.forms import (
+    DslForm,
+    ImportForm,
+    LanguageForm,
+    StepForm,
+    initial_values,
+    stored_text,
+    typed_values,
+)
 from webapp.dsls.library import unused_name
 from webapp.dsls.models import StoredDsl
 from webapp.dsls.sizing import size_step
@@ -28,14 +36,16 @@ def index(request: HttpRequest) -> HttpResponse:
     if form.is_valid():
         file = form.cleaned_data["file"]
         try:
-            dsl = read_dsl(file, file.name)
+            dsl, definitions = read_dsl(file, file.name)
         except PolicyscopeError as error:
             form.add_error("file", str(error))
         else:
             dsl = dataclasses.replace(dsl, name=unused_name(owner, dsl.name))
             messages.success(request, f"Imported {dsl.name}.")
             return redirect(
-                StoredDsl.objects.create(owner=owner, name=dsl.name, text=dsl_text(dsl))
+                StoredDsl.objects.create(
+                    owner=owner, name=dsl.name, text=stored_text(dsl, definitions)
+                )
             )
     cards = [(builtin_dsl(name), None) for name in BUILTIN_DSLS]
     own = [(stored.dsl, stored) for stored in access.mine(request, StoredDsl)]
@@ -46,11 +56,24 @@ def index(request: HttpRequest) -> HttpResponse:
 def edit(request: HttpRequest, pk: int | None = None) -> HttpResponse:
     owner = access.user_of(request)
     stored = None if pk is None else access.owned(request, StoredDsl, pk)
-    if request.method == "POST":
-        form = DslForm(owner, stored, request.POST)
-    else:
+    wanted = request.POST.get("then", "")
+    if request.method != "POST":
         form = DslForm(owner, stored, initial=_initial(request, stored))
-    if form.is_valid():
+    elif wanted == "copy":
+        name = unused_name(owner, f"{request.POST.get('name', '')} copy".strip())
+        form, stored = (
+            DslForm(owner, None, initial=typed_values(request.POST) | {"name": name}),
+            None,
+        )
+        messages.info(request, "This is a copy of what you had on screen. It is not saved yet.")
+    else:
+        form = DslForm(owner, stored, request.POST)
+    if wanted == "export":
+        # A file may have any name.
+        form.taken.clear()
+        if form.is_valid():
+            return _attachment(form.dsl.name, form.text())
+    elif form.is_valid():
         stored = stored or StoredDsl(owner=owner)
         stored.name, stored.text = form.dsl.name, form.text()
         stored.save()
@@ -60,6 +83,7 @@ def edit(request: HttpRequest, pk: int | None = None) -> HttpResponse:
         "form": form,
         "step": StepForm(request.POST or None),
         "stored": stored,
+        "is_export": wanted == "export",
         "primitives": ALL_PRIMITIVES.values(),
     }
     return render(request, "dsls/edit.html", context)
@@ -81,12 +105,7 @@ def check(request: HttpRequest) -> HttpResponse:
 @require_safe
 def export(request: HttpRequest) -> HttpResponse:
     name = request.GET.get("name", "")
-    disposition = content_disposition_header(True, f"{slugify(name) or 'custom'}.dsl") or ""
-    return HttpResponse(
-        _text_of(request, name),
-        content_type="text/plain; charset=utf-8",
-        headers={"Content-Disposition": disposition},
-    )
+    return _attachment(name, _text_of(request, name))
 
 
 @require_POST
@@ -95,6 +114,12 @@ def delete(request: HttpRequest, pk: int) -> HttpResponse:
     stored.delete()
     messages.success(request, f"Deleted {stored.name}. Its runs keep their copy.")
     return redirect("dsls:index")
+
+
+def _attachment(name: str, text: str) -> HttpResponse:
+    disposition = content_disposition_header(True, f"{slugify(name) or 'custom'}.dsl") or ""
+    headers = {"Content-Disposition": disposition}
+    return HttpResponse(text, content_type="text/plain; charset=utf-8", headers=headers)
 
 
 def _initial(request: HttpRequest, stored: StoredDsl | None) -> dict[str, Any]:

@@ -5,7 +5,8 @@ from django.utils.http import content_disposition_header
 from django.utils.text import slugify
 
 from synth_engine.errors import PolicyscopeError
-from synth_engine.export import EXPORTS
+from synth_engine.export import FORMATS
+from synth_engine.export.options import Options
 from webapp.accounts import access
 from webapp.inspector.history import holds
 from webapp.inspector.subjects import INSPECTABLE
@@ -16,13 +17,15 @@ from webapp.tables.exports import RUN_EXPORTS, choose_entry, export_program
 @access.shareable
 def program(request: HttpRequest, pk: int, export: str) -> HttpResponse:
     run = access.readable(request, Run, pk)
-    if export not in EXPORTS:
+    if export not in FORMATS:
         raise Http404
     try:
-        text = export_program(run, chosen_program(request, run), export)
+        chosen = {name: request.GET.get(name) for name in ("precision", "function", "on_nan")}
+        options = Options(**{name: value for name, value in chosen.items() if value})
+        text = export_program(run, chosen_program(request, run), export, options)
     except PolicyscopeError as error:
         return HttpResponse(str(error), content_type="text/plain; charset=utf-8", status=400)
-    return attachment(run, text, EXPORTS[export].extension, EXPORTS[export].media_type)
+    return attachment(run, text, FORMATS[export].extension, FORMATS[export].media_type)
 
 
 @access.shareable

@@ -6,11 +6,12 @@ import csv
 import io
 import json
 from collections.abc import Iterator
-from dataclasses import asdict
+from dataclasses import asdict, replace
 from typing import Any
 
 from synth_engine.errors import PolicyscopeError
-from synth_engine.export import EXPORTS
+from synth_engine.export import EXPORTS, find_export
+from synth_engine.export.options import USUAL, Options
 from synth_engine.language.dsl import parse_dsl
 from synth_engine.language.formula import formula
 from synth_engine.language.parsing import parse
@@ -18,6 +19,7 @@ from synth_engine.language.programs import read_program
 from synth_engine.language.signature import Signature
 from synth_engine.records import Entry
 from webapp.runs.models import Run
+from webapp.tables.provenance import provenance_of
 
 FORMAT_VERSION = 1
 _SEARCH_KINDS = ("extract", "project", "fit")
@@ -53,19 +55,24 @@ def choose_entry(run: Run, iteration: int | None = None, tokens: int | None = No
     return [entry for entry in record.front if entry.tokens <= tokens][-1]
 
 
-def export_program(run: Run, program: str, export: str) -> str:
+def export_program(run: Run, program: str, export: str, options: Options = USUAL) -> str:
     signature, dsl = signature_of(run), parse_dsl(run.dsl_text)
-    return EXPORTS[export].render(read_program(program, signature, dsl), signature, dsl)
+    term = read_program(program, signature, dsl)
+    return find_export(export).render(
+        term, signature, dsl, replace(options, provenance=provenance_of(run))
+    )
 
 
 def describe_search(run: Run) -> dict[str, Any]:
     """What a command prints with `--json`: the run, and its last front with each program's code."""
     record = run.iterations.latest("index").record
     signature, dsl = signature_of(run), parse_dsl(run.dsl_text)
-    front = []
+    front, options = [], Options(provenance=provenance_of(run))
     for entry in record.front:
         term = parse(entry.program)
-        code = {name: EXPORTS[name].render(term, signature, dsl) for name in ("python", "c")}
+        code = {
+            name: EXPORTS[name].render(term, signature, dsl, options) for name in ("python", "c")
+        }
         front.append(asdict(entry) | {"formula": formula(term, signature)} | code)
     return {
         "id": run.pk,
