@@ -130,8 +130,8 @@ class TestRefusals:
         assert Run.objects.get().read_file("oracle") == oracle
 
     def test_a_later_format_is_named(self, file):
-        file.write_bytes(gzip.compress(b'{"format": "policyscope-backup", "version": 2}\n'))
-        with pytest.raises(PolicyscopeError, match="format version 2"):
+        file.write_bytes(gzip.compress(b'{"format": "policyscope-backup", "version": 3}\n'))
+        with pytest.raises(PolicyscopeError, match="format version 3"):
             restore(file)
 
     def test_a_folder_that_is_missing_is_named(self, tmp_path):

@@ -66,7 +66,7 @@ def test_a_running_run_arrives_stopped(owner):
 @pytest.mark.parametrize(
     ("path", "value", "cause"),
     [
-        (["version"], 2, "format version 2, but this release reads version 1"),
+        (["version"], 3, "format version 3, but this release reads up to version 2"),
         (["format"], "other", "not a Policyscope run file"),
         (["run", "kind"], "mining", "no kind of run called 'mining'"),
         (["run", "status"], "queued", "run.status"),

@@ -34,7 +34,7 @@ from webapp.runs.models import Run, Status, Worker
 from webapp.runs.queue import give_back
 from webapp.sharing.formats import check_header
 
-HEADER = {"format": "policyscope-backup", "version": 1}
+HEADER = {"format": "policyscope-backup", "version": 2}
 # A multiple of three, so that the pieces of a file join into one base64 text.
 PIECE_BYTES = 3 * limits.MEGABYTE
 

@@ -26,7 +26,7 @@ from webapp.runs.registry import get_kind
 from webapp.sharing.checks import CHECKS
 from webapp.sharing.formats import check_header
 
-HEADER = {"format": "policyscope-run", "version": 1}
+HEADER = {"format": "policyscope-run", "version": 2}
 EXTENSION = "policyscope"
 
 Name = Annotated[str, Field(max_length=200)]
