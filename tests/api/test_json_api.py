@@ -51,6 +51,13 @@ def test_programs_come_with_code_that_runs(api, owner):
     assert module["policy"]([1.0, 0.1, -0.2]) == pytest.approx([-0.6 + 0.2])
 
 
+def test_c_comes_in_the_precision_and_under_the_name_asked_for(api, owner):
+    path = f"/api/runs/{finished_run(owner).pk}/programs/header"
+    header = api.get(path, {"precision": "float", "function": "swing"}).text
+    assert "void swing(const float *observation, float *action)" in header
+    assert api.get(path, {"precision": "half"}).status_code == 400
+
+
 def test_a_run_file_goes_out_and_comes_back(api, owner):
     saved = api.get(f"/api/runs/{finished_run(owner).pk}/file").getvalue()
     copy = api.post("/api/runs/import", {"file": SimpleUploadedFile("run", saved)})

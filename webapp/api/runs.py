@@ -8,6 +8,7 @@ from ninja.pagination import paginate
 from synth_engine.envs.task import make_task
 from synth_engine.errors import PolicyscopeError
 from synth_engine.export import find_export
+from synth_engine.export.options import Options
 from synth_engine.settings import make_settings
 from webapp.accounts import access
 from webapp.api.schemas import Continuation, Front, Launch, Pages, RunOut, RunProgress
@@ -114,11 +115,19 @@ def program_source(
     export: str,
     iteration: int | None = None,
     tokens: int | None = None,
+    precision: str = "double",
+    function: str = "",
+    on_nan: str = "",
 ) -> HttpResponse:
-    """The recommended program, or the best within `tokens`, as python, c, latex, dot or svg."""
+    """The recommended program, or the best within `tokens`, as python, c, latex, dot or svg.
+
+    `header` and `vectors` go with `c`: ask for all three with the same `precision` (double or
+    float), `function` (its name) and `on_nan` (the action for when a reading is NaN).
+    """
     run = access.owned(request, Run, id)
     media_type = find_export(export).media_type
-    text = export_program(run, choose_entry(run, iteration, tokens).program, export)
+    program = choose_entry(run, iteration, tokens).program
+    text = export_program(run, program, export, Options(precision, function, on_nan))
     return HttpResponse(text, content_type=f"{media_type}; charset=utf-8")
 
 
