@@ -10,6 +10,7 @@ from typing import Any
 
 from gymnasium.spaces import Box
 
+from synth_engine.envs import wrappers
 from synth_engine.envs.catalogue import available_tasks
 from synth_engine.envs.registry import registered
 from synth_engine.envs.task import Task, make_task
@@ -44,7 +45,14 @@ def fitting_tasks(shape: Shape, name: str = "", asked: Task | None = None) -> li
     meant += [task for task in tasks if _mention(task, name) and task not in [*fitting, *meant]]
     adapted = _adapted(shape, meant)
     if not fitting and not adapted:
-        adapted = _adapted(shape, [task for task in tasks if not shape.action_misfit(task)])
+        guesses = _adapted(shape, [task for task in tasks if not shape.action_misfit(task)])
+        # Some wrapper makes the sizes of nearly any network agree. Only its bounds are evidence.
+        adapted = [
+            task
+            for task in guesses
+            if wrappers.ARGUMENT not in task.kwargs
+            or (isinstance(shape, Spaces) and shape.likeness(task))
+        ]
 
     def likelihood(task: Task) -> tuple[bool, int, bool, int]:
         is_asked = asked is not None and _family(task.env_id) == _family(asked.env_id)
@@ -99,15 +107,15 @@ def _older_variants(shape: Shape, task: Task) -> Iterator[Task]:
 def _wrappers_for(shape: Shape, task: Task) -> list[str]:
     """Those that would give the network as many numbers as it takes."""
     size = feature_count(task.observation_space)
-    wrappers = ["time_feature"] if shape.inputs == size + 1 else []
+    names = ["time_feature"] if shape.inputs == size + 1 else []
     if shape.inputs > size and shape.inputs % size == 0:
         frames = shape.inputs // size
-        wrappers += [f"frame_stack:{frames}", f"frame_stack_zeros:{frames}"]
-    return wrappers
+        names += [f"frame_stack:{frames}", f"frame_stack_zeros:{frames}"]
+    return names
 
 
 def _wrapped(task: Task, wrapper: str) -> dict[str, Any]:
-    return {**task.kwargs, "wrappers": [*task.kwargs.get("wrappers", []), wrapper]}
+    return {**task.kwargs, wrappers.ARGUMENT: [*task.kwargs.get(wrappers.ARGUMENT, []), wrapper]}
 
 
 def _made(env_id: str, kwargs: Mapping[str, Any]) -> list[Task]:

@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 import re
-from collections.abc import Iterable, Iterator, Mapping
+from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import dataclass
 from typing import Any
 
@@ -27,7 +27,17 @@ _ACTION_WORDS = (
     {"logits", "logit", "q", "probs", "policy", "pi"},
 )
 _OTHER_WORDS = {"std", "stddev", "logstd", "sigma", "scale", "var", "variance", "logvar"}
-_OTHER_WORDS |= {"log", "logp", "logprob", "logprobs", "entropy", "value", "values", "vf", "shape"}
+_OTHER_WORDS |= {
+    "logp",
+    "logprob",
+    "logprobs",
+    "logpi",
+    "entropy",
+    "value",
+    "values",
+    "vf",
+    "shape",
+}
 
 
 @dataclass(frozen=True)
@@ -84,13 +94,13 @@ def words(name: str) -> list[str]:
 
 def is_about_action(name: str) -> bool:
     """False for what its name shows to be a deviation, a value or a log-probability."""
-    said = set(words(name))
+    said = set(words(re.sub(r"(?i)log[\W_]*(?=p)", "_log", name)))
     return "q" in said or not said & _OTHER_WORDS
 
 
-def likeliest_action(outputs: Mapping[str, Origin], candidates: Iterable[str]) -> str | None:
+def likeliest_action(outputs: Mapping[str, Origin], candidates: Sequence[str]) -> str | None:
     """The deterministic output best named for it; failing that, the first, as SB3 exports it."""
-    plausible = list(filter(is_about_action, candidates))
+    plausible = list(filter(is_about_action, candidates)) or candidates
     steady = [name for name in plausible if not outputs[name].is_random]
     for signs in _ACTION_WORDS:
         if named := [name for name in steady if signs.intersection(words(name))]:

@@ -120,7 +120,7 @@ def _action_output(graph: Graph, name: str, chosen: str | None) -> str:
     if chosen and chosen not in graph.origins:
         raise OutputError(f"{name} has no output {chosen!r}.{choices}")
     if not any(origin.is_random for origin in graph.origins.values()):
-        raise OutputError(f"No output of {name} looks like an action. Choose one.{choices}")
+        raise OutputError(f"No output of {name} depends on its observation.")
     raise OutputError(
         f"{name} samples its action, so it is not deterministic. Export the mean or the most "
         f"likely action (deterministic=True in Stable-Baselines3).{choices}"

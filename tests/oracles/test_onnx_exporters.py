@@ -12,7 +12,7 @@ from gymnasium.spaces import Box, Dict, MultiBinary, MultiDiscrete
 from synth_engine.envs.policy import label
 from synth_engine.envs.task import make_task
 from synth_engine.errors import PolicyscopeError
-from synth_engine.oracles.importing import import_oracle
+from synth_engine.oracles.importing import import_oracle, suggest_tasks
 from synth_engine.oracles.stored import restore, store
 from tests.oracles.agents import constant_graph, observations_of, panel_task, rezipped
 
@@ -72,6 +72,19 @@ def test_the_deterministic_action_is_found(model, torque):
     oracle = load(model)
     assert oracle.act(SEEN) == pytest.approx(torque, abs=1e-6)
     assert not oracle.has_memory
+
+
+@pytest.mark.parametrize(
+    "names", [("log_softmax", "linear_3"), ("action_values",), ("action_mean", "log_prob")]
+)
+def test_a_name_that_only_resembles_a_side_result_is_still_the_action(names):
+    assert load(constant_graph([1.5], outputs=names)).act(SEEN) == pytest.approx(1.5)
+
+
+def test_sizes_alone_suggest_no_wrapper_for_an_environment_that_nobody_named():
+    data = constant_graph([1.5], inputs=21).SerializeToString()
+    assert suggest_tasks({"agent.onnx": data}) == []
+    assert suggest_tasks({"pendulum.onnx": data})[0].kwargs == {"wrappers": ["frame_stack:7"]}
 
 
 def test_the_output_can_be_chosen():
