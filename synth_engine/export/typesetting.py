@@ -23,14 +23,15 @@ _LETTER = re.compile(rf"(?:(sin|cos) )?([A-Za-z{GREEK}])(\u0307?)([₀-₉]*)")
 
 class Typesetter(FormulaWriter, ABC):
     def write(self, term: Term, path: Path = (), bound: frozenset[str] = frozenset()) -> Written:
-        if isinstance(term, Name) and f"{term.name}{_EARLIER}" in bound:
-            return self.mark(Written(self.at_step(self.word(term.name).text, "t-1")), path)
         lines = []
         while isinstance(term, Apply) and term.function == Name("if") and len(term.arguments) == 3:
             parts = [self.write(term.arguments[i], (*path, i), bound) for i in (0, 1)]
             lines.append((path, self.spelling(PRIMITIVES["if"].notation).write(parts).text))
             term, path = term.arguments[2], (*path, 2)
-        last = self.mark(super().write(term, path, bound), path)
+        last = super().write(term, path, bound)
+        if isinstance(term, Name) and term.name + _EARLIER in bound:
+            last = Written(self.at_step(last.text, "t-1"))
+        last = self.mark(last, path)
         return Written(self.cases(lines, last.text), Level.CHOICE) if lines else last
 
     def primitive(self, term: Apply, name: str, arguments: Sequence[Written]) -> Written:

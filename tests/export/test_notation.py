@@ -142,6 +142,12 @@ def test_each_shared_value_and_output_has_a_line_of_its_own():
     assert read_program(text, PAIR, OWN) == SHARING
 
 
+def test_only_a_remembered_name_is_a_step_old():
+    term = parse("(let m x1 (remember m m (if (gt x2 0) (let m 1 m) m)))")
+    assert latex(term, PENDULUM).count("{m}_{t-1}") == 1
+    assert r"{m}_{t-1} & \text{otherwise}" in latex(term, PENDULUM)
+
+
 def test_a_long_sum_is_one_node():
     (root,) = forest(parse("(add (sub (add x1 x2) x3) 1)"), PENDULUM)
     assert [(part.role, part.path) for part in root.children] == [
