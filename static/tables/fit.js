@@ -1,6 +1,6 @@
 // A fit's page: one iteration and one program of its front are chosen, and every panel follows.
 
-import { byId, el, fixed, fromUrl, keepFitted, keepInUrl, readJson, significant, toast } from "../js/dom.js";
+import { byId, el, fixed, fromUrl, keepFitted, keepInUrl, readJson, significant } from "../js/dom.js";
 import { getJson } from "../js/http.js";
 import { keepUpToDate, showStatus } from "../js/status.js";
 import { Stepper } from "../js/stepper.js";
@@ -13,6 +13,11 @@ let tokens = parseInt(fromUrl("tokens"), 10) || null;
 let view = "formula";
 let shown = null;
 
+const number = (text) => el("td", { class: "number" }, text);
+// A share that is not quite none or all must not read as if it were.
+const percent = (share) => (share > 0 && share < 0.001 ? "< 0.1%" : share < 1 && share > 0.999 ? "> 99.9%" : `${fixed(100 * share, 1)}%`);
+const fidelityText = (fidelity) => (fidelity < -1000 ? significant(fidelity) : fixed(fidelity, 3));
+
 const stepper = new Stepper(byId("stepper"), { onChange: show });
 
 function chosenEntry({ front, recommended }) {
@@ -23,6 +28,8 @@ function chosenEntry({ front, recommended }) {
 function choose(entry) {
   tokens = entry.tokens;
   keepInUrl({ tokens });
+  // The address must keep this program when the run goes on.
+  if (!fit.progress.active) stepper.pin(stepper.index);
   return show();
 }
 
@@ -31,23 +38,54 @@ async function show() {
   const entry = (shown = chosenEntry(step));
   const query = { iteration: stepper.index + 1, tokens: entry.tokens };
   byId("loss").textContent = significant(entry.loss);
-  byId("measured").textContent = step.rows < fit.rows ? "on held-out rows" : "on the training rows";
-  byId("fidelity").textContent = fixed(entry.fidelity, 3);
+  byId("measured").textContent = fit.heldOut ? `on held-out ${fit.hasEpisodes ? "episodes" : "rows"}` : "on the training rows";
+  byId("fidelity").textContent = fidelityText(entry.fidelity);
   byId("tokens").textContent = entry.tokens;
   byId("scored").textContent = fixed(step.scored, 0);
   byId("reason").textContent = step.stop_reason;
   for (const link of document.querySelectorAll("[data-export]")) link.search = new URLSearchParams(query);
   showFront(step, entry);
+  showShares(entry);
   drawFront(byId("front-chart"), step.front, entry);
   drawHistory(byId("history"), fit, stepper.index);
   try {
     fit.programs[entry.program] ??= await getJson(fit.programUrl, query);
   } catch (error) {
-    return toast(error.message);
+    return shown === entry ? showUnloaded(error) : undefined;
   }
   if (shown !== entry) return undefined;
+  showUnloaded(null);
   showProgram();
-  return drawPredictions(byId("predicted"), fit, fit.programs[entry.program].predicted);
+  return showPredictions();
+}
+
+/** The panels of another program must not stay under this one's figures. */
+function showUnloaded(error) {
+  byId("results").classList.toggle("fit-unloaded", Boolean(error));
+  byId("unloaded").hidden = !error;
+  byId("unloaded").firstChild.textContent = `This program could not be loaded. ${error?.status ? error.message : "The server is not answering."}`;
+}
+
+function showRows(id, rows) {
+  byId(id).hidden = !rows.length;
+  byId(id).querySelector("tbody").replaceChildren(...rows.map((cells) => el("tr", {}, cells)));
+}
+
+function showShares({ branches = [], agreement = [] }) {
+  const code = (text) => el("td", { class: "mono" }, text);
+  showRows("branches", branches.map(({ condition, then, otherwise }) => [code(condition), number(percent(then)), number(percent(otherwise))]));
+  showRows("agreement", agreement.map((each) => [el("th", {}, each.action), number(percent(each.share)), number(percent(each.agreement))]));
+}
+
+function showPredictions() {
+  const predicted = fit.programs[shown.program]?.predicted;
+  if (!predicted) return undefined;
+  const { actual, unknown } = fit.sample;
+  const known = actual[0].length;
+  const cell = (value) => el("td", {}, fit.classes?.[value] ?? significant(value, 12));
+  if (unknown.length) showRows("unknown", unknown.map((row, at) => [number(row), ...predicted.map((values) => cell(values[known + at]))]));
+  const target = byId("target")?.selectedIndex ?? 0;
+  return drawPredictions(byId("predicted"), fit.targets[target], fit.classes, actual[target], predicted[target].slice(0, known));
 }
 
 function showProgram() {
@@ -63,14 +101,13 @@ function showProgram() {
 function showFront(step, chosen) {
   const body = byId("front");
   const hadFocus = body.contains(document.activeElement);
-  const number = (text) => el("td", { class: "number" }, text);
   const row = (entry, index) =>
     el(
       "tr",
       { "aria-current": String(entry === chosen), onclick: () => choose(entry) },
       number(entry.tokens),
       number(significant(entry.loss)),
-      number(fixed(entry.fidelity, 3)),
+      number(fidelityText(entry.fidelity)),
       el(
         "td",
         {},
@@ -96,7 +133,7 @@ async function showIterations() {
 
 async function fetchNews() {
   const news = await getJson(fit.newsUrl, { since: fit.iterations.length });
-  showStatus(news.progress);
+  showStatus((fit.progress = news.progress));
   fit.iterations.push(...news.iterations);
   Object.assign(fit.formulas, news.formulas);
   if (news.iterations.length) await showIterations();
@@ -109,7 +146,9 @@ byId("views").addEventListener("click", ({ target }) => {
   for (const tab of byId("views").children) tab.setAttribute("aria-pressed", tab === target);
   showProgram();
 });
-byId("sample").textContent = `${fit.actual.length} rows`;
+byId("retry").addEventListener("click", show);
+byId("target")?.addEventListener("change", showPredictions);
+if (fit.sample) byId("sample").textContent = `${fit.sample.actual[0].length} rows`;
 showStatus(fit.progress);
 if (fit.iterations.length) showIterations();
 if (fit.progress.active) keepUpToDate(fetchNews);

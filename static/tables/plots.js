@@ -42,7 +42,7 @@ export function drawFront(element, front, chosen) {
   }));
 }
 
-export function drawHistory(element, { iterations, rows }, index) {
+export function drawHistory(element, { iterations, heldOut: hasHeldOut }, index) {
   const x = iterations.map((_, at) => at + 1);
   const training = iterations.map((step) => step.train_loss);
   const heldOut = iterations.map((step) => step.front[step.recommended].loss);
@@ -51,7 +51,7 @@ export function drawHistory(element, { iterations, rows }, index) {
     traces: [
       errorLine("Training", x, training, scale, seriesColour(2)),
       // A small table has no rows held out.
-      ...(iterations[0].rows < rows ? [errorLine("Held out", x, heldOut, scale, seriesColour(0))] : []),
+      ...(hasHeldOut ? [errorLine("Held out", x, heldOut, scale, seriesColour(0))] : []),
     ],
     x: "Iteration",
     y: "Error",
@@ -61,7 +61,7 @@ export function drawHistory(element, { iterations, rows }, index) {
   }));
 }
 
-export function drawPredictions(element, { target, classes, actual }, predicted) {
+export function drawPredictions(element, target, classes, actual, predicted) {
   const titles = { x: `Actual ${target}`, y: `Predicted ${target}` };
   return chart(element, () => ({
     ...titles,
@@ -71,6 +71,10 @@ export function drawPredictions(element, { target, classes, actual }, predicted)
 
 function scatter(actual, predicted) {
   const ends = [Math.min(...actual), Math.max(...actual)];
+  // Timestamps differ only in their last digits, and 1e-27 has no prefix that people know.
+  const size = Math.max(...ends.map(Math.abs));
+  const digits = Math.ceil(Math.log10(size / (ends[1] - ends[0] || size) || 1)) + 3;
+  const ticks = { tickformat: `.${size < 1e13 ? 13 : Math.min(digits, 15)}~g`, nticks: digits > 6 ? 4 : 0 };
   const diagonal = { color: colour("muted"), width: 1, dash: "dot" };
   return {
     traces: [
@@ -81,10 +85,12 @@ function scatter(actual, predicted) {
         x: actual,
         y: predicted,
         marker: { size: 5, color: translucent(seriesColour(0), 0.6) },
-        hovertemplate: "actual %{x:.4~g}, predicted %{y:.4~g}<extra></extra>",
+        hovertemplate: "actual %{x:.12~g}, predicted %{y:.12~g}<extra></extra>",
       },
     ],
-    layout: { showlegend: false },
+    xaxis: ticks,
+    yaxis: ticks,
+    layout: { showlegend: false, uirevision: ends.join() },
   };
 }
 

@@ -30,7 +30,7 @@ HEADINGS = {
     "start": ("start", "start probability", "initial", "is start"),
 }
 REQUIRED = ("state", "action", "next_state", "reward")
-REMARKS = ("note", "notes", "comment", "comments", "description")
+REMARKS = ("note", "notes", "comment", "comments", "remark", "remarks", "description")
 TRUTHS = {"true": 1.0, "yes": 1.0, "y": 1.0, "t": 1.0, "x": 1.0}
 TRUTHS |= {"false": 0.0, "no": 0.0, "n": 0.0, "f": 0.0}
 MOST_NAMED_STATES = 20

@@ -21,6 +21,18 @@ def find_header(sample: Sample, name: str, expected: Collection[str] = ()) -> tu
 
     A row with two of the `expected` names, which are in lower case, is the header.
     """
+    header, remarks = _header_and_remarks(sample, name, expected)
+    # Only some columns may have a unit, which leaves its row too empty to be seen as a heading.
+    below = max(remarks, default=header) + 1
+    units = [cell.strip() for cell in sample.get(below, ()) if cell.strip()]
+    if 0 < len(units) < count_filled(sample[header]) and all(map(_is_unit_cell, units)):
+        remarks.append(below)
+    return header, remarks
+
+
+def _header_and_remarks(
+    sample: Sample, name: str, expected: Collection[str]
+) -> tuple[int, list[int]]:
     known = {n: sum(cell.strip().lower() in expected for cell in row) for n, row in sample.items()}
     if max(known.values()) > 1:
         return max(known, key=known.__getitem__), []
@@ -142,11 +154,14 @@ def _adjoining(numbers: list[int]) -> list[list[int]]:
 def _naming(row: list[str]) -> tuple[bool, int]:
     """How well a row would do as names. Units do badly, and so do the repeated names of groups."""
     cells = [cell.strip() for cell in row if cell.strip()]
-    units = sum(
-        cell[0] + cell[-1] in ("[]", "()") or cell == "-" or is_unit(cell) for cell in cells
-    )
+    units = sum(map(_is_unit_cell, cells))
     names = len({cell for cell in cells if not is_value(cell)})
     return 2 * units < len(cells), names
+
+
+def _is_unit_cell(cell: str) -> bool:
+    is_bracketed = cell[0] + cell[-1] in ("[]", "()") and not any(map(str.isdigit, cell[:3]))
+    return is_bracketed or cell == "-" or is_unit(cell)
 
 
 def _stands_out(name: float, column: list[float]) -> bool:

@@ -33,7 +33,11 @@ _DATE = re.compile(
     r"([0-9]{1,4})([-./])([0-9]{1,2})\2([0-9]{1,4})"
     r"(?:[T ,]+([0-9]{1,2})(:[0-9:.,]+) ?([AaPp][Mm])?(Z|[-+][0-9:]{2,5})?(?: ?UTC)?)?"
 )
-_MONTH = r"(?:jan|feb|mar|apr|may|jun|jul|aug|sep|oct|nov|dec)[a-z]*\.?"
+_MONTHS = ("jan", "feb", "mar", "apr", "may", "jun", "jul", "aug", "sep", "oct", "nov", "dec")
+_MONTH = rf"(?:{'|'.join(_MONTHS)})[a-z]*\.?"
+_WORDED_DATE = re.compile(
+    rf"(?:(\d\d?)[-. ]+({_MONTH})|({_MONTH}) (\d\d?))[-, ]+(\d{{4}})\b", re.I | re.A
+)
 # Dates whose day, century or language would have to be guessed.
 _OTHER_DATE = re.compile(
     rf"(?:\w+, )?(?:\d\d?[-. ]+{_MONTH}|{_MONTH}(?: \d\d?)?)[-, ]+\d\d(?:\d\d)?\b.*"
@@ -122,6 +126,9 @@ def _duration(cell: str) -> float:
 
 
 def _date_parts(cell: str) -> re.Match[str] | None:
+    if worded := _WORDED_DATE.match(cell):
+        month = 1 + _MONTHS.index((worded[2] or worded[3])[:3].lower())
+        cell = f"{worded[5]}-{month}-{worded[1] or worded[4]}{cell[worded.end() :]}"
     found = _DATE.fullmatch(cell)
     return found if found and 4 in (len(found[1]), len(found[4])) else None
 

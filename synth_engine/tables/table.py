@@ -63,12 +63,20 @@ class Table:
     # The sheet's rows in the order of their episodes, and those among them that have a target.
     order: Array = field(repr=False)
     fitted: Array = field(repr=False)
+    # By the sheet's rows.
+    episode_of: Array | None = field(repr=False)
+    # The environment that the table is a log of.
+    task: Task | None
     # Gives some rows at a time, since a second copy of a large table may not fit in memory.
     examples: Callable[[Array], Examples] = field(repr=False)
 
     @property
     def target(self) -> str:
         return ", ".join(self.target_names)
+
+    @property
+    def episode_count(self) -> int:
+        return 0 if self.episode_of is None else len(np.unique(self.episode_of[self.fitted]))
 
     @property
     def inputs(self) -> Array:
@@ -157,7 +165,8 @@ def make_table(
         return Examples(read_inputs(rows), targets[rows], sheet.row_numbers[rows], ids)
 
     names, said = tuple(column.name for column in chosen), (*sheet.notes, *told, *notes)
-    return Table(names, signature, tuple(left_out), said, order, order[has_target[order]], examples)
+    fitted = order[has_target[order]]
+    return Table(names, signature, tuple(left_out), said, order, fitted, episodes, task, examples)
 
 
 def _has_target(targets: Array) -> Array:

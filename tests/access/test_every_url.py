@@ -156,6 +156,7 @@ ROUTES = {
     "tables:delete": post(OWNER, "{table}"),
     "tables:news": Route(SHARED, "{fit}"),
     "tables:inspect": Route(SHARED, "{fit}"),
+    "tables:predictions": Route(OWNER, "{fit}"),
     "tables:program": Route(SHARED, "{extract} python"),
     "tables:run": Route(SHARED, "{extract} json"),
     "tables:ship": Route(SHARED, "{extract}"),

@@ -82,8 +82,24 @@ def test_an_unreadable_upload_is_explained(signed_in):
 
 def test_a_bad_choice_is_explained_and_the_form_keeps_what_was_typed(signed_in):
     form = start(signed_in, table_text(max), start_program="speed + 1").context["form"]
-    assert "speed" in form.non_field_errors()[0]
+    assert "speed" in form.errors["start_program"][0]
     assert form["start_program"].value() == "speed + 1"
+    assert not Run.objects.exists()
+
+
+@pytest.mark.parametrize(
+    ("choices", "field"),
+    [
+        ({"kind": "boolean"}, "kind"),
+        ({"iterations": 0}, "iterations"),
+        ({"constants_only": "on"}, "start_program"),
+        ({"episode": "y"}, "episode"),
+        ({"env": "Nowhere-v0"}, "env"),
+        ({"env": "Pendulum-v1"}, "inputs"),
+    ],
+)
+def test_a_fault_stands_beside_the_field_that_mends_it(signed_in, choices, field):
+    assert list(start(signed_in, table_text(max), **choices).context["form"].errors) == [field]
     assert not Run.objects.exists()
 
 
@@ -91,7 +107,7 @@ def test_upload_fit_watch_and_export_in_a_browser(owner_page, live_server, tmp_p
     page = owner_page
     (tmp_path / "log.csv").write_text(table_text(lambda a, b: a * b, "mass,force,<b>g</b>"))
     page.goto(live_server.url + reverse("tables:index"))
-    page.get_by_label("CSV or TSV file").set_input_files(tmp_path / "log.csv")
+    page.get_by_label("CSV file or workbook").set_input_files(tmp_path / "log.csv")
     follow(page.get_by_role("button", name="Upload"))
     page.get_by_label("Target", exact=True).select_option("force")
     page.get_by_label("Preset", exact=True).select_option("quick")

@@ -8,24 +8,19 @@ from itertools import product
 
 from django.http import HttpResponse
 
-from synth_engine.tables.numbers import is_number
 from webapp.mdps.report import describe
 from webapp.runs.models import Run
 from webapp.tables.downloads import attachment
-from webapp.tables.exports import inert
+from webapp.tables.predictions import safe_cell
 
 
 def solution_csv(run: Run) -> HttpResponse:
-    def label(name: str) -> str:
-        # A negative number is no formula.
-        return name if is_number(name) else inert(name)
-
     result = describe(run)
     if "axes" in result:
         heading, states = list(result["axes"]), list(product(*result["axes"].values()))
     else:
-        heading, states = ["state"], [(label(name),) for name in result["states"]]
-    actions = [label(name) for name in result["actions"]]
+        heading, states = ["state"], [(safe_cell(name),) for name in result["states"]]
+    actions = [safe_cell(name) for name in result["actions"]]
     terminal = set(result.get("terminal", ()))
     text = io.StringIO()
     writer = csv.writer(text)

@@ -19,7 +19,8 @@ from webapp.inspector.models import SavedEdit
 from webapp.runs.extraction import dsl_of, has_oracle, oracle_of
 from webapp.runs.models import Run
 from webapp.tables.exports import signature_of
-from webapp.tables.fitting import examples_of
+from webapp.tables.predictions import Origin
+from webapp.tables.stored_rows import sample_of
 
 Shape = TypeVar("Shape")
 
@@ -28,6 +29,10 @@ class _FitDetails(BaseModel):
     target: str
     rows: int
     left_out: list[tuple[str, str]]
+    unknown: int = 0
+    episodes: int = 0
+    notes: list[str] = []
+    origin: Origin | None = None
 
 
 class _ProjectionDetails(BaseModel):
@@ -40,6 +45,7 @@ class _SolveDetails(BaseModel):
     source: str
     resolution: int | None
     methods: list[Method]
+    notes: list[str] = []
 
 
 class _Outcome(BaseModel):
@@ -81,7 +87,7 @@ def _check_extraction(run: Run) -> None:
 def _check_fit(run: Run) -> None:
     _check_search(run)
     _read(_FitDetails, run.details)
-    examples_of(run, "sample")
+    sample_of(run)
 
 
 def _check_projection(run: Run) -> None:

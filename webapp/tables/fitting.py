@@ -1,18 +1,15 @@
-"""Launching a fit, and what its run keeps: the table's signature, its rows and a sample of them."""
+"""Launching a fit, and its work."""
 
 from __future__ import annotations
 
-import io
 from collections.abc import Iterator
 from dataclasses import asdict
 from typing import TYPE_CHECKING
 
-import numpy as np
+from django.db import transaction
 from pydantic import TypeAdapter
 
-from synth_engine.arrays import Array
 from synth_engine.errors import PolicyscopeError
-from synth_engine.files import read_arrays, reading
 from synth_engine.language.dsl import Dsl, dsl_text, parse_dsl
 from synth_engine.language.programs import read_program
 from synth_engine.language.signature import Signature
@@ -27,10 +24,9 @@ if TYPE_CHECKING:
     from django.contrib.auth.models import User
 
     from synth_engine.tables import Table
+    from webapp.tables.predictions import Origin
 
-FORMAT_VERSION = 1
-SAMPLE_ROWS = 500
-# The settings that mean something without an environment.
+# The settings that mean something without an oracle to ask.
 SETTINGS = (
     "seconds", "max_tokens", "iterations", "effort", "seed", "threads", "loss", "search",
     "edit_size", "edits", "steps", "constants_only", "start_program",
@@ -45,57 +41,59 @@ def launch_fit(
     settings: Settings,
     name: str = "",
     here: bool = False,
+    origin: Origin | None = None,
 ) -> Run:
-    if settings.start_program:
-        read_program(settings.start_program, table.signature, dsl)
-    rows = len(table.targets)
-    sample = np.sort(np.random.default_rng(0).choice(rows, min(rows, SAMPLE_ROWS), replace=False))
-    return launch(
-        owner,
-        "fit",
-        name or f"{table.target} from {table_name}",
-        here=here,
-        files={
-            "examples": _pack(table.inputs, table.targets),
-            "sample": _pack(table.inputs[sample], table.targets[sample]),
-        },
-        dsl_name=dsl.name[:200],
-        dsl_text=dsl_text(dsl),
-        settings=settings.model_dump(),
-        details={
-            "table": table_name,
-            "target": table.target,
-            "rows": rows,
-            "left_out": table.left_out,
-            "signature": asdict(table.signature),
-        },
-    )
+    """`origin` tells the file again later, for a download of its rows with predictions."""
+    from synth_engine.tables.choices import concerning
+    from webapp.tables.stored_rows import keep_rows
+
+    with concerning("start_program"):
+        if settings.start_program:
+            read_program(settings.start_program, table.signature, dsl)
+        elif settings.constants_only:
+            raise PolicyscopeError("Tuning only the constants needs a start program.")
+    with transaction.atomic():
+        run = launch(
+            owner,
+            "fit",
+            name or f"{table.target} from {table_name}",
+            here=here,
+            env_id=table.task.env_id if table.task else "",
+            env_kwargs=dict(table.task.kwargs) if table.task else {},
+            dsl_name=dsl.name,
+            dsl_text=dsl_text(dsl),
+            settings=settings.model_dump(),
+            details={
+                "table": table_name,
+                "target": table.target,
+                "rows": len(table.fitted),
+                "unknown": len(table.order) - len(table.fitted),
+                "episodes": table.episode_count,
+                "left_out": table.left_out,
+                "notes": table.notes,
+                "origin": origin and asdict(origin),
+                "signature": asdict(table.signature),
+            },
+        )
+        keep_rows(run, table)
+    return run
 
 
 def fit_steps(run: Run, checkpoint: bytes | None, should_stop: StopCheck) -> Iterator[Step]:
     from synth_engine.examples import fit
+    from webapp.tables.stored_rows import rows_of
 
-    inputs, targets = examples_of(run, "examples")
+    rows, task = rows_of(run, fitted_only=True), None
+    if run.env_id:
+        from webapp.runs.extraction import task_of
+
+        task = task_of(run)
     dsl, settings = parse_dsl(run.dsl_text), Settings(**run.settings)
-    records = fit(table_signature(run), inputs, targets, dsl, settings, checkpoint, should_stop)
+    arguments = table_signature(run), rows.inputs, rows.targets, dsl, settings
+    log = {"episodes": rows.episodes, "task": task} if task or rows.episodes is not None else {}
+    records = fit(*arguments, checkpoint, should_stop, **log)
     return map(search_step, records)
 
 
 def table_signature(run: Run) -> Signature:
     return TypeAdapter(Signature).validate_python(run.details["signature"])
-
-
-def examples_of(run: Run, file: str) -> tuple[Array, Array]:
-    """The inputs and targets in the run's file "examples" or "sample"."""
-    data, name = run.read_file(file), "This run's table"
-    with reading(name, "from this release"):
-        arrays = read_arrays(data, name)
-        if arrays["version"] != FORMAT_VERSION:
-            raise PolicyscopeError(f"{name} was stored by a later release.")
-        return arrays["inputs"], arrays["targets"]
-
-
-def _pack(inputs: Array, targets: Array) -> bytes:
-    packed = io.BytesIO()
-    np.savez(packed, version=FORMAT_VERSION, inputs=inputs, targets=targets)
-    return packed.getvalue()

@@ -4,29 +4,34 @@ from typing import TYPE_CHECKING, Any
 
 from django import forms
 
+from synth_engine.errors import PolicyscopeError
+from synth_engine.settings import Settings, make_settings
 from webapp.dashboard.settings_fields import settings_fields
 from webapp.dsls.library import dsl_names
+from webapp.oracles.fields import ArgumentsField, EnvironmentField
+from webapp.tables.fields import FILE_TYPES, ChoicesForm, decimal_field, sheet_field
 from webapp.tables.fitting import SETTINGS
 from webapp.tables.models import StoredTable
 
 if TYPE_CHECKING:
     from django.contrib.auth.models import User
 
+LOG_FIELDS = ("episode", "env", "env_kwargs")
 
-class UploadForm(forms.Form):
+
+class UploadForm(ChoicesForm):
+    main_field = "file"
+
     file = forms.FileField(
-        label="CSV or TSV file",
+        label="CSV file or workbook",
         help_text="One example in each row, under a row of column names.",
-        widget=forms.FileInput({"accept": ".csv,.tsv,.txt,.tab"}),
+        widget=forms.FileInput({"accept": FILE_TYPES}),
     )
-    decimal = forms.ChoiceField(
-        label="Decimal mark",
-        choices=[("", "As the numbers show"), ("point", "Point: 1.5"), ("comma", "Comma: 1,5")],
-        required=False,
-    )
+    decimal = decimal_field()
+    sheet = sheet_field()
 
 
-class FitForm(forms.Form):
+class FitForm(ChoicesForm):
     target = forms.ChoiceField(help_text="The column that programs predict.")
     kind = forms.ChoiceField(
         label="Read the target as",
@@ -38,7 +43,19 @@ class FitForm(forms.Form):
         ],
         required=False,
     )
+    more_targets = forms.MultipleChoiceField(required=False)
     inputs = forms.MultipleChoiceField(error_messages={"required": "Choose at least one input."})
+    episode = forms.ChoiceField(
+        label="Episode column",
+        help_text="Whole episodes are then held out, and programs may have memory.",
+        required=False,
+    )
+    env = EnvironmentField(
+        required=False,
+        help_text="Optional. The inputs are its observations and the targets its actions, and the "
+        "programs are played in it.",
+    )
+    env_kwargs = ArgumentsField()
     dsl = forms.ChoiceField(label="DSL", help_text="What programs are built from.")
     preset = forms.ChoiceField(
         choices=[
@@ -49,25 +66,50 @@ class FitForm(forms.Form):
         ],
         initial="default",
     )
+    decimal = decimal_field()
 
     def __init__(self, owner: User, table: StoredTable, data: Any = None) -> None:
+        every = [column["name"] for column in table.columns]
         usable = [column["name"] for column in table.columns if not column["left_out"]]
-        super().__init__(data, initial={"target": usable[-1] if usable else "", "inputs": usable})
+        initial = {"target": usable[-1] if usable else "", "inputs": usable}
+        super().__init__(data, initial=initial | {"decimal": table.decimal})
         options = {
-            "target": [column["name"] for column in table.columns],
+            "target": every,
+            "more_targets": usable,
             "inputs": usable,
+            "episode": ["", *every],
             "dsl": dsl_names(owner),
         }
         for field, names in options.items():
-            self.fields[field].choices = [(name, name) for name in names]  # type: ignore[attr-defined]
+            self.fields[field].choices = [(name, name or "None") for name in names]  # type: ignore[attr-defined]
         self.fields |= {name: f for name, f in settings_fields().items() if name in SETTINGS}
-        self.usable = usable
 
-    def ignored(self) -> set[str]:
-        return set(self.usable) - set(self.cleaned_data["inputs"])
+    def clean(self) -> None:
+        for name, value in self._choices().items():
+            try:
+                make_settings(**{name: value})
+            except PolicyscopeError as error:
+                self.add_error(name, str(error))
+        if self.cleaned_data.get("env_kwargs") and not self.cleaned_data.get("env"):
+            self.add_error("env", "Choose the environment that the arguments are for.")
+
+    def targets(self) -> list[str]:
+        return [self.cleaned_data["target"], *self.cleaned_data["more_targets"]]
+
+    def log_fields(self) -> list[forms.BoundField]:
+        return [self[name] for name in LOG_FIELDS]
+
+    def is_log(self) -> bool:
+        return any(self.data.get(name) or name in self.errors for name in LOG_FIELDS)
 
     def more_settings(self) -> list[forms.BoundField]:
-        return [self[name] for name in SETTINGS]
+        return [self[name] for name in (*SETTINGS, "decimal")]
 
-    def settings(self) -> dict[str, Any]:
-        return {name: self.cleaned_data[name] for name in SETTINGS if self.data.get(name)}
+    def has_faulty_setting(self) -> bool:
+        return any(field.errors for field in self.more_settings())
+
+    def settings(self) -> Settings:
+        return make_settings(self.cleaned_data["preset"], **self._choices())
+
+    def _choices(self) -> dict[str, Any]:
+        return {name: self.cleaned_data.get(name) for name in SETTINGS if self.data.get(name)}

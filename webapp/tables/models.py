@@ -11,6 +11,12 @@ class StoredTable(models.Model):
     data = models.BinaryField()
     # "point" or "comma", or empty where the numbers themselves tell.
     decimal = models.CharField(max_length=5, blank=True)
+    # A workbook's sheet, or empty for the first that holds a table.
+    sheet = models.CharField(max_length=100, blank=True, default="")
+    # The SHA-256 of `data`, by which a fit finds its file again.
+    digest = models.CharField(max_length=64, blank=True, default="")
+    # What was skipped, as sentences.
+    notes = models.JSONField(default=list, blank=True)
     rows = models.PositiveIntegerField()
     # What `uploads.describe` says of each column.
     columns = models.JSONField()

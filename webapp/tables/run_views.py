@@ -2,27 +2,34 @@
 
 from __future__ import annotations
 
+import tempfile
 from collections.abc import Iterable
 from typing import Any
 
 import numpy as np
-from django.http import HttpRequest, HttpResponse, JsonResponse
+from django.http import FileResponse, HttpRequest, HttpResponse, HttpResponseBase, JsonResponse
 from django.shortcuts import render
 from django.urls import reverse
+from django.utils.text import slugify
+from django.views.decorators.http import require_safe
 
 from synth_engine.errors import PolicyscopeError
 from synth_engine.export import EXPORTS
 from synth_engine.export.mathml import mathml
 from synth_engine.language.dsl import parse_dsl
-from synth_engine.language.evaluation import evaluate
 from synth_engine.language.formula import formula
 from synth_engine.language.parsing import parse
 from synth_engine.language.programs import read_program
+from synth_engine.tables import Examples
 from webapp.accounts import access
+from webapp.inspector import views as inspector
 from webapp.runs.models import Run
 from webapp.runs.progress import progress
 from webapp.tables.downloads import chosen_program, whole_number
-from webapp.tables.fitting import examples_of, table_signature
+from webapp.tables.fitting import table_signature
+from webapp.tables.predictions import classes_of, predict, write_predictions
+from webapp.tables.stored_rows import sample_of
+from webapp.tables.uploads import source_of
 
 CODE = ("python", "c", "latex")
 _FITS = Run.objects.filter(kind="fit")
@@ -30,16 +37,19 @@ _FITS = Run.objects.filter(kind="fit")
 
 def run_page(request: HttpRequest, pk: int) -> HttpResponse:
     run = access.readable(request, _FITS, pk)
-    output, news = table_signature(run).output, _news(run, since=0)
+    if run.env_id:
+        return inspector.run_page(request, pk)
+    output, news, sample = table_signature(run).output, _news(run, since=0), _sample(request, run)
     # A page that is saved as a file cannot ask for the programs of earlier iterations.
     is_offline = access.is_offline(request)
     shown = news["iterations"] if is_offline else news["iterations"][-1:]
     data = news | {
-        "target": run.details["target"],
-        "rows": run.details["rows"],
-        "classes": {"number": None, "boolean": ("false", "true")}.get(output.kind, output.names),
-        "actual": examples_of(run, "sample")[1].tolist(),
-        "programs": _programs(run, {e["program"] for step in shown for e in step["front"]}),
+        "targets": output.names if output.width > 1 else [run.details["target"]],
+        "heldOut": run.details.get("held_out", run.details["rows"] >= 250),
+        "hasEpisodes": bool(run.details.get("episodes")),
+        "classes": classes_of(output),
+        "sample": sample and _describe_sample(sample),
+        "programs": _programs(run, {e["program"] for step in shown for e in step["front"]}, sample),
         "newsUrl": reverse("tables:news", args=[pk]),
         "programUrl": reverse("tables:inspect", args=[pk]),
     }
@@ -67,14 +77,43 @@ def inspect(request: HttpRequest, pk: int) -> JsonResponse:
     run = access.readable(request, _FITS, pk)
     try:
         program = chosen_program(request, run)
-        return JsonResponse(_programs(run, [program])[program])
+        return JsonResponse(_programs(run, [program], _sample(request, run))[program])
     except PolicyscopeError as error:
         return JsonResponse({"error": str(error)}, status=400)
 
 
+@access.slow
+@require_safe
+def predictions(request: HttpRequest, pk: int) -> HttpResponseBase:
+    run = access.owned(request, _FITS, pk)
+    file = tempfile.TemporaryFile()  # noqa: SIM115 (the response closes it)
+    try:
+        write_predictions(run, chosen_program(request, run), file, source_of(run))
+    except PolicyscopeError as error:
+        file.close()
+        return HttpResponse(str(error), content_type="text/plain; charset=utf-8", status=400)
+    file.seek(0)
+    name = f"{slugify(run.name)[:60] or 'rows'}-predicted.csv"
+    return FileResponse(file, as_attachment=True, filename=name, content_type="text/csv")
+
+
+def _sample(request: HttpRequest, run: Run) -> Examples | None:
+    """Predictions give cells away too: those of the program `salary` are the salaries."""
+    return sample_of(run) if access.shows_rows(request, run) else None
+
+
+def _describe_sample(sample: Examples) -> dict[str, Any]:
+    """The rows that have a target come first."""
+    known = sample.has_target
+    return {
+        "actual": sample.targets.reshape(len(known), -1)[known].T.tolist(),
+        "unknown": sample.row_numbers[~known].tolist(),
+    }
+
+
 def _news(run: Run, since: int) -> dict[str, Any]:
     signature = table_signature(run)
-    steps = list(run.iterations.filter(index__gte=since).values_list("data", flat=True))
+    steps = list(run.counted_iterations(since).values_list("data", flat=True))
     programs = {entry["program"] for step in steps for entry in step["front"]}
     return {
         "progress": progress(run),
@@ -83,16 +122,17 @@ def _news(run: Run, since: int) -> dict[str, Any]:
     }
 
 
-def _programs(run: Run, programs: Iterable[str]) -> dict[str, dict[str, Any]]:
+def _programs(
+    run: Run, programs: Iterable[str], sample: Examples | None
+) -> dict[str, dict[str, Any]]:
     signature, dsl = table_signature(run), parse_dsl(run.dsl_text)
-    inputs, _ = examples_of(run, "sample")
 
     def describe(program: str) -> dict[str, Any]:
         term = read_program(program, signature, dsl)
         return {
             "mathml": mathml(term, signature),
             "code": {name: EXPORTS[name].render(term, signature, dsl) for name in CODE},
-            "predicted": np.nan_to_num(evaluate(term, inputs, dsl)[:, 0]).tolist(),
+            "predicted": sample and np.nan_to_num(predict(run, program, sample)).T.tolist(),
         }
 
     return {program: describe(program) for program in programs}

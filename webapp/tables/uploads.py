@@ -8,41 +8,74 @@ from typing import IO, TYPE_CHECKING, Any
 import numpy as np
 
 from synth_engine.files import check_size
-from synth_engine.language.printing import number_text
-from synth_engine.tables.sheet import Column, Sheet, read_sheet
+from synth_engine.tables.columns import Column
+from synth_engine.tables.sheet import Sheet, read_sheet
 from synth_engine.tables.variables import natural_kind, reason_to_leave_out
 from webapp.tables.models import StoredTable
+from webapp.tables.predictions import digest_of
 
 if TYPE_CHECKING:
     from django.contrib.auth.models import User
 
+    from webapp.runs.models import Run
+
 PREVIEW_ROWS = 4
 
 
-def keep_table(owner: User, file: IO[bytes], name: str, decimal: str = "") -> StoredTable:
+def keep_table(
+    owner: User, file: IO[bytes], name: str, decimal: str = "", sheet: str = ""
+) -> StoredTable:
     check_size(name, file.seek(0, os.SEEK_END))
     file.seek(0)
-    table = StoredTable(owner=owner, name=name[-200:], data=file.read(), decimal=decimal)
-    sheet = sheet_of(table)
-    table.rows, table.columns = len(sheet.row_numbers), list(map(describe, sheet.columns))
+    data = file.read()
+    table = StoredTable(
+        owner=owner,
+        name=name[-200:],
+        data=data,
+        digest=digest_of(data),
+        decimal=decimal,
+        sheet=sheet,
+    )
+    read = sheet_of(table)
+    table.rows, table.notes = len(read.row_numbers), list(read.notes)
+    table.columns = [describe(column, read) for column in read.columns]
+    # Saving takes several times the file's size in memory.
+    del read
     table.save()
     return table
 
 
 def sheet_of(table: StoredTable) -> Sheet:
-    return read_sheet(bytes(table.data), table.name, decimal=table.decimal or None)
+    return read_sheet(_data_of(table), table.name, decimal=table.decimal or None, sheet=table.sheet)
 
 
-def describe(column: Column) -> dict[str, Any]:
+def source_of(run: Run) -> bytes | None:
+    """The file that was fitted, if the run's owner has it among their tables."""
+    origin = run.details.get("origin")
+    same = StoredTable.objects.filter(owner=run.owner_id, digest=origin["digest"]) if origin else []
+    return next((_data_of(table) for table in same[:1]), None)
+
+
+def _data_of(table: StoredTable) -> bytes:
+    """A deferred field would stay on the table, and so in memory, once it was read."""
+    if "data" not in table.get_deferred_fields():
+        return bytes(table.data)
+    return bytes(StoredTable.objects.values_list("data", flat=True).get(pk=table.pk))
+
+
+def describe(column: Column, sheet: Sheet) -> dict[str, Any]:
     def cell(value: float) -> str:
-        if np.isnan(value) or column.is_free_text:
+        if np.isnan(value):
             return "?"
-        return number_text(value) if column.labels is None else column.labels[int(value)][:40]
+        return f"{value:.15g}" if column.labels is None else column.labels[int(value)][:40]
 
+    is_text = column.is_free_text or bool(column.doubt)
     return {
         "name": column.name,
-        "kind": "text" if column.is_free_text else natural_kind(column),
-        "first": [cell(value) for value in column.values[:PREVIEW_ROWS]],
+        "kind": "text" if is_text else natural_kind(column, sheet.columns),
+        "first": [] if is_text else [cell(value) for value in column.values[:PREVIEW_ROWS]],
         "left_out": reason_to_leave_out(column),
         "fault": column.fault,
+        "has_only_gaps": bool(column.fault and not column.unreadable_fault),
+        "notes": column.notes,
     }

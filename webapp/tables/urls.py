@@ -9,6 +9,7 @@ urlpatterns = [
     path("tables/<int:pk>/delete/", views.delete, name="delete"),
     path("fits/<int:pk>/news/", run_views.news, name="news"),
     path("fits/<int:pk>/program/", run_views.inspect, name="inspect"),
+    path("fits/<int:pk>/predictions.csv", run_views.predictions, name="predictions"),
     path("exports/<int:pk>/program/<slug:export>/", downloads.program, name="program"),
     path("exports/<int:pk>/run/<slug:export>/", downloads.whole_run, name="run"),
     path("exports/<int:pk>/ship/", shipping.page, name="ship"),

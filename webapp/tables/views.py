@@ -1,33 +1,39 @@
 """Uploading a table and launching a fit of it."""
 
 from django.contrib import messages
+from django.contrib.auth.models import User
 from django.http import HttpRequest, HttpResponse
 from django.shortcuts import redirect, render
 from django.views.decorators.http import require_http_methods, require_POST
 
+from synth_engine.envs.task import make_task
 from synth_engine.errors import PolicyscopeError
-from synth_engine.settings import make_settings
 from synth_engine.tables import make_table
+from synth_engine.tables.choices import concerning
+from synth_engine.tables.variables import reason_to_leave_out
 from webapp.accounts import access
+from webapp.dashboard.once import once
 from webapp.dsls.library import resolve_dsl
 from webapp.runs.models import Run
 from webapp.tables.fitting import launch_fit
 from webapp.tables.forms import FitForm, UploadForm
 from webapp.tables.models import StoredTable
+from webapp.tables.predictions import Origin
 from webapp.tables.uploads import keep_table, sheet_of
 
 RECENT_FITS = 10
 
 
 @require_http_methods(["GET", "HEAD", "POST"])
+@once
 def index(request: HttpRequest) -> HttpResponse:
     form = UploadForm(request.POST, request.FILES) if request.method == "POST" else UploadForm()
     if form.is_valid():
-        file, decimal = form.cleaned_data["file"], form.cleaned_data["decimal"]
+        file, decimal, sheet = (form.cleaned_data[name] for name in ("file", "decimal", "sheet"))
         try:
-            return redirect(keep_table(access.user_of(request), file, file.name, decimal))
+            return redirect(keep_table(access.user_of(request), file, file.name, decimal, sheet))
         except PolicyscopeError as error:
-            form.add_error("file", str(error))
+            form.refuse(error)
     context = {
         "form": form,
         "tables": access.mine(request, StoredTable).defer("data"),
@@ -37,6 +43,7 @@ def index(request: HttpRequest) -> HttpResponse:
 
 
 @require_http_methods(["GET", "HEAD", "POST"])
+@once
 def detail(request: HttpRequest, pk: int) -> HttpResponse:
     stored, owner = (
         access.owned(request, StoredTable.objects.defer("data"), pk),
@@ -44,17 +51,33 @@ def detail(request: HttpRequest, pk: int) -> HttpResponse:
     )
     form = FitForm(owner, stored, request.POST if request.method == "POST" else None)
     if form.is_valid():
-        chosen = form.cleaned_data
         try:
-            settings = make_settings(chosen["preset"], **form.settings())
-            dsl = resolve_dsl(owner, chosen["dsl"])
-            table = make_table(
-                sheet_of(stored), chosen["target"], kind=chosen["kind"], ignore=form.ignored()
-            )
-            return redirect(launch_fit(owner, table, stored.name, dsl, settings))
+            return redirect(_launch(owner, stored, form))
         except PolicyscopeError as error:
-            form.add_error(None, str(error))
+            form.refuse(error)
     return render(request, "tables/detail.html", {"table": stored, "form": form})
+
+
+def _launch(owner: User, stored: StoredTable, form: FitForm) -> Run:
+    chosen = form.cleaned_data
+    with concerning("dsl"):
+        dsl = resolve_dsl(owner, chosen["dsl"])
+    with concerning("env"):
+        task = make_task(chosen["env"], chosen["env_kwargs"]) if chosen["env"] else None
+    stored.decimal = chosen["decimal"] or stored.decimal
+    sheet = sheet_of(stored)
+    unticked = (column for column in sheet.columns if column.name not in chosen["inputs"])
+    ignore = [column.name for column in unticked if not reason_to_leave_out(column)]
+    table = make_table(
+        sheet,
+        form.targets(),
+        kind=chosen["kind"],
+        ignore=ignore,
+        episode=chosen["episode"],
+        task=task,
+    )
+    origin = Origin(stored.digest, stored.sheet, sheet.decimal_mark) if stored.digest else None
+    return launch_fit(owner, table, stored.name, dsl, form.settings(), origin=origin)
 
 
 @require_POST
