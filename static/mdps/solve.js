@@ -14,7 +14,8 @@ const counted = (count, noun) => `${fixed(count, 0)} ${noun}${count === 1 ? "" :
 
 function roundedUp(value) {
   const unit = 10 ** Math.floor(Math.log10(value));
-  return (Math.ceil(value / unit) * unit).toExponential(0);
+  const rounded = Math.ceil(value / unit) * unit;
+  return rounded >= 0.01 && rounded < 1e6 ? significant(rounded, 1) : rounded.toExponential(0);
 }
 
 async function reloadOnNews() {

@@ -1,7 +1,7 @@
 // A fit's page: one iteration and one program of its front are chosen, and every panel follows.
 
-import { byId, el, fixed, fromUrl, keepFitted, keepInUrl, readJson, significant } from "../js/dom.js";
-import { getJson } from "../js/http.js";
+import { byId, el, fixed, fromUrl, keepFitted, keepInUrl, percent, readJson, significant } from "../js/dom.js";
+import { getJson, isAway } from "../js/http.js";
 import { keepUpToDate, showStatus } from "../js/status.js";
 import { Stepper } from "../js/stepper.js";
 import { drawFront, drawHistory, drawPredictions } from "./plots.js";
@@ -14,8 +14,6 @@ let view = "formula";
 let shown = null;
 
 const number = (text) => el("td", { class: "number" }, text);
-// A share that is not quite none or all must not read as if it were.
-const percent = (share) => (share > 0 && share < 0.001 ? "< 0.1%" : share < 1 && share > 0.999 ? "> 99.9%" : `${fixed(100 * share, 1)}%`);
 const fidelityText = (fidelity) => (fidelity < -1000 ? significant(fidelity) : fixed(fidelity, 3));
 
 const stepper = new Stepper(byId("stepper"), { onChange: show });
@@ -28,8 +26,6 @@ function chosenEntry({ front, recommended }) {
 function choose(entry) {
   tokens = entry.tokens;
   keepInUrl({ tokens });
-  // The address must keep this program when the run goes on.
-  if (!fit.progress.active) stepper.pin(stepper.index);
   return show();
 }
 
@@ -44,6 +40,7 @@ async function show() {
   byId("scored").textContent = fixed(step.scored, 0);
   byId("reason").textContent = step.stop_reason;
   for (const link of document.querySelectorAll("[data-export]")) link.search = new URLSearchParams(query);
+  keepAddress();
   showFront(step, entry);
   showShares(entry);
   drawFront(byId("front-chart"), step.front, entry);
@@ -63,7 +60,7 @@ async function show() {
 function showUnloaded(error) {
   byId("results").classList.toggle("fit-unloaded", Boolean(error));
   byId("unloaded").hidden = !error;
-  byId("unloaded").firstChild.textContent = `This program could not be loaded. ${error?.status ? error.message : "The server is not answering."}`;
+  if (error) byId("unloaded").firstChild.textContent = `This program could not be loaded. ${isAway(error) ? "The server is not answering." : error.message}`;
 }
 
 function showRows(id, rows) {
@@ -92,7 +89,8 @@ function showProgram() {
   const program = fit.programs[shown.program];
   if (!program) return;
   // The server has escaped every name in it.
-  byId("typeset").innerHTML = program.mathml;
+  const lines = program.equations.map(([name, value]) => `${name}<math><mo>=</mo></math>${value}`);
+  byId("typeset").innerHTML = `<div class="fit-lines">${lines.join("")}</div>`;
   byId("typeset").hidden = view !== "formula";
   fitFormula();
   byId("code").textContent = program.code[view] ?? shown.program;
@@ -131,12 +129,18 @@ async function showIterations() {
   byId("history").on("plotly_click", ({ points }) => stepper.choose(points[0].pointIndex));
 }
 
+/** An ended run's address names its iteration, so that a bookmark outlasts Continue. */
+function keepAddress() {
+  if (!fit.progress.active && stepper.count) keepInUrl({ iteration: stepper.index + 1 });
+}
+
 async function fetchNews() {
   const news = await getJson(fit.newsUrl, { since: fit.iterations.length });
   showStatus((fit.progress = news.progress));
   fit.iterations.push(...news.iterations);
   Object.assign(fit.formulas, news.formulas);
   if (news.iterations.length) await showIterations();
+  keepAddress();
   return news.progress.active;
 }
 

@@ -22,7 +22,7 @@ def all_that_is_sent(client, run):
 @pytest.mark.parametrize("is_chosen", [False, True])
 def test_cells_are_shared_only_if_the_owner_chose_that(signed_in, owner, is_chosen):
     run, guest = finished_fit(owner, SALARIES, "bonus", "x3"), Client()
-    guest.get(share(signed_in, run, **({"shows_rows": "on"} if is_chosen else {})))
+    guest.get(share(signed_in, run, **({"rows": "on"} if is_chosen else {})))
     offline = signed_in.get(f"/runs/{run.pk}/offline.html", {"rows": "1"} if is_chosen else {})
     for text in (all_that_is_sent(guest, run), offline.getvalue().decode()):
         assert [f"{cell}.0" in text for cell in CELLS] == [is_chosen] * len(CELLS)
@@ -43,8 +43,8 @@ def test_shares_and_predictions_follow_the_chosen_program(owner_page, live_serve
     run = finished_fit(owner, "x,y\n1,cold\n3,warm\n2,cold\n9,", "y", "a0", split)
     page = owner_page
     page.goto(live_server.url + run.get_absolute_url())
-    expect(page.locator("#branches td")).to_have_text(["x > 2", "25.0%", "75.0%"])
-    expect(page.locator("#agreement tbody tr").last).to_have_text("warm40.0%50.0%")
+    expect(page.locator("#branches td")).to_have_text(["x > 2", "25%", "75%"])
+    expect(page.locator("#agreement tbody tr").last).to_have_text("warm40%50%")
     expect(page.locator("#unknown td")).to_have_text(["5", "warm"])
     page.locator("#front button").first.click()
     expect(page.locator("#branches")).to_be_hidden()

@@ -8,7 +8,7 @@ from synth_engine.errors import PolicyscopeError
 from synth_engine.settings import Settings, make_settings
 from webapp.dashboard.settings_fields import settings_fields
 from webapp.dsls.library import dsl_names
-from webapp.oracles.fields import ArgumentsField, EnvironmentField
+from webapp.oracles.fields import EnvironmentField, TaskFields
 from webapp.tables.fields import FILE_TYPES, ChoicesForm, decimal_field, sheet_field
 from webapp.tables.fitting import SETTINGS
 from webapp.tables.models import StoredTable
@@ -16,7 +16,9 @@ from webapp.tables.models import StoredTable
 if TYPE_CHECKING:
     from django.contrib.auth.models import User
 
-LOG_FIELDS = ("episode", "env", "env_kwargs")
+    from synth_engine.envs.task import Task
+
+LOG_FIELDS = ("episode", "env", "env_kwargs", "wrappers")
 
 
 class UploadForm(ChoicesForm):
@@ -31,7 +33,9 @@ class UploadForm(ChoicesForm):
     sheet = sheet_field()
 
 
-class FitForm(ChoicesForm):
+class FitForm(ChoicesForm, TaskFields):
+    task: Task | None = None
+
     target = forms.ChoiceField(help_text="The column that programs predict.")
     kind = forms.ChoiceField(
         label="Read the target as",
@@ -55,7 +59,6 @@ class FitForm(ChoicesForm):
         help_text="Optional. The inputs are its observations and the targets its actions, and the "
         "programs are played in it.",
     )
-    env_kwargs = ArgumentsField()
     dsl = forms.ChoiceField(label="DSL", help_text="What programs are built from.")
     preset = forms.ChoiceField(
         choices=[
@@ -90,8 +93,10 @@ class FitForm(ChoicesForm):
                 make_settings(**{name: value})
             except PolicyscopeError as error:
                 self.add_error(name, str(error))
-        if self.cleaned_data.get("env_kwargs") and not self.cleaned_data.get("env"):
-            self.add_error("env", "Choose the environment that the arguments are for.")
+        if self.cleaned_data.get("env"):
+            self.task = self.find_task()
+        elif self.cleaned_data.get("env_kwargs") or self.cleaned_data.get("wrappers"):
+            self.add_error("env", "Choose the environment that the arguments or wrappers are for.")
 
     def targets(self) -> list[str]:
         return [self.cleaned_data["target"], *self.cleaned_data["more_targets"]]

@@ -15,7 +15,7 @@ from django.views.decorators.http import require_safe
 
 from synth_engine.errors import PolicyscopeError
 from synth_engine.export import EXPORTS
-from synth_engine.export.mathml import mathml
+from synth_engine.export.mathml import equations
 from synth_engine.language.dsl import parse_dsl
 from synth_engine.language.formula import formula
 from synth_engine.language.parsing import parse
@@ -38,7 +38,7 @@ _FITS = Run.objects.filter(kind="fit")
 def run_page(request: HttpRequest, pk: int) -> HttpResponse:
     run = access.readable(request, _FITS, pk)
     if run.env_id:
-        return inspector.run_page(request, pk)
+        return inspector.run_page(request, pk, "tables/log.html")
     output, news, sample = table_signature(run).output, _news(run, since=0), _sample(request, run)
     # A page that is saved as a file cannot ask for the programs of earlier iterations.
     is_offline = access.is_offline(request)
@@ -130,7 +130,7 @@ def _programs(
     def describe(program: str) -> dict[str, Any]:
         term = read_program(program, signature, dsl)
         return {
-            "mathml": mathml(term, signature),
+            "equations": [(each.name, each.value) for each in equations(term, signature, dsl)],
             "code": {name: EXPORTS[name].render(term, signature, dsl) for name in CODE},
             "predicted": sample and np.nan_to_num(predict(run, program, sample)).T.tolist(),
         }

@@ -6,7 +6,6 @@ from django.http import HttpRequest, HttpResponse
 from django.shortcuts import redirect, render
 from django.views.decorators.http import require_http_methods, require_POST
 
-from synth_engine.envs.task import make_task
 from synth_engine.errors import PolicyscopeError
 from synth_engine.tables import make_table
 from synth_engine.tables.choices import concerning
@@ -62,8 +61,6 @@ def _launch(owner: User, stored: StoredTable, form: FitForm) -> Run:
     chosen = form.cleaned_data
     with concerning("dsl"):
         dsl = resolve_dsl(owner, chosen["dsl"])
-    with concerning("env"):
-        task = make_task(chosen["env"], chosen["env_kwargs"]) if chosen["env"] else None
     stored.decimal = chosen["decimal"] or stored.decimal
     sheet = sheet_of(stored)
     unticked = (column for column in sheet.columns if column.name not in chosen["inputs"])
@@ -74,7 +71,7 @@ def _launch(owner: User, stored: StoredTable, form: FitForm) -> Run:
         kind=chosen["kind"],
         ignore=ignore,
         episode=chosen["episode"],
-        task=task,
+        task=form.task,
     )
     origin = Origin(stored.digest, stored.sheet, sheet.decimal_mark) if stored.digest else None
     return launch_fit(owner, table, stored.name, dsl, form.settings(), origin=origin)
