@@ -1,10 +1,13 @@
-"""An environment that was made elsewhere, as it stood then, to copy for each episode."""
+"""Copies of an environment, for one that was made elsewhere or is slow to make."""
 
 from __future__ import annotations
 
 import io
+import itertools
 import numbers
 import pickle
+import time
+from functools import lru_cache
 from typing import Any
 
 import cloudpickle
@@ -12,8 +15,16 @@ import gymnasium as gym
 import numpy as np
 from gymnasium.utils import EzPickle
 
+from synth_engine.envs.making import (
+    Factory,
+    global_generators,
+    random_steps,
+    seed_global_generators,
+)
 from synth_engine.errors import PolicyscopeError
 
+SLOW_SECONDS = 0.005
+_COMPARED_STEPS = 50
 _PLAIN = (numbers.Number, str, np.ndarray, gym.Space, gym.envs.registration.EnvSpec)
 
 
@@ -26,7 +37,7 @@ class Snapshot:
             try:
                 pickler = _Pickler(file := io.BytesIO(), whole)
                 pickler.dump(env)
-                self._data, self._classes = file.getvalue(), pickler.classes
+                self.data, self._classes = file.getvalue(), pickler.classes
                 self()
                 return
             except Exception as error:
@@ -37,10 +48,45 @@ class Snapshot:
         )
 
     def __call__(self) -> gym.Env[Any, Any]:
-        env = _Unpickler(io.BytesIO(self._data), self._classes).load()
+        env = _Unpickler(io.BytesIO(self.data), self._classes).load()
         if vars(env.unwrapped).get("render_mode") == "human":
             env.unwrapped.render_mode = None
         return env  # type: ignore[no-any-return]
+
+
+@lru_cache(maxsize=4)
+def quickest_maker(factory: Factory) -> Factory:
+    """The factory or, where that is slow and a copy is as good as new, a snapshot of its work.
+
+    It draws from the global generators.
+    """
+    if (making := _seconds(factory)) < SLOW_SECONDS:
+        return factory
+    try:
+        seed_global_generators(0)
+        untouched = global_generators()
+        with factory() as one, factory() as another:
+            snapshot = Snapshot(one)
+            # Otherwise the constructor draws, counts, or holds the handle of something outside.
+            is_fixed = snapshot.data == Snapshot(another).data and global_generators() == untouched
+        if is_fixed and 2 * _seconds(snapshot) < making:
+            played = [_brief_episode(source) for source in (factory, snapshot, snapshot)]
+            return snapshot if played[0] == played[1] == played[2] else factory
+    except Exception:
+        # The environment's real faults will show when it is played.
+        return factory
+    return factory
+
+
+def _seconds(factory: Factory) -> float:
+    began = time.perf_counter()
+    factory().close()
+    return time.perf_counter() - began
+
+
+def _brief_episode(factory: Factory) -> list[bytes]:
+    steps = itertools.islice(random_steps(factory, 0), _COMPARED_STEPS)
+    return [pickle.dumps(step[:4]) for step in steps]
 
 
 class _Pickler(cloudpickle.Pickler):

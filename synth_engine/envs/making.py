@@ -10,6 +10,7 @@ import random
 import re
 import threading
 import warnings
+from collections import deque
 from collections.abc import Callable, Iterator, Mapping
 from contextlib import contextmanager
 from dataclasses import dataclass, replace
@@ -20,7 +21,7 @@ import numpy as np
 from gymnasium.envs.registration import EnvSpec, load_env_creator
 
 from synth_engine import limits
-from synth_engine.envs import robots, wrappers
+from synth_engine.envs import robots, spaces, wrappers
 from synth_engine.envs.attributes import layers, numbers_in
 from synth_engine.envs.wrappers import time_limits
 from synth_engine.errors import PolicyscopeError
@@ -38,7 +39,7 @@ _FORGETFUL = (
     "gymnasium.envs.mujoco.",
     _OWN,
 )
-_PROBES = 3
+_FEWEST_PROBES, _PROBE_STEPS, _SHORTEST_FIXED = 3, 300, 10
 _STEP_FOR_STEP = (
     gym.ObservationWrapper,
     gym.ActionWrapper,
@@ -124,14 +125,16 @@ def lengths(env: Env, factory: Factory, given: int | None) -> tuple[int, int]:
     if given or all(isinstance(wrapper, _STEP_FOR_STEP) for wrapper in above):
         return most, most
     # The environment ends its own episodes, if at all; or a wrapper may repeat or skip steps.
-    seen: list[tuple[int, bool]] = []
-    while len(seen) < _PROBES and (ending := _random_episode(factory, len(seen))):
-        seen.append(ending)
     cut = limits.EPISODE_STEPS if stated else limits.DEFAULT_EPISODE_STEPS
-    if any(truncated and steps > cut for steps, truncated in seen):
-        cut = limits.EPISODE_STEPS
-    if len(seen) == _PROBES and len(set(seen)) == 1:
-        return seen[0][0], max(seen[0][0], cut)
+    if not (first := _random_episode(factory, 0)):
+        return min(most, cut), cut
+    steps, truncated = first
+    # A random policy may well fail at the same early step a few times running.
+    others = range(1, max(_FEWEST_PROBES, _PROBE_STEPS // steps))
+    can_be_fixed = truncated or steps >= _SHORTEST_FIXED
+    if can_be_fixed and all(_random_episode(factory, seed) == first for seed in others):
+        return steps, max(steps, cut)
+    cut = limits.EPISODE_STEPS if truncated and steps > cut else cut
     return min(most, cut), cut
 
 
@@ -158,18 +161,25 @@ def global_generators() -> tuple[Any, ...]:
     return random.getstate(), np.asarray(key).tobytes(), *rest
 
 
-def _random_episode(factory: Factory, seed: int) -> tuple[int, bool] | None:
-    """Its length and whether time ran out, unless it does not end."""
+def random_steps(factory: Factory, seed: int) -> Iterator[tuple[Any, ...]]:
+    """What `step` gives in one episode of random actions."""
     seed_global_generators(seed)
     with factory() as env:
         actions = copy.deepcopy(env.action_space)
         actions.seed(seed)
         env.reset(seed=seed)
-        for steps in range(1, limits.EPISODE_STEPS + 1):
-            _, _, terminated, truncated, _ = env.step(actions.sample())
-            if terminated or truncated:
-                return steps, bool(truncated)
-    return None
+        for _ in range(limits.EPISODE_STEPS):
+            yield (step := env.step(spaces.unflatten(actions, actions.sample())))
+            if step[2] or step[3]:
+                return
+
+
+def _random_episode(factory: Factory, seed: int) -> tuple[int, bool] | None:
+    """Its length and whether time ran out, unless it does not end."""
+    [(steps, (_, _, terminated, truncated, _))] = deque(
+        enumerate(random_steps(factory, seed), 1), 1
+    )
+    return (steps, bool(truncated)) if terminated or truncated else None
 
 
 def environment(made: Any) -> Env:

@@ -13,7 +13,7 @@ from typing import Any, Self
 import numpy as np
 
 from synth_engine.arrays import Array
-from synth_engine.envs import attributes, making, spaces, watch
+from synth_engine.envs import attributes, copying, making, spaces, watch
 from synth_engine.envs.scenarios import Scenario
 from synth_engine.envs.task import Task
 from synth_engine.envs.watch import EnvironmentFault
@@ -121,14 +121,17 @@ class Episode:
 
     def _start(self, starts: str, render_mode: str | None) -> tuple[Any, Array]:
         task, scenario = self.task, self.scenario
+        make = task.factory
         if not task.reusable:
+            if not (render_mode or scenario.parameters):
+                make = copying.quickest_maker(task.factory)
             making.seed_global_generators(scenario.seed)
         given = dict(scenario.parameters)
         keywords = {name: given.pop(name) for name in task.keywords if name in given}
         if self._reuses and (spare := _spare_envs(task)):
             env = spare.pop()
         else:
-            env = task.factory(**keywords, **({"render_mode": render_mode} if render_mode else {}))
+            env = make(**keywords, **({"render_mode": render_mode} if render_mode else {}))
         # Before `reset`, which may read a parameter, and after, since it may draw one.
         for path, value in given.items():
             if _has(env, path):

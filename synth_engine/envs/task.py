@@ -13,12 +13,14 @@ from typing import TYPE_CHECKING, Any
 
 import gymnasium as gym
 import numpy as np
+from gymnasium.envs.registration import EnvSpec
 from gymnasium.spaces import Box, Discrete
 
 from synth_engine import limits
 from synth_engine.arrays import Array
 from synth_engine.envs import making, names, spaces, watch, watchdog, wrappers
 from synth_engine.envs.attributes import numbers_in
+from synth_engine.envs.copying import Snapshot
 from synth_engine.envs.making import HORIZON_ARGUMENT as HORIZON_ARGUMENT
 from synth_engine.envs.registry import TABLE_ID, find_spec
 from synth_engine.errors import LimitError, PolicyscopeError
@@ -33,6 +35,8 @@ Env = gym.Env[Any, Any]
 # Arguments that are not passed on to the environment.
 _OWN_ARGUMENTS = (HORIZON_ARGUMENT, wrappers.ARGUMENT)
 _SMALLEST_IMAGE = 16
+# An id that is registered again, as in a notebook, is another task.
+_specs: dict[str, list[EnvSpec]] = {}
 # These would open a window or read a file on the server.
 _FORBIDDEN_ARGUMENTS = ("render_mode", "xml_file", "id", "disable_env_checker")
 
@@ -149,8 +153,6 @@ def as_task(env: Any, kwargs: Mapping[str, Any] | None = None) -> Task:
             "An environment is an id, one Gymnasium environment, or a function that makes one, "
             f"not {type(env).__name__}."
         )
-    from synth_engine.envs.copying import Snapshot
-
     given = dict(kwargs or {})
     _check_own_arguments(given)
     own = {name: given.pop(name) for name in _OWN_ARGUMENTS if name in given}
@@ -184,7 +186,10 @@ def make_task(env_id: str, kwargs: Mapping[str, Any] | None = None) -> Task:
     most = limits.UPLOAD_BYTES if env_id == TABLE_ID else limits.TEXT_CHARACTERS
     if len(text) > most:
         raise LimitError(f"Keyword arguments are limited to {most:,} characters.")
-    return _registered_task(find_spec(env_id).id, text)
+    spec = find_spec(env_id)
+    if not (known := _specs.setdefault(spec.id, [])) or known[-1] is not spec:
+        known.append(spec)
+    return _registered_task(spec.id, text, len(known))
 
 
 def task_of(
@@ -227,7 +232,7 @@ def task_of(
 
 
 @lru_cache(maxsize=64)
-def _registered_task(env_id: str, kwargs_text: str) -> Task:
+def _registered_task(env_id: str, kwargs_text: str, registration: int) -> Task:
     kwargs = json.loads(kwargs_text)
     for name in _FORBIDDEN_ARGUMENTS:
         if name in kwargs:
@@ -237,7 +242,7 @@ def _registered_task(env_id: str, kwargs_text: str) -> Task:
     _check_own_arguments(kwargs)
     digest = hashlib.sha256(kwargs_text.encode()).hexdigest()
     maker = making.Maker(find_spec(env_id), kwargs)
-    with watchdog.making(key := f"{env_id} {digest}"):
+    with watchdog.making(key := f"{env_id} {digest}" + "+" * (registration - 1)):
         return task_of(env_id, maker, None, kwargs, key)
 
 

@@ -78,14 +78,8 @@ def shop(**changes):
 
 
 def registered(monkeypatch, entry_point, kwargs=None, **spec):
-    """Under an id that no other test has used, since tasks are cached by theirs."""
-    name = f"Plant{len(_ids)}-v0"
-    _ids.append(name)
-    monkeypatch.setitem(gym.registry, name, EnvSpec(name, entry_point, **spec))
-    return make_task(name, kwargs)
-
-
-_ids = []
+    monkeypatch.setitem(gym.registry, "Plant-v0", EnvSpec("Plant-v0", entry_point, **spec))
+    return make_task("Plant-v0", kwargs)
 
 
 def policy_of(task, text):

@@ -1,5 +1,6 @@
 """An episode's return is what a newly made `gym.make` environment gives for that seed."""
 
+import itertools
 import random
 import sys
 
@@ -9,6 +10,7 @@ import pytest
 from gymnasium.spaces import Box, MultiBinary, MultiDiscrete
 from gymnasium.wrappers import RepeatAction, TimeAwareObservation
 
+from synth_engine.envs import copying
 from synth_engine.envs.episodes import play
 from synth_engine.envs.task import make_task
 from synth_engine.errors import PolicyscopeError
@@ -29,6 +31,40 @@ def test_state_that_survives_reset_is_as_on_a_new_environment(monkeypatch, batch
     expected = [plain_return(Diary(), lambda _: np.float32([1, 2]), seed) for seed in SEEDS]
     for _ in range(2):
         assert played(task, "(tuple 1 2)", batched).returns.tolist() == expected
+
+
+@pytest.mark.parametrize(
+    ("rent", "is_copied"),
+    [(lambda: 0.5, True), (lambda: np.random.random(), False), (itertools.count().__next__, False)],
+)
+def test_an_environment_that_is_slow_to_make_is_copied_if_that_is_as_good(
+    monkeypatch, rent, is_copied
+):
+    def make():
+        env = Diary()
+        env.rent = rent()
+        return env
+
+    task = registered(monkeypatch, make, max_episode_steps=5)
+    monkeypatch.setattr(copying, "_seconds", lambda factory: float(factory is task.factory))
+    returns = played(task, "(tuple 1 2)", False).returns
+    assert (copying.quickest_maker(task.factory) is not task.factory) == is_copied
+    if is_copied:
+        buy = np.float32([1, 2])
+        assert returns.tolist() == [plain_return(task.make_env(), lambda _: buy, s) for s in SEEDS]
+
+
+def test_an_id_that_is_registered_again_is_the_new_environment(monkeypatch):
+    tasks = [registered(monkeypatch, shop(earn=lambda *_, n=n: n)) for n in (1, 2)]
+    assert [played(task, "(tuple 1 2)", False, [0]).returns for task in tasks] == [96, 192]
+    assert tasks[0] != tasks[1]
+
+
+def test_failing_at_once_under_random_play_is_not_a_short_horizon(monkeypatch):
+    def step(self, action):
+        return self.observe(), 1.0, bool(action[0] > 0), False, {}
+
+    assert registered(monkeypatch, shop(step=step)).horizon == 1000
 
 
 def test_a_walker_under_another_id_does_not_drift(monkeypatch):
