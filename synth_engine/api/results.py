@@ -15,6 +15,7 @@ from synth_engine.envs import spaces
 from synth_engine.envs.task import Task
 from synth_engine.errors import PolicyscopeError
 from synth_engine.export import find_export
+from synth_engine.export.options import Options, Provenance
 from synth_engine.language.dsl import Dsl
 from synth_engine.language.formula import formula
 from synth_engine.language.lowering import lower
@@ -50,9 +51,13 @@ class Program:
     def tokens(self) -> int:
         return count_tokens(self.term)
 
-    def export(self, to: str = "python") -> str:
-        """Stand-alone source: "python", "c", "latex", "dot" or "svg"."""
-        return find_export(to).render(self.term, self.signature, self.dsl)
+    def export(
+        self, to: str = "python", *, precision: str = "double", function: str = "", on_nan: str = ""
+    ) -> str:
+        """Stand-alone source: "python", "c", "header", "vectors", "latex", "dot" or "svg"."""
+        origin = Provenance(environment=self.task.env_id if self.task else "")
+        options = Options(precision, function, str(on_nan), origin)
+        return find_export(to).render(self.term, self.signature, self.dsl, options)
 
     @property
     def has_memory(self) -> bool:

@@ -75,10 +75,8 @@ def input_names(env: Any, factory: Factory) -> tuple[Input, ...]:
     space = env.observation_space
     if isinstance(space, Discrete):
         return tuple(replace(each, digit=each.digit or (1, None)) for each in _states(env, factory))
-    names, paths = _observation_names(env, factory), spaces.paths(space)
-    names = [
-        name if name[0] else _key_name(space, path) for name, path in zip(names, paths, strict=True)
-    ]
+    paths = spaces.paths(space)
+    names = _observation_names(env, factory, len(layers(env)) - 1, len(paths))
     return tuple(
         Input(name, index, symbol, path=None if spaces.is_flat(space) else paths[index])
         for index, (name, symbol) in enumerate(_distinct(names, lambda index: f"x{index + 1}"))
@@ -109,6 +107,8 @@ def _states(env: Any, factory: Factory) -> tuple[Input, ...]:
     """The variables of an observation that is one number."""
     depth, given = _giver(env, "observation_names")
     if not _is_transparent(env, depth):
+        if not isinstance(layers(env)[depth].observation_space, Discrete):
+            return (Input("state", 0),)
         with factory() as spare:
             passage = tracing.watch_observations(spare, layers(spare)[depth])
         if not np.array_equal(passage.outer, passage.inner):
@@ -122,17 +122,41 @@ def _states(env: Any, factory: Factory) -> tuple[Input, ...]:
     return (Input(name, 0, symbol),)
 
 
-def _observation_names(env: Any, factory: Factory) -> list[Name]:
-    count = len(spaces.paths(env.observation_space))
-    depth, given = _giver(env, "observation_names")
-    if _is_transparent(env, depth):
-        return _own_names(layers(env)[depth], factory, given, count, count)
-    with factory() as spare:
-        passage = tracing.watch_observations(spare, layers(spare)[depth])
-    inner = _own_names(layers(env)[depth], factory, given, passage.inner.shape[1], count)
-    if len(inner) != passage.inner.shape[1]:
-        # The author named what the wrappers give.
-        return inner
+def _observation_names(env: Any, factory: Factory, depth: int, count: int) -> list[Name]:
+    """For the `count` columns that one layer gives, unless its author named the outermost's.
+
+    The count is taken from real observations, since a wrapper may have changed the layer's space.
+    """
+    layer = layers(env)[depth]
+    if (given := getattr(layer, "observation_names", None)) is not None:
+        return _given("observation_names", given, (count, len(spaces.paths(env.observation_space))))
+    names: list[Name] = []
+    if not depth:
+        names = _own_names(layer, factory)
+    elif isinstance(layer, _TRANSPARENT):
+        return _observation_names(env, factory, depth - 1, count)
+    elif all(tracing.can_watch(each.observation_space) for each in (layer, layer.env)):
+        with factory() as spare:
+            passage = tracing.watch_observations(layers(spare)[depth], layers(spare)[depth - 1])
+        inner = _observation_names(env, factory, depth - 1, passage.inner.shape[1])
+        if len(inner) != passage.inner.shape[1]:
+            return inner
+        names = _traced_observations(passage, inner)
+    keys = _key_names(layer.observation_space)
+    names, keys = (each if len(each) == count else [_NAMELESS] * count for each in (names, keys))
+    return [name if name[0] else key for name, key in zip(names, keys, strict=True)]
+
+
+def _own_names(env: Any, factory: Factory) -> list[Name]:
+    if robots.is_robot(env) and isinstance(env.observation_space, gym.spaces.Box):
+        with factory() as spare:
+            return list(map(_as_name, robots.observation_names(spare.unwrapped)))
+    if isinstance(env.observation_space, Discrete):
+        return [("state", "")]
+    return _split(_known(env).observations)
+
+
+def _traced_observations(passage: tracing.Passage, inner: list[Name]) -> list[Name]:
     names = []
     for column, source in enumerate(tracing.sources(passage)):
         if source is None:
@@ -144,26 +168,11 @@ def _observation_names(env: Any, factory: Factory) -> list[Name]:
     return names
 
 
-def _own_names(layer: Any, factory: Factory, given: Any, count: int, outer: int) -> list[Name]:
-    space = layer.observation_space
-    if given is not None:
-        return _given("observation_names", given, (count, outer))
-    if robots.is_robot(layer) and isinstance(space, gym.spaces.Box):
-        with factory() as spare:
-            names = list(map(_as_name, robots.observation_names(spare.unwrapped)))
-    elif isinstance(space, Discrete):
-        names = [("state", "")]
-    else:
-        names = _split(_known(layer).observations)
-    if len(names) != count:
-        names = [_key_name(space, path) for path in spaces.paths(space)]
-    return names if len(names) == count else [_NAMELESS] * count
-
-
 def _traced_actions(env: Any, factory: Factory, depth: int, inner: list[Name]) -> list[Name]:
     """A wrapper that only delays or repeats actions leaves their names where they were."""
     outer_space, inner_space = env.action_space, layers(env)[depth].action_space
-    if isinstance(outer_space, Discrete) != isinstance(inner_space, Discrete):
+    is_alike = isinstance(outer_space, Discrete) == isinstance(inner_space, Discrete)
+    if not (is_alike and tracing.can_watch(inner_space)):
         return []
     with factory() as spare:
         passage = tracing.watch_actions(spare, layers(spare)[depth])
@@ -216,13 +225,17 @@ def _digits(env: Any) -> dict[str, tuple[int, int]]:
     return {"row": (int(columns), int(rows)), "column": (1, int(columns))}
 
 
-def _key_name(space: Any, path: spaces.Path) -> Name:
+def _key_names(space: Any) -> list[Name]:
     """`T_room` for the one number under that key; `goal_0` and `goal_1` for two."""
-    leaf = next(each for each in spaces.leaves(space) if path[: len(each.path)] == each.path)
-    keys = leaf.path if leaf.columns.stop - leaf.columns.start == 1 else path
-    if any(isinstance(key, str) for key in keys):
-        return _as_name("_".join(map(str, keys)))
-    return ("x_" + "_".join(map(str, keys)), "") if len(keys) > 1 else _NAMELESS
+    names, paths = [], spaces.paths(space)
+    for leaf in spaces.leaves(space):
+        own = paths[leaf.columns]
+        for keys in own if len(own) != 1 else [leaf.path]:
+            if any(isinstance(key, str) for key in keys):
+                names.append(_as_name("_".join(map(str, keys))))
+            else:
+                names.append(("x_" + "_".join(map(str, keys)), "") if len(keys) > 1 else _NAMELESS)
+    return names
 
 
 def _split(text: str) -> list[Name]:

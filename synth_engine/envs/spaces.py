@@ -41,7 +41,9 @@ def leaves(space: Space) -> list[Leaf]:
 def paths(space: Space) -> list[Path]:
     """For each column, the keys and then the indices that lead to it."""
     return [
-        (*leaf.path, *index) for leaf in leaves(space) for index in np.ndindex(leaf.space.shape)
+        (*leaf.path, *index)
+        for leaf in leaves(space)
+        for index in np.ndindex(leaf.space.shape or ())
     ]
 
 

@@ -107,8 +107,8 @@ def _action(y: _Value, low: float, high: float, offset: float, factor: float, wh
     text = (
         f"({low} if {y} < {low} else {high} if {y} > {high} else {y} if {y} == {y} else {for_nan})"
     )
-    text = f"round{text}" if whole else text
-    return text if (offset, factor) == (0, 1) else f"{offset} + {factor} * {text}"
+    text = text if (offset, factor) == (0, 1) else f"({offset} + {factor} * {text})"
+    return f"round{text}" if whole else text
 
 
 def _listed(items: Any) -> str:

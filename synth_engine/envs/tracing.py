@@ -20,6 +20,7 @@ from synth_engine.envs.robots import correlations
 from synth_engine.envs.wrappers import MOST_FRAMES
 
 _STEPS = 48
+_MOST_COLUMNS = 2048
 # Enough to tell apart columns that are equal or constant.
 _JITTER = 0.01
 _SAME = 1 - 1e-7
@@ -41,6 +42,12 @@ class Passage:
     inner: Array
     # For each row, its step in its episode.
     steps: Array
+
+
+def can_watch(space: spaces.Space) -> bool:
+    leaves = spaces.leaves(space)
+    is_numeric = bool(leaves) and all(isinstance(leaf.space, spaces.NUMERIC) for leaf in leaves)
+    return is_numeric and leaves[-1].columns.stop <= _MOST_COLUMNS
 
 
 def watch_observations(env: Any, layer: Any) -> Passage:

@@ -36,6 +36,17 @@ def test_names_follow_their_values_through_wrappers(wrapper, names):
     assert names_of(as_task(lambda: wrapper(Shop()))) == names.split()
 
 
+def test_a_wrapper_may_drop_what_programs_cannot_read():
+    class Labelled(Sensors):
+        observation_space = Dict({**Sensors.observation_space, "label": Text(5)})
+
+        def observe(self):
+            return super().observe() | {"label": "shop"}
+
+    env = wrappers.FlattenObservation(wrappers.FilterObservation(Labelled(), ["goal"]))
+    assert names_of(as_task(env)) == ["goal_0", "goal_1"]
+
+
 def test_a_wrappers_own_names_come_first():
     env = seen_as(lambda seen: seen[:2] * seen[1:], 2)(Shop())
     env.observation_names = ["cost", "load"]

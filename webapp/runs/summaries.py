@@ -31,7 +31,7 @@ def as_table(result: dict[str, Any]) -> str:
         ],
         [
             f"Recommended (*): {best['program']}",
-            f"As a formula: {best['formula']}" if len(best["formula"]) > LONGEST_FORMULA else "",
+            result["formula_lines"] if len(best["formula"]) > LONGEST_FORMULA else "",
             *shares(best),
         ],
         [result["shortfall"]],

@@ -31,6 +31,12 @@ class Command(ProductCommand):
         add_environment_arguments(parser)
         add("--program", metavar="TEXT", help="An S-expression or a formula.")
         add("--dsl", default="control", metavar="NAME|FILE", help="Its definitions and units.")
+        add(
+            "--precision",
+            choices=["double", "float"],
+            default="double",
+            help="With float, the program plays in the arithmetic of its single-precision C.",
+        )
         add("--starts", choices=["gymnasium", "paper"], default="gymnasium")
         add("--episodes", type=int, default=100, metavar="N", help="By default, 100.")
         add("--threads", type=int, default=1, metavar="N", help="By default, 1.")
@@ -46,6 +52,8 @@ class Command(ProductCommand):
 
         if (options["program"] is None) == (options["oracle"] is None):
             raise PolicyscopeError("Give either --program or --oracle.")
+        if options["oracle"] and options["precision"] != "double":
+            raise PolicyscopeError("--precision goes with --program.")
         seeds, reading = reporting_seeds(episodes), oracle_options(options)
         task, policy, about = _agent(options, reading) if options["oracle"] else _program(options)
         returns: list[float] = []
@@ -92,7 +100,13 @@ def _program(options: dict[str, Any]) -> tuple[Task, AnyPolicy, dict[str, Any]]:
         "formula": formula(term, task.signature),
         "tokens": count_tokens(term),
     }
-    return task, ProgramPolicy(task, term, dsl), about
+    if options["precision"] == "double":
+        return task, ProgramPolicy(task, term, dsl), about
+    from synth_engine.export.arithmetic import Arithmetic, ExportedPolicy
+    from synth_engine.export.options import Options
+
+    single = Arithmetic(term, task.signature, dsl, Options("float"))
+    return task, ExportedPolicy(single, task.inputs), about
 
 
 def _agent(

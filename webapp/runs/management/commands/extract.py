@@ -72,14 +72,18 @@ class Command(ProductCommand):
 
 
 def describe(run: Run) -> dict[str, Any]:
-    from webapp.tables.exports import describe_search
+    from synth_engine.language.formula import formula
+    from synth_engine.language.parsing import parse
+    from webapp.tables.exports import describe_search, signature_of
 
     last = run.iterations.latest("index").data
+    best = last["front"][last["recommended"]]
     returns = {"validation": last["oracle_validation"], "test": last["oracle_test"]}
     return describe_search(run) | {
         "env": run.env_id,
         "env_kwargs": run.env_kwargs,
         "oracle": {"name": run.oracle_name} | returns if run.oracle_name else None,
+        "formula_lines": formula(parse(best["program"]), signature_of(run), apart=True),
         "shortfall": last["shortfall"],
         "played_in": last["played_in"],
     }
