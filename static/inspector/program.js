@@ -17,7 +17,7 @@ function typeset(mathml, attributes = {}) {
 
 /** A sum is set term by term, so that it can break between them. */
 const drawLine = ({ name, path, terms }) => [
-  el("span", { class: "line-name", "data-path": path }, name && `${name} =`),
+  typeset(`${name}<math><mo form="infix">=</mo></math>`, { class: "line-name", "data-path": path }),
   el(
     "span",
     { class: "line-terms" },

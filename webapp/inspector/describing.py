@@ -7,24 +7,23 @@ from functools import lru_cache
 
 from django.template.defaultfilters import pluralize
 
-from synth_engine.analysis.weights import Line, Summand, lines_of, summands, weights_of
+from synth_engine.analysis.weights import weights_of
 from synth_engine.export import EXPORTS
-from synth_engine.export.mathml import mathml
+from synth_engine.export.equations import equations_of, summands
+from synth_engine.export.mathml import Typeset, equations, mathml
 from synth_engine.export.tidying import fold_signs
-from synth_engine.language.dsl import Dsl
 from synth_engine.language.formula import formula, inputs_by_token
 from synth_engine.language.printing import sexpr
 from synth_engine.language.signature import Signature
 from synth_engine.language.terms import (
-    Lambda,
+    Let,
     Name,
     Path,
     Term,
-    bound_name,
     count_tokens,
-    free_names,
     head_name,
     replace,
+    subterm,
 )
 from webapp.inspector.subjects import Subject
 from webapp.inspector.trees import folding_tree, whole_tree
@@ -40,34 +39,40 @@ _PATH = re.compile(r' data-path="([\d.]*)"')
 def description(subject: Subject) -> Json:
     term, signature = subject.term, subject.task.signature
     is_long = count_tokens(term) >= LONG_TOKENS
-    lines = lines_of(fold_signs(term), signature.output)
+    lines = [_line(subject, each, is_long) for each in equations(term, signature, subject.dsl)]
     return {
         "program": sexpr(term),
         "tokens": count_tokens(term),
         "formula": formula(term, signature),
         "is_long": is_long,
-        "lines": [_line(line, signature, is_long) for line in lines],
-        "definitions": _definitions(term, signature, subject.dsl),
+        "lines": [line for line in lines if line["path"] is not None],
+        "definitions": [line for line in lines if line["path"] is None],
         "tree": folding_tree(subject) if is_long else whole_tree(subject),
-        "weights": _weights(lines, signature) if is_long else None,
+        "weights": _weights(term, signature) if is_long else None,
         **{name: EXPORTS[name].render(term, signature, subject.dsl) for name in ("python", "c")},
     }
 
 
-def _line(line: Line, signature: Signature, wraps: bool) -> Json:
-    parts = summands(line.term, line.path)
-    terms = [_typeset(line.term, line.path, signature)]
+def _line(subject: Subject, equation: Typeset, wraps: bool) -> Json:
+    """A browser never breaks MathML, so a long sum is given term by term."""
+    line = {"name": equation.name, "path": None, "terms": [equation.value]}
+    if equation.path is None:
+        return line
+    parts = summands(fold_signs(subterm(subject.term, equation.path)), equation.path)
     if wraps and len(parts) > 1:
-        terms = [_summand(part, signature, is_first=part is parts[0]) for part in parts]
-    return {"name": line.name, "path": dotted(line.path), "terms": terms}
+        signs = ["", *("+" if is_added else "−" for is_added, _, _ in parts[1:])]
+        line["terms"] = [
+            _summand(sign, part, path, subject.task.signature)
+            for sign, (_, part, path) in zip(signs, parts, strict=True)
+        ]
+    return line | {"path": dotted(equation.path)}
 
 
-def _summand(part: Summand, signature: Signature, is_first: bool) -> str:
-    text = _typeset(part.term, part.path, signature)
-    if head_name(part.term) in ("add", "sub") or bound_name(part.term):
+def _summand(sign: str, term: Term, path: Path, signature: Signature) -> str:
+    text = _typeset(term, path, signature)
+    if head_name(term) in ("add", "sub") or isinstance(term, Let):
         text = f"<math><mo>(</mo></math>{text}<math><mo>)</mo></math>"
-    sign = "+" if part.sign > 0 else "−"
-    return text if is_first else f'<math><mo form="infix">{sign}</mo></math>{text}'
+    return (sign and f'<math><mo form="infix">{sign}</mo></math>') + text
 
 
 def _typeset(term: Term, path: Path, signature: Signature) -> str:
@@ -79,39 +84,25 @@ def _typeset(term: Term, path: Path, signature: Signature) -> str:
     return _PATH.sub(moved, mathml(term, signature))
 
 
-def _definitions(term: Term, signature: Signature, dsl: Dsl | None) -> list[Json]:
-    """The DSL's own functions that the program uses, and those that they use."""
-    used, found = set(free_names(term)), []
-    for definition in reversed(dsl.definitions if dsl else ()):
-        if definition.name not in used:
-            continue
-        used |= free_names(definition.term)
-        parameters, body = [], definition.term
-        while isinstance(body, Lambda):
-            parameters.append(body.parameter)
-            body = body.body
-        name = definition.name + (f"({', '.join(parameters)})" if parameters else "")
-        found.append({"name": name, "terms": [_PATH.sub("", mathml(body, signature))]})
-    return found[::-1]
-
-
-def _weights(lines: list[Line], signature: Signature) -> Json | None:
-    inputs = {token: each.name for token, each in inputs_by_token(signature).items()}
-    names = inputs | {line.name: line.name for line in lines if line.is_shared} | {"": ""}
+def _weights(term: Term, signature: Signature) -> Json | None:
+    lines = equations_of(term, signature)
+    names = {token: each.name for token, each in inputs_by_token(signature).items()}
+    names |= {line.names[0]: line.names[0] for line in lines if line.kind == "shared"} | {"": ""}
     columns = []
     for line in lines:
-        found = weights_of(line.term, line.path)
+        path = line.path or ()
+        found = weights_of(line.term, path)
         weights = [
             {"of": names[each.of], "value": each.value, "path": dotted(each.path)}
             for each in found.linear
             if each.of in names
         ]
-        around = replace(line.term, found.path[len(line.path) :], Name("…"))
-        notes = [f"in {formula(around, signature)}"] if found.path != line.path else []
+        around = replace(line.term, found.path[len(path) :], Name("…"))
+        notes = [f"in {formula(around, signature)}"] if found.path != path else []
         if others := found.others + len(found.linear) - len(weights):
             notes.append(f"and {others} other term{pluralize(others)}")
         if weights:
-            name = line.name or signature.output.names[0]
+            name = ", ".join(line.names)
             columns.append({"name": name, "note": ", ".join(notes), "weights": weights})
     weighted = [weight["of"] for column in columns for weight in column["weights"]]
     rows = [name for name in dict.fromkeys(names.values()) if name in weighted]
