@@ -2,12 +2,12 @@
 
 import { byId, el, fixed } from "../js/dom.js";
 import { ask, page } from "./data.js";
-import { amount } from "./wording.js";
+import { withMargin } from "./wording.js";
 
 const start = { program: page.start_program };
 
 function row(label, formula, estimate, fidelity) {
-  const earned = estimate ? `${amount(estimate.mean)} ± ${amount(estimate.margin)}` : "–";
+  const earned = estimate ? withMargin(estimate) : "–";
   return el(
     "tr",
     {},

@@ -7,7 +7,7 @@ import { Maps } from "./maps.js";
 import { GLANCE } from "./measures.js";
 import { Player } from "./player.js";
 import { describeEdit, ProgramView } from "./program.js";
-import { amount, signed } from "./wording.js";
+import { amount, signed, withMargin } from "./wording.js";
 
 const TRUTH_WAIT = 3000;
 
@@ -65,7 +65,7 @@ function returnsRow(side, program, score, exact) {
   const { estimate, fidelity, gap } = score;
   const own = [
     program ? fixed(fidelity, 2) : "–",
-    `${amount(estimate.mean)} ± ${amount(estimate.margin)}`,
+    withMargin(estimate),
   ];
   const paired = [
     signed(gap.mean),

@@ -8,12 +8,12 @@ function put(name, value, help, margin) {
   const figure = byId(`figure-${name}`);
   figure.hidden = false;
   const [shown, note] = figure.querySelectorAll("dd");
-  shown.replaceChildren(value, margin ? el("small", {}, ` ± ${amount(margin)}`) : "");
+  shown.replaceChildren(value, margin ? " " : "", margin ? el("small", {}, `± ${margin}`) : "");
   note.textContent = help;
 }
 
 const putReturn = (name, estimate, help) =>
-  put(name, amount(estimate?.mean), help, estimate?.margin);
+  put(name, amount(estimate?.mean), help, estimate?.margin && amount(estimate.margin, estimate.mean));
 
 /**
  * `entry` is the program's place on a front, if it has one, and `score` is what the page measured.

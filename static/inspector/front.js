@@ -116,7 +116,7 @@ export class Front {
         "tr",
         { "aria-current": String(program === shown) },
         cell(tokens),
-        el("td", {}, el("button", button, formula), " ", badge),
+        el("td", {}, el("button", button, el("span", {}, formula)), " ", badge),
         [amount(validation?.mean), amount(test?.mean), ...likeness].map(cell),
       );
     });

@@ -29,7 +29,7 @@ export class SavedEdits {
       "tr",
       { "aria-current": String(isCurrent) },
       el("th", { scope: "row" }, saved.name),
-      el("td", {}, el("button", pick, saved.formula)),
+      el("td", {}, el("button", pick, el("span", {}, saved.formula))),
       el("td", { class: "number" }, page.urls && el("button", remove, "Delete")),
     );
   }

@@ -87,7 +87,7 @@ export class Stage {
     const action = episode.actions[Math.min(at, last - 1)];
     this.action.replaceChildren(...describe(action));
     this.readings?.replaceChildren(...describeState(this.space.axes, episode.states[at]));
-    this.earned.textContent = `so far ${amount(episode.earned[at])} · return ${amount(episode.earned[last])}`;
+    this.earned.textContent = `so far ${amount(episode.earned[at], episode.earned[last])} · return ${amount(episode.earned[last])}`;
     if (this.scene) {
       const effort = at < last ? effortOf(action, 0) : 0;
       this.scene.draw(this.blankPen(), episode.states[at], effort, colour(this.ink), this.space);

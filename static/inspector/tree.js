@@ -23,7 +23,7 @@ const SIDEWAYS = {
   breadth: () => NODE_HEIGHT,
   length: (node) => node.width,
   gap: 8,
-  edge: (role) => 22 + 5.5 * role.length,
+  edge: (role) => 26 + 5.5 * role.length,
   point: (across, along) => [along, across],
   keys: ["ArrowLeft", "ArrowRight", "ArrowUp", "ArrowDown"],
 };
@@ -68,11 +68,12 @@ function layOut(root, way, frame) {
   return { placed, way, levels, width, height, scale, corner: way.point(first, -MARGIN) };
 }
 
-function drawEdge({ offset, role }, parent, way, step) {
-  const start = way.length(parent) - step;
-  const bend = role && way === SIDEWAYS ? start + 8 : start / 2;
+/** It runs straight until it is clear of the parent's longest sibling, and bends only then. */
+function drawEdge({ offset, role }, parent, way, step, gap) {
+  const bend = role && way === SIDEWAYS ? 14 - gap : -gap / 2;
   const points = [
-    [-offset, start],
+    [-offset, way.length(parent) - step],
+    [-offset, -gap],
     [-offset, bend],
     [0, bend],
     [0, 0],
@@ -82,7 +83,7 @@ function drawEdge({ offset, role }, parent, way, step) {
     way === SIDEWAYS
       ? { x: -3, y: isBefore ? -5 : 12, "text-anchor": "end" }
       : { x: isBefore ? -6 : 6, y: -4, "text-anchor": isBefore ? "end" : "start" };
-  const edge = svg("path", { d: `M${points[0]} C${points.slice(1).join(" ")}` });
+  const edge = svg("path", { d: `M${points[0]} L${points[1]} C${points.slice(2).join(" ")}` });
   return role ? [edge, svg("text", { class: "role", ...place }, role)] : [edge];
 }
 
@@ -131,7 +132,7 @@ function drawNode(node, layout, parent, depth = 0) {
   return svg(
     "g",
     { transform: `translate(${way.point(node.offset, step)})`, "data-branch": node.path },
-    depth ? drawEdge(node, parent, way, step) : [],
+    depth ? drawEdge(node, parent, way, step, levels[depth].edge) : [],
     svg(
       "g",
       item,

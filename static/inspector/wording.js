@@ -2,17 +2,27 @@
 
 import { fixed, within } from "../js/dom.js";
 
-/** A return. Small ones, such as a chance of reaching a goal, get another decimal. */
-export const amount = (value) => fixed(value, Math.abs(value) < 2 ? 2 : 1);
+const MOST_DECIMALS = 6;
 
-export const signed = (value) => (value > 0 ? "+" : "") + amount(value);
+/** A return, with as many decimals as one the size of `like` needs: a chance of 0.74 needs two. */
+export function amount(value, like = value) {
+  const size = Math.abs(like) || 1;
+  const decimals = size >= 10 ? 1 : Math.max(2, 1 - Math.floor(Math.log10(size)));
+  return fixed(value, Math.min(decimals, MOST_DECIMALS));
+}
+
+export const signed = (value, like) => (value > 0 ? "+" : "") + amount(value, like);
+
+export const withMargin = ({ mean, margin }) => `${amount(mean)} ± ${amount(margin, mean)}`;
 
 /** A paired difference. */
 export function describeGap({ mean, low, high }, reference) {
   if (low === 0 && high === 0) return `the same as ${reference} in every episode`;
-  const interval = `95% interval ${signed(low)} to ${signed(high)}`;
-  if (amount(Math.abs(mean)) === amount(0)) return `about the same as ${reference} (${interval})`;
-  return `${amount(Math.abs(mean))} ${mean < 0 ? "less" : "more"} than ${reference} (${interval})`;
+  const like = Math.max(-low, high);
+  const interval = `95% interval ${signed(low, like)} to ${signed(high, like)}`;
+  const size = amount(Math.abs(mean), like);
+  if (size === amount(0, like)) return `about the same as ${reference} (${interval})`;
+  return `${size} ${mean < 0 ? "less" : "more"} than ${reference} (${interval})`;
 }
 
 export const describeValue = ({ name, low, high }, value) =>

@@ -16,7 +16,7 @@ from synth_engine.oracles.program import ProgramOracle
 from synth_engine.oracles.stored import store
 from synth_engine.records import Entry, Estimate, Iteration
 from synth_engine.settings import make_settings
-from webapp.runs.extraction import launch_extraction, oracle_of, task_of
+from webapp.runs.extraction import dsl_of, has_oracle, launch_extraction, oracle_of, task_of
 from webapp.runs.models import Run
 from webapp.runs.searches import search_step
 
@@ -27,11 +27,11 @@ PENDULUM_PROGRAMS = ["theta_dot", SWING_UP, GENTLE_SWING_UP]
 SEEDS = range(FIRST_TRAINING_SEED, FIRST_TRAINING_SEED + 3)
 
 
-def queued_run(owner, env_id, oracle, name="A run", env_kwargs=None, **settings):
-    """`oracle` is a program's text, or an oracle."""
+def queued_run(owner, env_id, oracle, name="A run", env_kwargs=None, dsl=None, **settings):
+    """`oracle` is a program's text, an oracle, or None."""
     task = make_task(env_id, env_kwargs)
-    data = store(ProgramOracle(task, oracle) if isinstance(oracle, str) else oracle)
-    dsl = builtin_dsl("control")
+    data = oracle and store(ProgramOracle(task, oracle) if isinstance(oracle, str) else oracle)
+    dsl = dsl or builtin_dsl("control")
     return launch_extraction(owner, task, data, "teacher", dsl, make_settings(**settings), name)[0]
 
 
@@ -39,21 +39,22 @@ def add_iteration(run, text, status="running"):
     """Store an iteration that recommends `text`, with all shorter earlier programs on its front."""
     task, last = task_of(run), run.iterations.last()
     before = last.record if last else None
-    term = read_program(text, task.signature)
-    played = play(task, ProgramPolicy(task, term), SEEDS, record=True)
-    oracle = play(task, oracle_of(run).act, SEEDS, record=True)
+    dsl = dsl_of(run)
+    term = read_program(text, task.signature, dsl)
+    played = play(task, ProgramPolicy(task, term, dsl), SEEDS, record=True)
+    oracle = play(task, oracle_of(run).act, SEEDS, record=True) if has_oracle(run) else None
     index, validation = run.iteration_count, Estimate.of(played.returns)
-    loss = 1 / (index + 2)
-    entry = Entry(sexpr(term), count_tokens(term), validation.mean, loss, 1 - loss, validation)
+    loss = oracle and 1 / (index + 2)
+    entry = Entry(sexpr(term), count_tokens(term), validation.mean, loss, loss and 1 - loss, validation)
     front = (
         *(each for each in (before.front if before else ()) if each.tokens < entry.tokens),
         entry,
     )
-    old = read_program(before.best.program, task.signature) if before else None
-    seen = (played if before else oracle).observations
+    old = read_program(before.best.program, task.signature, dsl) if before else None
+    seen = (played if before else oracle or played).observations
     record = Iteration(
-        index, front, len(front) - 1, edits_between(old, term), loss / 2, 1000, 6, 600, 0.5,
-        "no edit helped", oracle_validation=Estimate.of(oracle.returns),
+        index, front, len(front) - 1, edits_between(old, term), loss and loss / 2, 1000, 6, 600, 0.5,
+        "no edit helped", oracle_validation=oracle and Estimate.of(oracle.returns),
         new_states=tuple(map(tuple, seen[:: len(seen) // 150 + 1].tolist())),
     )  # fmt: skip
     step = search_step(

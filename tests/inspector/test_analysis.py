@@ -6,7 +6,8 @@ import pytest
 from scipy import stats
 
 from synth_engine.analysis.comparison import fidelity, paired_gap
-from synth_engine.analysis.heatmaps import heatmap
+from synth_engine.analysis.heatmaps import heatmap, next_actions
+from synth_engine.analysis.weights import weights_of
 from synth_engine.analysis.parts import Parts
 from synth_engine.analysis.space import Slice, space_of, telling_slice
 from synth_engine.analysis.steps import Steps
@@ -166,3 +167,33 @@ def test_a_part_under_a_let_sees_the_bound_value():
 def test_a_part_inside_a_function_has_no_value():
     with pytest.raises(PolicyscopeError, match="inside a function"):
         parts("((lambda y (sqr y)) x1)").values((1, 0), episode([0, 0, 0]))
+
+
+def test_a_part_with_memory_follows_its_own_episode():
+    steps = Steps.of_episodes(np.array([[1.0, 0, 0], [2, 0, 0], [5, 0, 0]]), np.array([2, 1]))
+    assert parts("(remember m 10 (add m x1))").values((1, 0), steps).tolist() == [10, 11, 10]
+
+
+def test_each_state_of_a_map_follows_the_same_history():
+    history, states = np.array([[0.25, 0, 0], [0.5, 0, 0]]), np.array([[0.0, 0, 0], [1, 0, 0]])
+    actions = next_actions(policy(PENDULUM, "total(x1)"), history, states)
+    values = parts("total(x1)").values((), Steps.following(history, states))
+    assert actions[:, 0].tolist() == values[2:].tolist() == [0.75, 1.75]
+
+
+def test_weights_are_collected_from_a_sum_inside_a_function():
+    text = "tanh(2 * x1 - (x2 / 4 - 3) - x1 + x1 * x3)"
+    found = weights_of(read_program(text, PENDULUM.signature))
+    assert {each.of: each.value for each in found.linear} == {"x1": 1, "x2": -0.25, "": 3}
+    assert (found.others, found.path) == (1, (0,))
+
+
+def test_a_robots_poses_are_those_after_each_step():
+    pytest.importorskip("mujoco")
+    task, actions = make_task("InvertedPendulum-v5"), np.full((3, 1), 1.0)
+    env = gym.make("InvertedPendulum-v5")
+    env.reset(seed=0)
+    places = [env.step(action)[0][0] for action in actions]
+    drawn = film(task, actions, Scenario(0))
+    cart = [shape.moves for shape in drawn.shapes].index(True)
+    assert [frame[cart, 0] for frame in drawn.frames[1:]] == pytest.approx(places)

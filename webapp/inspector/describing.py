@@ -31,6 +31,7 @@ from webapp.inspector.wire import Json, dotted
 
 # From here on, a program takes the page's whole width, its sums wrap, and its tree folds.
 LONG_TOKENS = 40
+LONG_CHARACTERS = 150
 FEWEST_WEIGHTS = 6
 _PATH = re.compile(r' data-path="([\d.]*)"')
 
@@ -38,12 +39,13 @@ _PATH = re.compile(r' data-path="([\d.]*)"')
 @lru_cache(maxsize=256)
 def description(subject: Subject) -> Json:
     term, signature = subject.term, subject.task.signature
-    is_long = count_tokens(term) >= LONG_TOKENS
+    text = formula(term, signature)
+    is_long = count_tokens(term) >= LONG_TOKENS or len(text) >= LONG_CHARACTERS
     lines = [_line(subject, each, is_long) for each in equations(term, signature, subject.dsl)]
     return {
         "program": sexpr(term),
         "tokens": count_tokens(term),
-        "formula": formula(term, signature),
+        "formula": text,
         "is_long": is_long,
         "lines": [line for line in lines if line["path"] is not None],
         "definitions": [line for line in lines if line["path"] is None],
