@@ -1,6 +1,7 @@
 // What the run page says about the shown program.
 
 import { byId, fixed, fromUrl } from "../js/dom.js";
+import { askOnce, whileBusy } from "./data.js";
 import { describeEdit } from "./program.js";
 
 function originOf({ saved, isStep, isRecommended, isDraft, iteration }) {
@@ -44,13 +45,22 @@ export function showCaptions(shown, lost) {
     `played ${fixed(episodes, 0)} episodes in ${fixed(seconds)} s. Why it ended: ${reason}.`;
 }
 
-export function showCode({ description }) {
+let codeTurn = 0;
+
+export async function showCode({ program, description }) {
+  const turn = ++codeTurn;
   const tabs = [...byId("views").children];
   const chosen = tabs.find((tab) => tab.value === fromUrl("view")) ?? tabs[0];
   for (const tab of tabs) tab.setAttribute("aria-pressed", tab === chosen);
   byId("tree").hidden = chosen !== tabs[0];
   byId("code-view").hidden = chosen === tabs[0];
-  const code = chosen === tabs[0] ? "" : description[chosen.value];
+  let code = chosen === tabs[0] ? "" : description[chosen.value];
+  if (code == null) {
+    // Not kept, because an export names the verdicts that stand at the moment.
+    const exports = await whileBusy(byId("code-view"), askOnce("code", { program }));
+    if (turn !== codeTurn) return;
+    code = exports[chosen.value] ?? exports.unavailable;
+  }
   // Writing the same text again would drop what the reader has selected in it.
   if (byId("code").textContent !== code) byId("code").textContent = code;
 }

@@ -63,10 +63,7 @@ function returnsRow(side, program, score, exact) {
     );
   }
   const { estimate, fidelity, gap } = score;
-  const own = [
-    program ? fixed(fidelity, 2) : "–",
-    withMargin(estimate),
-  ];
+  const own = [program ? fixed(fidelity, 2) : "–", withMargin(estimate)];
   const paired = [
     signed(gap.mean),
     `${signed(gap.low)} to ${signed(gap.high)}`,

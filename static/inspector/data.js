@@ -30,17 +30,21 @@ export async function askAfresh(question, parameters = {}) {
   return getJson(page.data_url + question, { ...page.query, ...parameters });
 }
 
-/** An answer, fetched once, however long the server is away. `unavailable` says why there is none. */
+/** An answer, however long the server is away. Where there is none, `unavailable` says why. */
+export const askOnce = (question, parameters) =>
+  persistently(() => askAfresh(question, parameters)).catch(({ status, message }) => ({
+    unavailable: status === 404 ? GONE : message,
+  }));
+
+/** The same, kept for the next time. */
 export function ask(question, parameters = {}) {
   const key = keyOf(question, parameters);
   const answer =
     kept.get(key) ??
-    persistently(() => askAfresh(question, parameters))
-      .catch(({ status, message }) => ({ unavailable: status === 404 ? GONE : message }))
-      .then((result) => {
-        if (result.unavailable || result.pending) kept.delete(key);
-        return result;
-      });
+    askOnce(question, parameters).then((result) => {
+      if (result.unavailable || result.pending) kept.delete(key);
+      return result;
+    });
   kept.delete(key);
   kept.set(key, answer);
   if (kept.size > MOST_KEPT) kept.delete(kept.keys().next().value);

@@ -112,8 +112,8 @@ export class Editor {
     const spelling =
       text.trim() === answer.program
         ? "program"
-        : text.trim() === answer.formula
-          ? "formula"
+        : text.trim() === answer.editable
+          ? "editable"
           : null;
     for (const button of byId("editor-spelling").children) {
       if (spelling) button.setAttribute("aria-pressed", button.value === spelling);

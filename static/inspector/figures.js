@@ -13,7 +13,12 @@ function put(name, value, help, margin) {
 }
 
 const putReturn = (name, estimate, help) =>
-  put(name, amount(estimate?.mean), help, estimate?.margin && amount(estimate.margin, estimate.mean));
+  put(
+    name,
+    amount(estimate?.mean),
+    help,
+    estimate?.margin && amount(estimate.margin, estimate.mean),
+  );
 
 /**
  * `entry` is the program's place on a front, if it has one, and `score` is what the page measured.

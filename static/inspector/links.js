@@ -2,13 +2,14 @@
 
 import { byId, toast } from "../js/dom.js";
 import { withQuery } from "../js/http.js";
-import { offline, page } from "./data.js";
+import { ask, offline, page } from "./data.js";
 
-export function showLinks({ program, saved, entry, picked, iteration, description }) {
+export async function showLinks({ program, saved, entry, picked, iteration }) {
+  const code = offline ? await ask("code", { program }) : {};
   const number = iteration.index + 1;
   const tokens = iteration.front.includes(entry) && entry.tokens;
   for (const link of document.querySelectorAll("[data-export]")) {
-    const source = description[link.dataset.export];
+    const source = code[link.dataset.export];
     link.hidden = offline && !source;
     link.href = offline
       ? `data:text/plain;charset=utf-8,${encodeURIComponent(source)}`

@@ -32,9 +32,9 @@ class RunPage {
   view = new ProgramView(byId("formula"), byId("tree"), (path) => this.selectPart(path));
   stepper = new Stepper(byId("stepper"), { onChange: (index) => this.changeIteration(index) });
   curves = new Curves((index) => this.stepper.choose(index));
-  front = new Front(({ tokens, formula }) => this.pick({ tokens }, formula));
+  front = new Front(({ tokens, program }) => this.pick({ tokens }, program));
   saved = new SavedEdits({
-    onPick: ({ id, formula }) => this.pick({ edit: id }, formula),
+    onPick: ({ id, program }) => this.pick({ edit: id }, program),
     onRemoved: (id) => this.select(this.selection.edit === id ? { edit: null } : {}),
   });
   editor =
@@ -61,11 +61,13 @@ class RunPage {
     if (this.isActive) this.stepper.pin(this.stepper.index);
   }
 
-  /** An open editor takes the picked program's `formula`. */
-  pick(choice, formula) {
+  /** An open editor takes the picked `program`. */
+  async pick(choice, program) {
     this.stay();
     this.selection.replace(choice);
-    return this.editor?.isOpen && formula ? this.editor.open(formula) : this.refresh();
+    if (!(this.editor?.isOpen && program)) return this.refresh();
+    this.isLoading = true;
+    return this.editor.open((await ask("program", { program })).editable ?? program);
   }
 
   selectPart(path) {
@@ -203,7 +205,7 @@ class RunPage {
     on("part-close", "click", () => this.selectPart(null));
     on("edit", "click", () => {
       this.stay();
-      this.editor.open(this.shown.description.formula);
+      this.editor.open(this.shown.description.editable);
     });
     on("views", "click", ({ target }) => {
       if (!target.value) return;

@@ -10,7 +10,10 @@ const FINEST = 0.003;
 /** `place(value)` is a value's height, and `ticks` are round values at about even heights. */
 export function stretched(values) {
   const best = Math.max(...values);
-  const gaps = values.map((value) => best - value).filter(Boolean).sort((a, b) => a - b);
+  const gaps = values
+    .map((value) => best - value)
+    .filter(Boolean)
+    .sort((a, b) => a - b);
   const range = gaps.at(-1);
   if (!range) return { place: (value) => value, ticks: [roundedWithin(best, 0)] };
   const unit = Math.max(gaps[Math.floor((gaps.length - 1) / 3)], FINEST * range);

@@ -1,6 +1,9 @@
+from importlib.util import find_spec
+
 import pytest
 
 from tests.inspector.runs import pendulum_run
+from tests.services import missing
 
 
 @pytest.fixture
@@ -29,3 +32,9 @@ def visit(tab, live_server):
         return tab
 
     return open_page
+
+
+@pytest.fixture
+def mujoco():
+    if not find_spec("mujoco"):
+        missing("MuJoCo is not installed.")

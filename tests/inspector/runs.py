@@ -45,7 +45,9 @@ def add_iteration(run, text, status="running"):
     oracle = play(task, oracle_of(run).act, SEEDS, record=True) if has_oracle(run) else None
     index, validation = run.iteration_count, Estimate.of(played.returns)
     loss = oracle and 1 / (index + 2)
-    entry = Entry(sexpr(term), count_tokens(term), validation.mean, loss, loss and 1 - loss, validation)
+    entry = Entry(
+        sexpr(term), count_tokens(term), validation.mean, loss, loss and 1 - loss, validation
+    )
     front = (
         *(each for each in (before.front if before else ()) if each.tokens < entry.tokens),
         entry,
@@ -53,8 +55,8 @@ def add_iteration(run, text, status="running"):
     old = read_program(before.best.program, task.signature, dsl) if before else None
     seen = (played if before else oracle or played).observations
     record = Iteration(
-        index, front, len(front) - 1, edits_between(old, term), loss and loss / 2, 1000, 6, 600, 0.5,
-        "no edit helped", oracle_validation=oracle and Estimate.of(oracle.returns),
+        index, front, len(front) - 1, edits_between(old, term), loss and loss / 2, 1000, 6, 600,
+        0.5, "no edit helped", oracle_validation=oracle and Estimate.of(oracle.returns),
         new_states=tuple(map(tuple, seen[:: len(seen) // 150 + 1].tolist())),
     )  # fmt: skip
     step = search_step(

@@ -7,12 +7,12 @@ from scipy import stats
 
 from synth_engine.analysis.comparison import fidelity, paired_gap
 from synth_engine.analysis.heatmaps import heatmap, next_actions
-from synth_engine.analysis.weights import weights_of
 from synth_engine.analysis.parts import Parts
 from synth_engine.analysis.space import Slice, space_of, telling_slice
 from synth_engine.analysis.steps import Steps
 from synth_engine.analysis.traces import film, trace
 from synth_engine.analysis.trials import trial
+from synth_engine.analysis.weights import weights_of
 from synth_engine.envs.episodes import TEST_SEEDS, play
 from synth_engine.envs.policy import ProgramPolicy
 from synth_engine.envs.scenarios import Scenario
@@ -188,8 +188,7 @@ def test_weights_are_collected_from_a_sum_inside_a_function():
     assert (found.others, found.path) == (1, (0,))
 
 
-def test_a_robots_poses_are_those_after_each_step():
-    pytest.importorskip("mujoco")
+def test_a_robots_poses_are_those_after_each_step(mujoco):
     task, actions = make_task("InvertedPendulum-v5"), np.full((3, 1), 1.0)
     env = gym.make("InvertedPendulum-v5")
     env.reset(seed=0)

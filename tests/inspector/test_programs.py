@@ -11,7 +11,6 @@ from synth_engine.language.dsl import parse_dsl
 from tests.inspector.browsing import expect_reading
 from tests.inspector.runs import finished_run
 from tests.inspector.test_answers import ask
-from tests.services import missing
 
 
 def test_a_program_with_memory_is_mapped_at_the_players_step(visit, owner):
@@ -30,19 +29,19 @@ def test_a_program_with_memory_is_mapped_at_the_players_step(visit, owner):
     expect_reading(page, "Program", 275, 293, "2")
 
 
-def test_a_robot_is_drawn_and_its_long_program_folds(visit, owner):
-    try:
-        import mujoco  # noqa: F401
-    except ImportError:
-        missing("MuJoCo is not installed.")
+def test_a_robot_is_drawn_and_its_long_program_folds(visit, owner, mujoco):
     terms = " - ".join(f"0.{k} * x{k}" for k in range(1, 8))
     program = f"let f = max(0, {terms}) in (2 * f + {terms}, -f, 0.5)"
-    run = finished_run(owner, "Hopper-v5", "(0, 0, 0)", [program], env_kwargs={"max_episode_steps": 4})
+    run = finished_run(
+        owner, "Hopper-v5", "(0, 0, 0)", [program], env_kwargs={"max_episode_steps": 4}
+    )
     page = visit(run.get_absolute_url())
     expect(page.locator("#formula .line-name")).to_have_text(["f=", "thigh=", "leg=", "foot="])
     assert page.locator("#program").bounding_box()["width"] > 1300
     weights = page.locator("#weights-table tr")
-    expect(weights.filter(has_text="rooty_angle").locator("td")).to_have_text(["−0.2", "−0.2", "", ""])
+    expect(weights.filter(has_text="rooty_angle").locator("td")).to_have_text(
+        ["−0.2", "−0.2", "", ""]
+    )
     expect(weights.last.locator("td")).to_have_text(["", "", "", "0.5"])
 
     expect(page.get_by_role("treeitem")).to_have_count(5)
@@ -110,7 +109,9 @@ def test_another_apps_panel_follows_the_program_plays_a_scenario_and_hatches(vis
 
 def test_an_edit_agrees_with_the_oracle_action_by_action(signed_in, owner):
     oracle = "if theta + theta_dot > 0 then right else left"
-    score = ask(signed_in, finished_run(owner, "CartPole-v1", oracle, ["a0"]), "score", program="a1")
+    score = ask(
+        signed_in, finished_run(owner, "CartPole-v1", oracle, ["a0"]), "score", program="a1"
+    )
     left, right = score["agreement"]
     assert [left["agreement"], right["agreement"]] == [0, 1]
     assert score["fidelity"] == right["share"] == pytest.approx(0.5, abs=0.05)
@@ -118,7 +119,9 @@ def test_an_edit_agrees_with_the_oracle_action_by_action(signed_in, owner):
 
 def test_a_lander_is_measured_on_every_test_episode_and_first_mapped_in_flight(signed_in, owner):
     oracle = "if x7 + x8 > 0.5 then a0 else if y_dot < -0.2 then a2 else a0"
-    run = finished_run(owner, "LunarLander-v3", oracle, ["a0"], env_kwargs={"max_episode_steps": 400})
+    run = finished_run(
+        owner, "LunarLander-v3", oracle, ["a0"], env_kwargs={"max_episode_steps": 400}
+    )
     space = ask(signed_in, run, "space")
     assert {space["x"], space["y"]}.isdisjoint({6, 7})
     assert space["at"][6:] == [0, 0]

@@ -32,6 +32,7 @@ from webapp.inspector.wire import Json, dotted, grid, numbers
 from webapp.mdps import hooks
 from webapp.runs.extraction import has_oracle
 from webapp.runs.intervals import with_margin
+from webapp.tables.exports import export_program
 
 SHOWN_PATHS = 6
 POSE_DECIMALS = 3
@@ -59,6 +60,12 @@ def locate(question: Question) -> Json:
 
 def program(question: Question) -> Json:
     return description(question.subject)
+
+
+def code(question: Question) -> Json:
+    """The very exports, which name the run and its verdicts."""
+    run, text = question.about.run, sexpr(question.subject.term)
+    return {name: export_program(run, text, name) for name in ("python", "c")}
 
 
 def action_map(question: Question) -> Json:
@@ -156,7 +163,7 @@ def ablation(question: Question) -> Json:
     held_at = without.held_at
     return {
         "change": f"held at {formula(held_at, signature)}" if held_at else "left out",
-        "formula": formula(without.program, signature),
+        "formula": formula(without.program, signature, apart=True),
         "mean": float(returns.mean()),
         "episodes": len(returns),
         "gap": asdict(paired_gap(returns, subjects.trial_of(subject).returns)),
@@ -217,6 +224,7 @@ ANSWERS: dict[str, Callable[[Question], Json]] = {
     "space": space,
     "locate": locate,
     "program": program,
+    "code": code,
     "map": action_map,
     "part": part_map,
     "regret": regret_map,

@@ -8,7 +8,6 @@ from functools import lru_cache
 from django.template.defaultfilters import pluralize
 
 from synth_engine.analysis.weights import weights_of
-from synth_engine.export import EXPORTS
 from synth_engine.export.equations import equations_of, summands
 from synth_engine.export.mathml import Typeset, equations, mathml
 from synth_engine.export.tidying import fold_signs
@@ -46,12 +45,12 @@ def description(subject: Subject) -> Json:
         "program": sexpr(term),
         "tokens": count_tokens(term),
         "formula": text,
+        "editable": formula(term, signature, apart=True),
         "is_long": is_long,
         "lines": [line for line in lines if line["path"] is not None],
         "definitions": [line for line in lines if line["path"] is None],
         "tree": folding_tree(subject) if is_long else whole_tree(subject),
         "weights": _weights(term, signature) if is_long else None,
-        **{name: EXPORTS[name].render(term, signature, subject.dsl) for name in ("python", "c")},
     }
 
 

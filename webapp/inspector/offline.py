@@ -98,6 +98,7 @@ def answers(run: Run, query: Mapping[str, str]) -> dict[str, Json]:
         who = {"program": program}
         found.ask("program", **who)
         if rank < MOST_PROGRAMS:
+            found.ask("code", **who)
             found.look_at(who)
         if program in whole or (rank < MOST_PROGRAMS and is_simulated(task)):
             found.race([*oracle, who], judged=who)

@@ -105,7 +105,9 @@ def _units(run: Run) -> str:
     scale = units(output, dsl_of(run))
     subject = output.names[0] if output.width == 1 else "Each action"
     ranges = set(zip(output.low, output.high, strict=True))
-    bounds = "[{:g},\N{NO-BREAK SPACE}{:g}]".format(*min(ranges)) if len(ranges) == 1 else "its bounds"
+    bounds = (
+        "[{:g},\N{NO-BREAK SPACE}{:g}]".format(*min(ranges)) if len(ranges) == 1 else "its bounds"
+    )
     if scale.offset.any() or (scale.factor != 1).any():
         how = f"in this DSL's units: clipped to [-1, 1], then scaled to {bounds}"
     else:
