@@ -14,7 +14,7 @@ from synth_engine.language.dsl import Dsl
 from synth_engine.language.inlining import inline
 from synth_engine.language.printing import sexpr
 from synth_engine.language.programs import read_program
-from synth_engine.language.terms import count_tokens
+from synth_engine.language.terms import count_tokens, free_names
 from synth_engine.oracles.fitting import MisfitError
 from synth_engine.oracles.readings import SCALED
 from synth_engine.oracles.shape import actions_in_words
@@ -27,8 +27,10 @@ class ProgramOracle(StorableOracle):
 
     def __init__(self, task: Task, text: str, dsl: Dsl | None = None) -> None:
         self.task = task
-        # Inlined, so that the oracle stands without the DSL whose definitions it was written in.
-        self.term = inline(read_program(text, task.signature, dsl), dsl)
+        term = read_program(text, task.signature, dsl)
+        # The oracle has to stand without the definitions of the DSL that it was written in.
+        defined = {definition.name for definition in dsl.definitions} if dsl else set()
+        self.term = inline(term, dsl) if defined & free_names(term) else term
         if (tokens := count_tokens(self.term)) > limits.PROGRAM_TOKENS:
             # It could be stored, but never read again.
             raise LimitError(

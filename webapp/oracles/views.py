@@ -13,7 +13,7 @@ from django.views.decorators.http import require_POST, require_safe
 
 from synth_engine.envs.episodes import TEST_SEEDS
 from synth_engine.errors import PolicyscopeError
-from synth_engine.export.mathml import mathml
+from synth_engine.export.mathml import equations
 from synth_engine.language.rescaling import in_real_units
 from synth_engine.oracles.loading import BUILTIN_ORACLES
 from synth_engine.oracles.program import ProgramOracle
@@ -127,7 +127,7 @@ def _particulars(loaded: StorableOracle) -> dict[str, Any]:
     signature = loaded.task.signature
     if isinstance(loaded, ProgramOracle):
         term = in_real_units(loaded.term, signature.output, loaded.dsl)
-        return {"formula": mathml(term, signature)}
+        return {"equations": equations(term, signature)}
     outputs = getattr(loaded, "outputs", [])
     if len(outputs) > 1 or (outputs and not loaded.task.discrete):
         return {
