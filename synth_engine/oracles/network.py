@@ -216,7 +216,7 @@ class MlpOracle(NetworkOracle, StorableOracle):
         return cls(task, mlp, reading, str(header["algorithm"]), wiring, lstms)
 
     def _parameters(self) -> dict[str, Array]:
-        arrays = {}
+        arrays: dict[str, Array] = {}
         for index, layer in enumerate(self.mlp.layers):
             arrays |= {f"weights{index}": layer.weights, f"biases{index}": layer.biases}
         for index, lstm in enumerate(self.lstms):

@@ -59,7 +59,7 @@ def _space(kind: str, attributes: dict[str, Any], what: str) -> Space:
         counts = _numbers(attributes["nvec"]).astype(np.int64)
         starts = _numbers(attributes.get("start", 0)).astype(np.int64) + 0 * counts
         return MultiDiscrete(counts.reshape(shape), start=starts.reshape(shape))
-    dtype = np.float32 if attributes["dtype"] == "float32" else np.float64
+    dtype: Any = np.float32 if attributes["dtype"] == "float32" else np.float64
     low, high = (_numbers(attributes[end]).reshape(shape).astype(dtype) for end in ("low", "high"))
     return Box(low, high, dtype=dtype)
 

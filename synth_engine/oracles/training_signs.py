@@ -40,7 +40,9 @@ def was_normalized(spaces: Spaces, is_off_policy: bool, last: Any, last_original
     # a last observation that the environment cannot have produced, beside an original that it can.
     def is_possible(batch: Any) -> bool:
         for leaf in boxes:
-            values = batch.get(leaf.path[0]) if leaf.path and isinstance(batch, dict) else batch
+            values: Any = (
+                batch.get(leaf.path[0]) if leaf.path and isinstance(batch, dict) else batch
+            )
             if np.shape(values)[1:] != leaf.space.shape:
                 continue
             low, high = leaf.space.low.astype(np.float64), leaf.space.high.astype(np.float64)

@@ -76,6 +76,7 @@ def test_a_typed_program_is_checked_and_then_measured(owner_page, live_server):
 
     page.get_by_label("Program").fill("if velocity > 0 then right else left")
     page.get_by_role("button", name="Add the oracle").click()
+    expect(page.locator(".oracle-formula math").last).to_contain_text("right")
     # A random policy never reaches the flag.
     expect(page.locator("#random-return")).to_contain_text("−200.0")
     oracle, env, steps = Oracle.objects.get(), gym.make("MountainCar-v0"), 0

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+from functools import partial
 from typing import Any
 
 from django.contrib import messages
@@ -94,7 +95,8 @@ def _cloned_run(request: HttpRequest) -> Run | None:
 def _values_of(run: Run) -> dict[str, Any]:
     values = as_preset_and_changes(run.settings) | {"dsl": CLONED_DSL}
     # A name that was made up from the oracle's is made up again, from whichever is chosen.
-    if run.name not in [default_name(run.env_id, k, run.oracle_name) for k in (run.env_kwargs, {})]:
+    made_up = partial(default_name, run.env_id, oracle_name=run.oracle_name)
+    if run.name not in (made_up(run.env_kwargs), made_up({})):
         values["name"] = run.name
     if not run.oracle_name or (run.env_kwargs and not is_uploaded_mdp(run.env_id)):
         values |= as_field_values(run.env_id, run.env_kwargs)

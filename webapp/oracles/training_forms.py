@@ -68,8 +68,9 @@ class TrainingForm(TaskForm):
         return made
 
     def make(self, task: Task) -> Run | None:
-        settings = self.training_settings(task)
-        return settings and launch_training(self.user, task, settings, self.cleaned_data["name"])
+        if not (settings := self.training_settings(task)):
+            return None
+        return launch_training(self.user, task, settings, self.cleaned_data["name"])
 
 
 class ProjectionForm(TrainingForm):
