@@ -53,7 +53,8 @@ class Arithmetic:
             self._check_constants()
             scaling = units(self.output, dsl)
             self.lowest, self.highest = self._inside(scaling.lowest, scaling.highest)
-            self.offset, self.factor = self.real(scaling.offset), self.real(scaling.factor)
+            self.offset = scaling.offset.astype(self.real)
+            self.factor = scaling.factor.astype(self.real)
             self.low, self.high = self._inside(*map(np.array, (self.output.low, self.output.high)))
         self.on_nan = np.array(nan_action(signature.output, options.on_nan), self.real)
         if self.output.low:

@@ -28,10 +28,12 @@ class Equation:
 
 def equations_of(term: Term, signature: Signature, dsl: Dsl | None = None) -> list[Equation]:
     lines = _definitions(term, dsl)
-    bound, path = frozenset(name for line in lines for name in line.names), ()
+    bound = frozenset(name for line in lines for name in line.names)
+    path: Path = ()
     while isinstance(term, Let):
         lines.append(Equation("shared", (term.name,), term.value, (*path, 0), bound))
-        term, path, bound = term.body, (*path, 1), bound | {term.name}
+        bound |= {term.name}
+        term, path = term.body, (*path, 1)
     names, parts = output_names(signature.output), components(term)
     if len(parts) == 1:
         return [*lines, Equation("output", names, term, path, bound)]

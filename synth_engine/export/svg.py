@@ -40,7 +40,8 @@ def svg(term: Term, signature: Signature, dsl: Dsl | None = None, options: Optio
         yield from _box(node, x, y)
 
     roots = drawing(term, signature, dsl)
-    width, height, shapes = max(map(span, roots)) + 2 * _MARGIN, _MARGIN, []
+    width, height = max(map(span, roots)) + 2 * _MARGIN, _MARGIN
+    shapes: list[str] = []
     for root in roots:
         shapes += draw(root, width / 2, height)
         height += _depth(root) * _ROW + _BOX_HEIGHT + _MARGIN

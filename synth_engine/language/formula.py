@@ -41,7 +41,8 @@ def formula(term: Term, signature: Signature, apart: bool = False) -> str:
     bound: frozenset[str] = frozenset()
     while apart and isinstance(term, Let):
         lines.append(f"let {term.name} = {writer.write(term.value, bound=bound).text} in")
-        term, bound = term.body, bound | {term.name}
+        bound |= {term.name}
+        term = term.body
     if not apart or head_name(term) != TUPLE:
         return "\n".join([*lines, writer.write(term, bound=bound).text])
     parts = [writer.write(part, bound=bound).text for part in children(term)]

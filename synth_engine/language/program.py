@@ -28,7 +28,7 @@ class Line(NamedTuple):
 
     operation: str
     operands: tuple[int, ...] = ()
-    index: int = 0
+    index: int = 0  # type: ignore[assignment]
     # Float, Bool or Action.
     type: str = "Float"
 

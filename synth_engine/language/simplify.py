@@ -90,7 +90,8 @@ class _Simplifier:
                 any_digits = self.any_digits or (is_plain and size < tokens)
                 if size < tokens + is_plain and self._is_fit(spelling, term, any_digits):
                     best, tokens = spelling, size
-        except OverflowError:
+        except ArithmeticError:
+            # A weight has left the range of floats.
             pass
         return best
 

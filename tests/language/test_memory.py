@@ -112,3 +112,10 @@ def test_everyday_words_stay_free_for_users(text):
     term = read_program(text, signature)
     assert evaluate(term, ROWS[:1]).item() == 6
     assert read_program(formula(term, signature), signature) == term
+
+
+@pytest.mark.parametrize("name", ["from", "remember", "remembered", "a #1", "pow"])
+def test_an_input_may_have_any_name(name):
+    signature = Signature((Input(name, 0),), SIGNATURE.output)
+    term = parse("(add x1 (remember m x1 (pow x1 x1)))")
+    assert read_program(formula(term, signature), signature) == term

@@ -20,8 +20,8 @@ def program(request: HttpRequest, pk: int, export: str) -> HttpResponse:
     if export not in FORMATS:
         raise Http404
     try:
-        chosen = {name: request.GET.get(name) for name in ("precision", "function", "on_nan")}
-        options = Options(**{name: value for name, value in chosen.items() if value})
+        asked = request.GET.get
+        options = Options(asked("precision", "double"), asked("function", ""), asked("on_nan", ""))
         text = export_program(run, chosen_program(request, run), export, options)
     except PolicyscopeError as error:
         return HttpResponse(str(error), content_type="text/plain; charset=utf-8", status=400)
