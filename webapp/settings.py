@@ -90,6 +90,7 @@ APPS = [
     "webapp.runs",
     "webapp.dashboard",
     "webapp.inspector",
+    "webapp.checks",
     "webapp.tables",
     "webapp.mdps",
     "webapp.sharing",

@@ -2,18 +2,22 @@
 
 from __future__ import annotations
 
-import os
 from collections.abc import Callable, Iterable
 from concurrent.futures import ThreadPoolExecutor, wait
 from dataclasses import dataclass
 from functools import cache
 from typing import TypeVar
 
+from loky import cpu_count
+
+from synth_engine import limits
+from synth_engine.errors import LimitError
 from synth_engine.records import StopCheck, never_stop
 
 Item = TypeVar("Item")
 Result = TypeVar("Result")
 _POLL_SECONDS = 0.05
+_MOST_THREADS = 1024
 
 
 class Stopped(Exception):
@@ -23,10 +27,6 @@ class Stopped(Exception):
 @cache
 def _executor(threads: int) -> ThreadPoolExecutor:
     return ThreadPoolExecutor(threads, thread_name_prefix="check")
-
-
-def every_core() -> int:
-    return len(os.sched_getaffinity(0)) if hasattr(os, "sched_getaffinity") else os.cpu_count() or 1
 
 
 @dataclass(frozen=True)
@@ -58,3 +58,12 @@ class Budget:
         finally:
             cancel()
         return future.result()
+
+
+def budget_of(effort: float, threads: int | None, should_stop: StopCheck) -> Budget:
+    """Without `threads`, it uses every core."""
+    if not 0 < effort <= limits.EFFORT:
+        raise LimitError(f"The effort must be above 0 and at most {limits.EFFORT:g}.")
+    if threads is not None and not 1 <= threads <= _MOST_THREADS:
+        raise LimitError(f"The number of threads must be from 1 to {_MOST_THREADS:,}.")
+    return Budget(effort, threads or cpu_count(), should_stop)

@@ -41,11 +41,12 @@ class Controller:
         scale, actions = self.policy.units, []
         single = self.task.action_type == np.float32
         for k, action in enumerate(outputs):
-            if program.lines[program.outputs[k]].type == "Float":
+            is_number = program.lines[program.outputs[k]].type == "Float"
+            if is_number:
                 action = xp.maximum(xp.nan_to_zero(action), scale.lowest[k])
                 action = xp.minimum(action, scale.highest[k])
-                action = xp.rint(action) if scale.whole else action
             action = action * scale.factor[k] if scale.factor[k] != 1 else action
             action = action + scale.offset[k] if scale.offset[k] else action
+            action = xp.rint(action) if scale.whole and is_number else action
             actions.append(xp.single(action) if single else action)
         return actions, cells

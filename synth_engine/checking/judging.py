@@ -97,7 +97,12 @@ def on_episodes(
             row += firsts[episode]
             seen = tuple(np.nan_to_num(observations[row].astype(np.float64)).tolist())
             values = as_values(requirement, arguments, row)
-            examples[episode] = Counterexample(seen, values, listed[episode], int(moments[row]))
+            rows = slice(firsts[episode], firsts[episode] + len(own))
+            history = {requirement.columns[k].name: each[rows] for k, each in arguments.items()}
+            step, steps = int(moments[row]), int(lengths[episode])
+            examples[episode] = Counterexample(
+                seen, values, listed[episode], step, {}, history, steps
+            )
     return Judgement(found, examples)
 
 

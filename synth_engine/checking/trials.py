@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from collections.abc import Iterator, Sequence
+from collections.abc import Sequence
 from dataclasses import replace
 from functools import cached_property
 
@@ -16,6 +16,7 @@ from synth_engine.checking.requirements import Requirement
 from synth_engine.checking.variation import Variation
 from synth_engine.checking.verdicts import Counterexample, Tally
 from synth_engine.envs.episodes import AnyPolicy, Episodes, play_many
+from synth_engine.envs.scenarios import Scenario
 
 # A seed, and the values that `Variation.scenario` takes.
 Case = tuple[int, dict[str, float]]
@@ -42,7 +43,11 @@ class Trials:
 
     def usual(self, requirement: Requirement) -> Judgement:
         """On the seeds, each somewhere in the ranges."""
-        return self._usual[self.requirements.index(requirement)]
+        return self._usual[0][self.requirements.index(requirement)]
+
+    @cached_property
+    def returns(self) -> Array:
+        return np.concatenate(self._usual[1])
 
     def tally(self, requirement: Requirement) -> Tally:
         failed = self.usual(requirement).failed
@@ -54,7 +59,7 @@ class Trials:
     def counterexamples(
         self, requirement: Requirement, cases: Sequence[Case]
     ) -> list[Counterexample]:
-        return worst_first(self._judge([requirement], cases)[0]) if cases else []
+        return worst_first(self._judge([requirement], cases)[0][0]) if cases else []
 
     def optimise(self, requirement: Requirement, rng: np.random.Generator) -> list[Counterexample]:
         """Search the ranges for a failure, on the seed that came closest to one."""
@@ -62,7 +67,9 @@ class Trials:
         seed, found = self.seeds[int(margins.argmin())], []
 
         def margins_at(points: Array) -> Array:
-            [judged] = self._judge([requirement], [(seed, self.variation.named(p)) for p in points])
+            [judged], _ = self._judge(
+                [requirement], [(seed, self.variation.named(p)) for p in points]
+            )
             found.extend(worst_first(judged))
             return judged.margins
 
@@ -71,33 +78,43 @@ class Trials:
         return found
 
     @cached_property
-    def _usual(self) -> list[Judgement]:
+    def _usual(self) -> tuple[list[Judgement], list[Array]]:
         return self._judge(self.requirements, self.cases())
 
-    def _judge(self, requirements: Sequence[Requirement], cases: Sequence[Case]) -> list[Judgement]:
-        task = self.variation.task
+    def _judge(
+        self, requirements: Sequence[Requirement], cases: Sequence[Case]
+    ) -> tuple[list[Judgement], list[Array]]:
+        """A judgement for each requirement, and the returns in batches."""
+        task, returns = self.variation.task, []
         found = [Judgement(np.empty(len(cases)), {}) for _ in requirements]
-        for first, scenarios, episodes in self._play(cases):
+        size = max(1, _STEPS_AT_ONCE // task.horizon)
+        for first in range(0, len(cases), size):
+            scenarios = [self.variation.scenario(*case) for case in cases[first : first + size]]
+            episodes = played(self.policy, self.variation, scenarios, self.budget, bool(found))
+            returns.append(episodes.returns)
             for requirement, whole in zip(requirements, found, strict=True):
                 part = on_episodes(task, requirement, self.policy, scenarios, episodes)
                 whole.margins[first : first + len(scenarios)] = part.margins
                 for k, example in part.counterexamples.items():
                     whole.counterexamples[first + k] = replace(example, changes=cases[first + k][1])
-        return found
+        return found, returns
 
-    def _play(self, cases: Sequence[Case]) -> Iterator[tuple[int, list, Episodes]]:
-        task, budget = self.variation.task, self.budget
-        threads = budget.threads if len(cases) * task.horizon > _STEPS_FOR_PROCESSES else 1
-        size = max(1, _STEPS_AT_ONCE // task.horizon)
-        for first in range(0, len(cases), size):
-            scenarios = [self.variation.scenario(*case) for case in cases[first : first + size]]
-            starts = self.variation.start_kind
-            played = play_many(
-                task, [self.policy], scenarios, starts, threads, budget.should_stop, detail=True
-            )
-            if not played:
-                raise Stopped
-            yield first, scenarios, played[0]
+
+def played(
+    policy: AnyPolicy,
+    variation: Variation,
+    scenarios: Sequence[Scenario],
+    budget: Budget,
+    detail: bool = True,
+) -> Episodes:
+    task, starts = variation.task, variation.start_kind
+    threads = budget.threads if len(scenarios) * task.horizon > _STEPS_FOR_PROCESSES else 1
+    finished = play_many(
+        task, [policy], scenarios, starts, threads, budget.should_stop, detail=detail
+    )
+    if not finished:
+        raise Stopped
+    return finished[0]
 
 
 def worst_first(judgement: Judgement) -> list[Counterexample]:

@@ -56,6 +56,8 @@ class Variation:
     noise: tuple[Side, ...] = ()
     delay: tuple[Side, ...] = ()
     start_kind: str = "gymnasium"
+    # If given, noise is in these units instead, one for each column. Only stress does that.
+    noise_units: tuple[float, ...] = ()
 
     @cached_property
     def domain(self) -> Domain:
@@ -91,7 +93,7 @@ class Variation:
         scenario = Scenario(
             seed,
             parameters=parameters,
-            noise=tuple(noise) if self.noise else (),
+            noise=tuple(noise * (self.noise_units or 1)) if self.noise else (),
             bounded=bool(self.noise),
             delay=round(values[DELAY]) if self.delay else 0,
         )

@@ -2,9 +2,12 @@
 
 from __future__ import annotations
 
-from dataclasses import asdict, dataclass, field
+from dataclasses import asdict, dataclass, field, replace
 from typing import Any, Literal
 
+import numpy as np
+
+from synth_engine.arrays import Array
 from synth_engine.envs.scenarios import Scenario
 from synth_engine.records import CONFIDENCE
 
@@ -50,6 +53,17 @@ class Counterexample:
     step: int | None = None
     # What sets the scenario apart from its seed's: starts, parameters and disturbances by name.
     changes: dict[str, float] = field(default_factory=dict)
+    # `values` at each moment that was judged. The last of them is moment `steps`.
+    history: dict[str, Array] = field(default_factory=dict, repr=False, compare=False)
+    steps: int = 0
+
+    def as_json(self, with_history: bool) -> dict[str, Any]:
+        history = {name: np.nan_to_num(each).tolist() for name, each in self.history.items()}
+        return asdict(replace(self, history={})) | {
+            "scenario": self.scenario and self.scenario.as_json(),
+            "history": history if with_history else {},
+            "text": str(self),
+        }
 
     def __str__(self) -> str:
         values = _assignments(self.values)
@@ -107,13 +121,10 @@ class Verdict:
         def tally(given: Tally) -> dict[str, Any]:
             return asdict(given) | {"bound": given.bound}
 
-        examples = [
-            asdict(each)
-            | {"scenario": each.scenario and each.scenario.as_json(), "text": str(each)}
-            for each in self.counterexamples
-        ]
-        return asdict(self) | {
-            "counterexamples": examples,
+        return asdict(replace(self, counterexamples=())) | {
+            "counterexamples": [
+                each.as_json(k == 0) for k, each in enumerate(self.counterexamples)
+            ],
             "tests": [tally(each) for each in self.tests],
             "oracle": self.oracle and tally(self.oracle),
             "lines": self.lines,

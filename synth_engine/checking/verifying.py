@@ -9,7 +9,7 @@ from dataclasses import replace
 
 import numpy as np
 
-from synth_engine.checking.budget import Budget, Stopped, every_core
+from synth_engine.checking.budget import Budget, Stopped, budget_of
 from synth_engine.checking.controllers import Controller
 from synth_engine.checking.episodic import Inquiry, check_episodes
 from synth_engine.checking.everywhere import check_everywhere
@@ -18,13 +18,15 @@ from synth_engine.checking.requirements import Requirement
 from synth_engine.checking.trials import Trials
 from synth_engine.checking.variation import Variation
 from synth_engine.checking.verdicts import Verdict
-from synth_engine.envs.episodes import FIRST_TRAINING_SEED, TEST_SEEDS, AnyPolicy
+from synth_engine.envs.episodes import FIRST_TRAINING_SEED, AnyPolicy, reporting_seeds
 from synth_engine.envs.policy import ProgramPolicy
+from synth_engine.errors import LimitError
 from synth_engine.records import StopCheck, never_stop
 
 EPISODES = 200
 QUICK_EFFORT, QUICK_EPISODES = 0.01, 8
-_COUNTEREXAMPLES_SHOWN = 5
+_COUNTEREXAMPLES_SHOWN = 3
+_LARGEST_NOISE_BOUND = 40
 
 
 def verdicts(
@@ -40,9 +42,10 @@ def verdicts(
     should_stop: StopCheck = never_stop,
 ) -> Iterator[Verdict]:
     """A verdict to report for each requirement, in order. After a stop there are no more."""
-    variation = variation or Variation(policy.task)
-    budget = Budget(effort, threads or every_core(), should_stop)
-    seeds = range(TEST_SEEDS.start, TEST_SEEDS.start + episodes)
+    variation, seeds = variation or Variation(policy.task), reporting_seeds(episodes)
+    budget = budget_of(effort, threads, should_stop)
+    if not 0 < noise_bound <= _LARGEST_NOISE_BOUND:
+        raise LimitError(f"The bound on noise must be above 0 and at most {_LARGEST_NOISE_BOUND}.")
     trials = Trials(policy, variation, requirements, seeds, budget)
     beside = None if oracle is None else Trials(oracle, variation, requirements, seeds, budget)
     with suppress(Stopped):

@@ -21,6 +21,7 @@ KINDS = {
     "solve": "webapp.mdps.kinds.SOLVE",
     "train": "webapp.oracles.kinds.TRAIN",
     "project": "webapp.oracles.kinds.PROJECT",
+    "check": "webapp.checks.kinds.CHECK",
     "reproduce": "webapp.experiments.kinds.REPRODUCE",
 }
 
