@@ -6,7 +6,10 @@ import pytest
 from django.core.management import CommandError, call_command
 from django.urls import reverse
 
+from synth_engine import limits
+from synth_engine.errors import LimitError
 from tests.tables.fits import finished_fit
+from webapp.runs.models import Blob
 from webapp.tables import stored_rows
 
 
@@ -50,6 +53,13 @@ def test_rows_that_are_stored_in_parts_come_back_whole(owner, monkeypatch):
     assert run.files.count() == 4
     assert stored_rows.rows_of(run).row_numbers.tolist() == [2, 3, 4, 5, 6]
     assert stored_rows.rows_of(run, fitted_only=True).targets.tolist() == [5, 7, 8, 9]
+
+
+def test_a_fit_that_is_refused_leaves_no_rows_behind(owner, monkeypatch):
+    monkeypatch.setattr(limits, "QUEUED_RUNS", 0)
+    with pytest.raises(LimitError):
+        finished_fit(owner, "x,y\n1,5\n3,7", "y", "x1")
+    assert not Blob.objects.exists()
 
 
 def test_rows_in_the_first_format_are_read(signed_in, owner):

@@ -45,14 +45,14 @@ def launch_fit(
 ) -> Run:
     """`origin` tells the file again later, for a download of its rows with predictions."""
     from synth_engine.tables.choices import concerning
-    from webapp.tables.stored_rows import keep_rows
+    from webapp.tables.stored_rows import stored
 
     with concerning("start_program"):
         if settings.start_program:
             read_program(settings.start_program, table.signature, dsl)
         elif settings.constants_only:
             raise PolicyscopeError("Tuning only the constants needs a start program.")
-    with transaction.atomic():
+    with stored(table) as digests, transaction.atomic():
         run = launch(
             owner,
             "fit",
@@ -75,7 +75,8 @@ def launch_fit(
                 "signature": asdict(table.signature),
             },
         )
-        keep_rows(run, table)
+        for file, digest in digests.items():
+            run.files.create(name=file, blob_id=digest)
     return run
 
 

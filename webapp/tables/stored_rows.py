@@ -2,8 +2,10 @@
 
 from __future__ import annotations
 
+import hashlib
 import io
 from collections.abc import Iterator
+from contextlib import contextmanager
 from typing import TYPE_CHECKING
 
 import numpy as np
@@ -12,10 +14,10 @@ from synth_engine.arrays import Array
 from synth_engine.errors import PolicyscopeError
 from synth_engine.files import read_arrays, reading
 from synth_engine.tables import Examples
+from webapp.runs.models import Blob, Run
 
 if TYPE_CHECKING:
     from synth_engine.tables import Table
-    from webapp.runs.models import Run
 
 # Version 1 has one part, with only inputs and targets.
 FORMAT_VERSION = 2
@@ -27,11 +29,25 @@ SAMPLE_EPISODES = 5
 SAMPLE_UNKNOWN = 100
 
 
-def keep_rows(run: Run, table: Table) -> None:
-    run.write_file("sample", _pack(table.examples(_sample(table))))
+@contextmanager
+def stored(table: Table) -> Iterator[dict[str, str]]:
+    """Store the rows, and give the digest of each file by its name, for a run to claim.
+
+    Each part is a transaction of its own, since SQLite lets nobody else write during one.
+    """
     size = PART_CELLS // (len(table.signature.inputs) + len(table.target_names))
-    for part, start in enumerate(range(0, len(table.order), size), 1):
-        run.write_file(_part_name(part), _pack(table.examples(table.order[start : start + size])))
+    parts = np.split(table.order, range(size, len(table.order), size))
+    files = {"sample": _sample(table)} | {_part_name(n): rows for n, rows in enumerate(parts, 1)}
+    digests: dict[str, str] = {}
+    try:
+        for name, rows in files.items():
+            data = _pack(table.examples(rows))
+            digests[name] = hashlib.sha256(data).hexdigest()
+            Blob.objects.bulk_create([Blob(digests[name], data)], ignore_conflicts=True)
+        yield digests
+    except BaseException:
+        Blob.objects.filter(pk__in=digests.values(), uses=None).only("pk").delete()
+        raise
 
 
 def sample_of(run: Run) -> Examples:

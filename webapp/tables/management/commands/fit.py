@@ -166,7 +166,7 @@ def as_table(result: dict[str, Any]) -> str:
         figures = [
             str(entry["tokens"]),
             f"{entry['loss']:.4g}",
-            f"{fidelity:.3f}" if fidelity > -1000 else f"{fidelity:.3g}",
+            f"{fidelity:z.3f}" if fidelity > -1000 else f"{fidelity:.3g}",
             *[as_interval(earned) if earned else "-"] * has_returns,
         ]
         rows.append(["*" * (entry is best), *figures, " ".join(entry["formula"].split())])
