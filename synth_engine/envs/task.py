@@ -231,7 +231,7 @@ def task_of(
             )
 
 
-@lru_cache(maxsize=64)
+@lru_cache(maxsize=512)
 def _registered_task(env_id: str, kwargs_text: str, registration: int) -> Task:
     kwargs = json.loads(kwargs_text)
     for name in _FORBIDDEN_ARGUMENTS:

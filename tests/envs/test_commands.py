@@ -104,6 +104,8 @@ def result_with(goal="match", oracle=None, shortfall="", **entry):
         "env_kwargs": {"max_episode_steps": 9},
         "settings": {"goal": goal},
         "played_in": "",
+        "requirements": [],
+        "unchecked": [],
         "shortfall": shortfall,
         "oracle": oracle and {"name": oracle, "validation": earned, "test": None},
         "recommended": 0,

@@ -12,6 +12,7 @@ from synth_engine.errors import PolicyscopeError
 from synth_engine.settings import PRESETS, Settings, make_settings
 
 KINDS = {"integer": (int, "N"), "number": (float, "X"), "string": (str, "TEXT")}
+LISTS = {"requirements": ("--require", "TEXT"), "vary": ("--vary", "NAME=LOW:HIGH")}
 
 
 def add_settings_arguments(parser: ArgumentParser, *names: str) -> None:
@@ -25,6 +26,11 @@ def add_settings_arguments(parser: ArgumentParser, *names: str) -> None:
 
 def add_setting(group: _ActionsContainer, name: str, schema: Mapping[str, Any]) -> None:
     option: dict[str, Any] = {"help": schema["description"].replace("If empty", "By default")}
+    option["help"] = option["help"].replace(", one to a line", "").replace("%", "%%")
+    if name in LISTS:
+        flag, metavar = LISTS[name]
+        group.add_argument(flag, dest=name, action="extend", nargs="+", metavar=metavar, **option)
+        return
     if "enum" in schema:
         option["choices"] = schema["enum"]
     elif schema["type"] == "boolean":
@@ -36,6 +42,10 @@ def add_setting(group: _ActionsContainer, name: str, schema: Mapping[str, Any]) 
 
 def settings_from(options: Mapping[str, Any]) -> Settings:
     chosen = {name: options.get(name) for name in Settings.model_fields}
+    if chosen.get("vary"):
+        from synth_engine.checking.variation import read_ranges
+
+        chosen["vary"] = read_ranges(options["vary"])
     return make_settings(options["preset"], **chosen)
 
 

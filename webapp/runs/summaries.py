@@ -34,6 +34,7 @@ def as_table(result: dict[str, Any]) -> str:
             result["formula_lines"] if len(best["formula"]) > LONGEST_FORMULA else "",
             *shares(best),
         ],
+        [*map(_verdict, result["requirements"]), *result["unchecked"]],
         [result["shortfall"]],
         [
             f"Run {result['id']} {result['status']}: {result['message']}",
@@ -70,6 +71,10 @@ def _front(result: dict[str, Any]) -> list[str]:
         rows.append(["", "oracle", *earned(result["oracle"]), "", ""])
     widths = [max(len(row[column]) for row in rows) for column in range(5)]
     return ["  ".join([*map(str.rjust, row, widths), row[-1]]).rstrip() for row in rows]
+
+
+def _verdict(found: dict[str, Any]) -> str:
+    return "\n  ".join([f"{found['verdict'].upper()}: {found['requirement']}", *found["lines"]])
 
 
 def _cut(formula: str) -> str:

@@ -74,16 +74,20 @@ class Command(ProductCommand):
 def describe(run: Run) -> dict[str, Any]:
     from synth_engine.language.formula import formula
     from synth_engine.language.parsing import parse
+    from webapp.checks.reading import latest, unchecked_lines
     from webapp.tables.exports import describe_search, signature_of
 
     last = run.iterations.latest("index").data
     best = last["front"][last["recommended"]]
+    check = latest(run, "verify", best["program"])
     returns = {"validation": last["oracle_validation"], "test": last["oracle_test"]}
     return describe_search(run) | {
         "env": run.env_id,
         "env_kwargs": run.env_kwargs,
         "oracle": {"name": run.oracle_name} | returns if run.oracle_name else None,
         "formula_lines": formula(parse(best["program"]), signature_of(run), apart=True),
+        "requirements": check.results if check else [],
+        "unchecked": unchecked_lines(run, best["program"]),
         "shortfall": last["shortfall"],
         "played_in": last["played_in"],
     }
