@@ -4,6 +4,7 @@ from __future__ import annotations
 
 import math
 import re
+import textwrap
 from dataclasses import dataclass
 
 from synth_engine.errors import PolicyscopeError
@@ -13,6 +14,7 @@ from synth_engine.language.printing import number_text
 from synth_engine.language.signature import Output, Signature, label_key
 
 PRECISIONS = ("double", "float")
+NOTE_WIDTH = 92
 
 
 @dataclass(frozen=True)
@@ -21,7 +23,7 @@ class Provenance:
     environment: str = ""
     # The least and the greatest value that the run saw, for each input.
     ranges: tuple[tuple[float, float], ...] = ()
-    # One sentence for each requirement.
+    # What is known of each requirement.
     verdicts: tuple[str, ...] = ()
     # Some flat observations that the run saw, for test vectors.
     observations: tuple[tuple[float, ...], ...] = ()
@@ -36,7 +38,11 @@ class Provenance:
                 low, high = self.ranges[index]
                 lines.append(f"  {signature.inputs[index].name}: {_span(low, high)}")
         if self.verdicts:
-            lines += ["Requirements:", *(f"  {verdict}" for verdict in self.verdicts)]
+            lines.append("Requirements:")
+        for verdict in self.verdicts:
+            lines += textwrap.wrap(
+                verdict, NOTE_WIDTH, initial_indent="  ", subsequent_indent="    "
+            )
         return list(map(one_line, lines))
 
 

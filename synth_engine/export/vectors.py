@@ -93,10 +93,7 @@ def c_vectors(
 def _observations(writer: CWriter) -> Array:
     """Those that the run saw, or else made-up ones; and for a policy, a NaN in each reading."""
     seen = np.array(writer.options.provenance.observations)
-    if len(seen):
-        rows = seen[np.unique(np.linspace(0, len(seen) - 1, VECTORS).astype(int))]
-    else:
-        rows = _made_up(writer)
+    rows = seen if len(seen) else _made_up(writer)
     if not writer.is_policy:
         return rows
     sources = sorted({writer.inputs[token].source for token in writer.variables})

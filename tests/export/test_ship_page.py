@@ -52,6 +52,15 @@ def test_an_export_names_the_run_and_the_ranges_that_it_saw(run):
     ]
 
 
+def test_an_export_gives_the_verdicts_of_its_own_program_only(run):
+    claim = "everywhere theta < 1"
+    verdict = {"verdict": "proved", "requirement": claim, "lines": ["It rests on a box."]}
+    program = run.iterations.get().record.best.program
+    run.checks.create(what="verify", program=program, requirements=[claim], results=[verdict])
+    assert f" *   Proved: {claim}. It rests on a box." in export(run.pk, "--format=c")
+    assert f"#   Not checked for this program: {claim}." in export(run.pk, "--program=left")
+
+
 def test_the_command_takes_a_name_units_and_an_action_for_nan(db):
     given = ["--env=Pendulum-v1", "--program=0.25 * cos_theta", "--function=swing"]
     swing = load_python(export(*given, "--dsl=paper-pendulum", "--on-nan=-1"), "swing")

@@ -59,7 +59,7 @@ def export_program(run: Run, program: str, export: str, options: Options = USUAL
     signature, dsl = signature_of(run), parse_dsl(run.dsl_text)
     term = read_program(program, signature, dsl)
     return find_export(export).render(
-        term, signature, dsl, replace(options, provenance=provenance_of(run))
+        term, signature, dsl, replace(options, provenance=provenance_of(run, term))
     )
 
 
@@ -67,9 +67,10 @@ def describe_search(run: Run) -> dict[str, Any]:
     """What a command prints with `--json`: the run, and its last front with each program's code."""
     record = run.iterations.latest("index").record
     signature, dsl = signature_of(run), parse_dsl(run.dsl_text)
-    front, options = [], Options(provenance=provenance_of(run))
+    front = []
     for entry in record.front:
         term = parse(entry.program)
+        options = Options(provenance=provenance_of(run, term))
         code = {
             name: EXPORTS[name].render(term, signature, dsl, options) for name in ("python", "c")
         }
