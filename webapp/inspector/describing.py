@@ -89,7 +89,7 @@ def _weights(term: Term, signature: Signature) -> Json | None:
     lines = equations_of(term, signature)
     names = {token: each.name for token, each in inputs_by_token(signature).items()}
     names |= {line.names[0]: line.names[0] for line in lines if line.kind == "shared"} | {"": ""}
-    columns = []
+    columns: list[Json] = []
     for line in lines:
         path = line.path or ()
         found = weights_of(line.term, path)

@@ -32,7 +32,7 @@ GOALS = {
 def run_context(run: Run, can_edit: bool) -> dict[str, Any]:
     is_fit = run.kind == "fit"
     goal = "fidelity" if is_fit else run.settings.get("goal", "return")
-    page = {
+    page: Json = {
         "run": run.pk,
         "goal": goal,
         "has_oracle": has_oracle(run),
