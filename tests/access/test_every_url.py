@@ -88,6 +88,9 @@ ROUTES = {
     "api:continue_run": post(OWNER, "{extract}"),
     "api:programs": Route(OWNER, "{extract}"),
     "api:program_source": Route(OWNER, "{extract} c"),
+    "api:checks": Route(OWNER, "{extract}"),
+    "api:check": Route(OWNER, "{extract} {check}"),
+    "api:stop_check": post(OWNER, "{extract} {check}"),
     "api:run_file": Route(OWNER, "{extract}"),
     "checks:index": Route(SHARED, "{extract}"),
     "checks:start": json_post(OWNER, "{extract}", what="verify"),
@@ -207,6 +210,7 @@ def things(owner):
         "dsl": owner.dsls.create(name=MARK, text="primitives: add"),
         "token": ApiToken.issue(owner, MARK)[0],
         "invitation": invitation,
+        "check": runs["extract"].checks.create(what="verify", program="x1"),
     }
     ids = {word: thing.pk for word, thing in (runs | others).items()}
     return ids | {"invitation_secret": secret, "sign_in": sign_in_path(owner).split("/")[-2]}

@@ -3,6 +3,7 @@
 from dataclasses import replace
 
 from tests.jobs.counting import misbehave
+from webapp.checks.kinds import CHECK as REAL_CHECK
 from webapp.oracles.kinds import TRAIN as REAL_TRAIN
 from webapp.runs.kinds import EXTRACT as REAL_EXTRACT
 
@@ -17,4 +18,4 @@ def gated(kind):
     return replace(kind, steps=steps)
 
 
-EXTRACT, TRAIN = gated(REAL_EXTRACT), gated(REAL_TRAIN)
+CHECK, EXTRACT, TRAIN = map(gated, (REAL_CHECK, REAL_EXTRACT, REAL_TRAIN))

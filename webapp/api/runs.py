@@ -39,7 +39,8 @@ def list_runs(
     form = RunFilter({"q": q, "status": status, "kind": kind, "sort": sort, "group": group})
     for name, errors in form.errors.items():
         raise PolicyscopeError(f"{name}: {errors[0]}")
-    return form.apply(access.mine(request, Run))
+    # A check's job is found through the run that it checks.
+    return form.apply(access.mine(request, Run).exclude(kind="check"))
 
 
 @router.post("", response={201: list[RunOut]}, url_name="runs")

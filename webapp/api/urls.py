@@ -10,7 +10,7 @@ from ninja.parser import Parser
 
 import synth_engine
 from synth_engine.errors import PolicyscopeError
-from webapp.api import oracles, runs
+from webapp.api import checks, oracles, runs
 from webapp.api.tokens import PersonalToken
 
 
@@ -41,6 +41,7 @@ api = NinjaAPI(
 )
 api.add_router("/oracles", oracles.router)
 api.add_router("/runs", runs.router)
+api.add_router("/runs", checks.router)
 
 
 @api.exception_handler(PolicyscopeError)

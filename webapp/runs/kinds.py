@@ -19,7 +19,11 @@ def extraction_steps(run: Run, checkpoint: bytes | None, should_stop: StopCheck)
     settings = make_settings(**run.settings)
     oracle = oracle_of(run) if has_oracle(run) else None
     records = extract(task_of(run), oracle, dsl_of(run), settings, checkpoint, should_stop)
-    return map(search_step, records)
+    if not run.settings.get("requirements"):
+        return map(search_step, records)
+    from webapp.checks.work import with_verdicts
+
+    return with_verdicts(run, map(search_step, records), should_stop)
 
 
 EXTRACT = Kind("Extraction", extraction_steps, "webapp.inspector.views.run_page", continuable=True)

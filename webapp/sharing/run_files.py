@@ -19,10 +19,12 @@ from django.utils import timezone
 from pydantic import AwareDatetime, BaseModel, Field, ValidationError
 
 from synth_engine import limits
+from synth_engine.errors import PolicyscopeError
 from synth_engine.files import check_size, open_zip, reading
 from webapp.inspector.models import SavedEdit
 from webapp.runs.models import Checkpoint, Iteration, Run
 from webapp.runs.registry import get_kind
+from webapp.sharing import verdicts
 from webapp.sharing.checks import CHECKS
 from webapp.sharing.formats import check_header
 
@@ -77,11 +79,14 @@ class Contents(BaseModel):
     run: RunFields
     iterations: list[dict[str, Any]]
     edits: list[EditFields]
+    checks: list[verdicts.CheckFields] = []
     files: list[Annotated[str, Field(max_length=100)]]
 
 
 def export_run(run: Run, with_notes: bool = False) -> bytes:
     """A run that is still going is saved as it stands, and marked as stopped."""
+    if run.kind == "check":
+        raise PolicyscopeError(f"Run {run.pk} only checks another. Save that run instead.")
     packed = io.BytesIO()
     with transaction.atomic():
         # The lock keeps a worker from storing an iteration between these reads.
@@ -98,6 +103,7 @@ def export_run(run: Run, with_notes: bool = False) -> bytes:
         run=RunFields.model_validate(run),
         iterations=iterations,
         edits=list(map(EditFields.model_validate, SavedEdit.objects.filter(run=run))),
+        checks=verdicts.travelling(run),
         files=list(files),
     )
     described = contents.model_dump(mode="json", by_alias=True, exclude_unset=True)
@@ -134,6 +140,8 @@ def import_run(owner: User, data: bytes, file_name: str) -> Run:
             SavedEdit(run=run, **edit.model_dump()) for edit in contents.edits
         )
         CHECKS[run.kind](run)
+        for check in contents.checks:
+            verdicts.take_in(run, check)
     return run
 
 

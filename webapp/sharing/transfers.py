@@ -37,7 +37,7 @@ class ImportForm(forms.Form):
 @require_safe
 def export(request: HttpRequest, pk: int) -> FileResponse:
     """For the owner alone: the file holds the oracle's weights."""
-    run = access.owned(request, Run, pk)
+    run = access.owned(request, Run.objects.exclude(kind="check"), pk)
     return attachment(export_run(run, request.GET.get("notes") == "1"), run.name, EXTENSION)
 
 
