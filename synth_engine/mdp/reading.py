@@ -187,7 +187,8 @@ def _check_actions(sheet: Sheet, table: Transitions) -> None:
 def _name_terminal_states(table: Transitions) -> list[str]:
     names = np.delete(table.state_names, table.state).tolist()
     more = len(names) - MOST_NAMED_STATES
-    listed = ", ".join(names[:MOST_NAMED_STATES]) + (f" and {more:,} more" if more > 0 else "")
+    listed = ", ".join(f"'{name}'" for name in names[:MOST_NAMED_STATES])
+    listed += f" and {more:,} more" if more > 0 else ""
     return [f"Terminal, for having no rows of their own: {listed}."] if names else []
 
 

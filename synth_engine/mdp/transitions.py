@@ -5,6 +5,7 @@ from __future__ import annotations
 import io
 from collections.abc import Iterable
 from dataclasses import dataclass, fields, replace
+from typing import Any
 
 import numpy as np
 
@@ -57,8 +58,9 @@ class Transitions:
         start: Array | None = None,
     ) -> Transitions:
         table = np.fromiter(outcomes, dtype=list(COLUMN_TYPES.items()))
+        columns: dict[str, Any] = {name: table[name].copy() for name in COLUMN_TYPES}
         return cls(
-            **{name: table[name].copy() for name in COLUMN_TYPES},
+            **columns,
             state_names=np.array([str(name) for name in state_names]),
             action_names=np.array(list(action_names)),
             start=start,
@@ -119,7 +121,7 @@ class Transitions:
         state, action = state[playing], action[playing]
         penalty = min(self.reward.min(), 0.0) - (np.abs(self.reward).max() or 1.0)
         added = np.broadcast_arrays(state, action, state, 1.0, penalty, False)
-        columns: dict[str, Array] = {
+        columns: dict[str, Any] = {
             name: np.concatenate([getattr(self, name), extra], dtype=kind)
             for (name, kind), extra in zip(COLUMN_TYPES.items(), added, strict=True)
         }
@@ -137,7 +139,7 @@ class Transitions:
     @classmethod
     def from_bytes(cls, data: bytes) -> Transitions:
         with reading("The stored MDP", "a table of transitions"):
-            arrays = read_arrays(data, "The stored MDP")
+            arrays: dict[str, Any] = read_arrays(data, "The stored MDP")
             if arrays.pop("format") != FORMAT:
                 raise ValueError("a later release wrote it")
             return cls(**arrays)

@@ -168,7 +168,8 @@ def _merge_spellings(column: Column) -> Column:
     alike = defaultdict(list)
     for spelling in spellings:
         alike[label_key(spelling)].append(spelling)
-    label_of, notes = {}, []
+    label_of: dict[str, str] = {}
+    notes = []
     for key, group in alike.items():
         listed = ", ".join(repr(spelling[:40]) for spelling in group)
         repeated = [spelling for spelling in group if counts[spelling] > 1]

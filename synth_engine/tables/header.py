@@ -41,7 +41,10 @@ def _header_and_remarks(
     # Titles and comments are less full than the table.
     top = _Top({number: row for number, row in sample.items() if count_filled(row) > full / 2})
     if not top.numeric:
-        return min(top.rows, key=lambda number: abs(count_filled(sample[number]) - full)), []
+        header = min(top.rows, key=lambda number: abs(count_filled(sample[number]) - full))
+        if 2 * top.shared_labels(header) > full:
+            raise _no_header(name, header)
+        return header, []
     first = next(iter(top.rows))
     if not top.count(first)[0] and top.is_numbering(first):
         return first, []
@@ -54,8 +57,12 @@ def _header_and_remarks(
         return header, list(takewhile(lambda number: not top.count(number)[1], below))
     if top.count(first)[0]:
         return first, []
-    raise PolicyscopeError(
-        f"{name} has no header: row {first} reads as data. Put a row of column names above the "
+    raise _no_header(name, first)
+
+
+def _no_header(name: str, row: int) -> PolicyscopeError:
+    return PolicyscopeError(
+        f"{name} has no header: row {row} reads as data. Put a row of column names above the "
         "data, and start each name with a letter."
     )
 
@@ -134,15 +141,19 @@ class _Top:
 
     def _is_heading(self, number: int) -> bool:
         words, values = self.count(number)
-        if words <= values:
-            return False
-        # A row that shares a label with one below is data.
+        return words > values and not self.shared_labels(number)
+
+    def shared_labels(self, number: int) -> int:
+        """In how many columns a row of data further down has this row's cell, as no name would."""
         row = self.rows[number]
-        return not any(
-            cell == its and cell.lower() not in MISSING
+        below = [
+            other
             for n, other in self.rows.items()
-            if n > number and other != row and self.count(n)[1]
-            for cell, its in zip(row, other, strict=True)
+            if n > number and other != row and (self.count(n)[1] or not self.numeric)
+        ]
+        return sum(
+            cell.lower() not in MISSING and any(other[at] == cell for other in below)
+            for at, cell in enumerate(row)
         )
 
 

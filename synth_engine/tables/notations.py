@@ -27,7 +27,7 @@ _SYMBOL = (
 _UNIT = re.compile(rf"(?:1/)?{_SYMBOL}(?:[/·* ]{_SYMBOL})*")
 _QUANTITY = re.compile(r"(.{0,40}[0-9])(\s?)((?:[^\W\d_]|°)\S{0,11})")
 _CLOCK = re.compile(
-    r"(-?)(?:([0-9]{1,9}):(?=[0-5][0-9]:))?([0-9]{1,9}):([0-5][0-9](?:[.,][0-9]+)?)"
+    r"(-?)(?:([0-9]{1,9}):(?=[0-5][0-9]:))?([0-9]{1,9}):([0-5][0-9](?:[.,][0-9]+)?) ?([AaPp][Mm])?"
 )
 _DATE = re.compile(
     r"([0-9]{1,4})([-./])([0-9]{1,2})\2([0-9]{1,4})"
@@ -120,8 +120,11 @@ def _unit_notation(quantities: list[re.Match[str]]) -> Notation | None:
 def _duration(cell: str) -> float:
     if not (found := _CLOCK.fullmatch(cell)):
         return math.nan
-    sign, hours, minutes, seconds = found.groups("0")
+    sign, hours, minutes, seconds, half = found.groups("0")
     length = 3600 * int(hours) + 60 * int(minutes) + float(seconds.replace(",", "."))
+    if found[5]:
+        twelve_hours = 12 * (3600 if found[2] else 60)
+        length = length % twelve_hours + twelve_hours * (half.lower() == "pm")
     return -length if sign else length
 
 

@@ -80,7 +80,7 @@ class Rows:
                     skipped["units or remarks under the header"].append(number)
             elif cells == self._header_cells:
                 skipped["the header again"].append(number)
-            elif cells[0].startswith("#") and width > 1 and count_filled(cells) == 1:
+            elif cells[0].startswith("#") and self._is_comment(cells):
                 skipped["a comment"].append(number)
             elif (waiting or number > previous + 1 or len(cells) == 1) and self._is_note(cells):
                 waiting.append((number, self._fitted(number, cells)))
@@ -98,6 +98,10 @@ class Rows:
         """What the user is told, once all rows have been read."""
         skipped = (f"Skipped {name_rows(rows)}: {why}." for why, rows in self._skipped.items())
         return [*self._cells.notes, *skipped]
+
+    def _is_comment(self, cells: list[str]) -> bool:
+        """A label may start with # too, but its row then has the other columns."""
+        return self._is_note(cells) and (len(cells) == 1 or cells[0].startswith("# "))
 
     def _is_note(self, cells: list[str]) -> bool:
         return len(self.header) > 1 and count_filled(cells) == 1 and not any(map(is_value, cells))

@@ -13,13 +13,14 @@ from dataclasses import dataclass
 from decimal import Decimal
 from functools import cached_property
 from itertools import islice
+from typing import SupportsFloat
 
 import numpy as np
 
 from synth_engine.arrays import Array
 from synth_engine.tables.columns import Column, by_label
 
-STATISTICS: tuple[tuple[str, Callable[[Array], float]], ...] = (
+STATISTICS: tuple[tuple[str, Callable[[Array], SupportsFloat]], ...] = (
     ("sum", np.sum),
     ("mean", np.mean),
     ("standard deviation", lambda values: np.std(values, ddof=1)),
@@ -31,6 +32,7 @@ STATISTICS: tuple[tuple[str, Callable[[Array], float]], ...] = (
     ("median", np.median),
     ("count", len),
 )
+SUM, MEAN = 0, 1
 FOOTER_ROWS = 10
 # The chances below which the rows at the end, and rows anywhere else, are taken for summaries.
 UNLIKELY, VERY_UNLIKELY = 2e-3, 1e-4
@@ -38,11 +40,17 @@ UNLIKELY, VERY_UNLIKELY = 2e-3, 1e-4
 UNEXPLAINED_ROW = 10
 # Columns may depend on each other, so each match after the best counts for only this much.
 FURTHER_MATCH, MOST_FURTHER_MATCHES = 0.2, 3
+# Any statistic but a sum looks like data, and there are many to try: chance is this much likelier.
+LIKE_DATA, LIKE_DATA_AND_UNLABELLED = 5, 50
 # The chance that a row of data has a word in place of a number.
 WORD_AMONG_NUMBERS = 0.01
 # How many rows a subtotal is looked for in, at first and at most, and how many are tried.
 GROUP_ROWS = (64, 1024, 16_384)
 MOST_TRIES = 20
+
+
+# A row's numbers, each with the column above it.
+_Cells = list[tuple["_Spread", float]]
 
 
 @dataclass(frozen=True)
@@ -205,29 +213,30 @@ class _Group:
         is_labelled = follows_summary or self.has_new_label(row)
         matches = []
         for index, (name, _) in enumerate(STATISTICS if is_labelled else STATISTICS[:2]):
-            if name == "sum":
-                # A row of totals may give the mean where a sum makes no sense.
-                equal = [(s, value) for s, value in cells if s.equals(value, index)]
-                fitting = equal and [s for s, v in cells if s.equals(v, 0) or s.equals(v, 1)]
-                fits = bool(equal) and 2 * len(fitting) >= len(cells)
-            elif has_word:
-                equal = [(s, value) for s, value in cells if s.equals(value, index)]
-                fits = bool(equal) and 2 * len(equal) >= len(cells)
-            else:
-                equal = cells
-                # Rows that are numbered from 0 each hold the count of those above.
-                enough = len(cells) > (name == "count")
-                fits = enough and all(spread.equals(value, index) for spread, value in cells)
-            if fits and (follows_summary or len(equal[0][0].cells) > 1):
+            equal = _equal_cells(cells, index, has_word)
+            if equal and (follows_summary or len(equal[0][0].cells) > 1):
                 chance = _chance(name, equal) * self._chance_of_label(row)
-                # A sum is the one statistic that looks nothing like the data.
-                doubt = 1 if name == "sum" else len(STATISTICS) / 2 * (1 if is_labelled else 10)
-                stands_out = has_word or any(s.stands_out(value) for s, value in equal)
-                matches.append(_Match(name, min(chance * doubt, 1.0), stands_out))
+                if index != SUM:
+                    chance *= LIKE_DATA if is_labelled else LIKE_DATA_AND_UNLABELLED
+                stands_out = has_word or any(spread.stands_out(value) for spread, value in equal)
+                matches.append(_Match(name, min(chance, 1.0), stands_out))
         return min(matches, key=lambda match: match.chance, default=None)
 
 
-def _chance(name: str, equal: list[tuple[_Spread, float]]) -> float:
+def _equal_cells(cells: _Cells, statistic: int, has_word: bool) -> _Cells:
+    """The cells that are this statistic of their columns, if enough of them are."""
+    if statistic != SUM and not has_word:
+        # Rows that are numbered from 0 each hold the count of those above.
+        is_telling = len(cells) > 1 or STATISTICS[statistic][0] != "count"
+        return cells if is_telling and all(s.equals(v, statistic) for s, v in cells) else []
+    equal = fitting = [(s, value) for s, value in cells if s.equals(value, statistic)]
+    if equal and statistic == SUM:
+        # A row of totals may give the mean where a sum makes no sense.
+        fitting = [(s, v) for s, v in cells if s.equals(v, SUM) or s.equals(v, MEAN)]
+    return equal if 2 * len(fitting) >= len(cells) else []
+
+
+def _chance(name: str, equal: _Cells) -> float:
     """That a row of data has all these numbers."""
     if np.logical_and.reduce([spread.cells == value for spread, value in equal]).any():
         return 1.0

@@ -5,6 +5,7 @@ from __future__ import annotations
 import io
 from collections.abc import Iterator
 from datetime import timedelta
+from typing import Any
 
 from python_calamine import (
     CalamineSheet,
@@ -43,9 +44,10 @@ class Workbook:
     def __iter__(self) -> Iterator[tuple[int, list[str]]]:
         if not self._sheet.height:
             return
-        for number, values in enumerate(self._sheet.iter_rows(preserve_errors=True), 1):
-            cells = list(map(self._text, values))
-            if count_filled(cells):
+        rows: Iterator[list[Any]] = self._sheet.iter_rows(preserve_errors=True)
+        for number, values in enumerate(rows, 1):
+            # One stray cell makes a sheet of a million empty rows.
+            if values.count("") < len(values) and count_filled(cells := [*map(self._text, values)]):
                 yield number, cells
 
     def _named(self, book: CalamineWorkbook, sheet: str) -> CalamineSheet:

@@ -102,7 +102,7 @@ def test_an_ignored_column_and_the_states_taken_as_terminal_are_named():
     text = f"{HEADER},author\na,go,b,1,1,me\n"
     assert read_transitions(text.encode(), "mdp.csv", ignore=["Author"]).notes == (
         "Left out the column author.",
-        "Terminal, for having no rows of their own: b.",
+        "Terminal, for having no rows of their own: 'b'.",
     )
 
 

@@ -35,7 +35,7 @@ CODE = ("python", "c", "latex")
 _FITS = Run.objects.filter(kind="fit")
 
 
-def run_page(request: HttpRequest, pk: int) -> HttpResponse:
+def run_page(request: HttpRequest, pk: int) -> HttpResponseBase:
     run = access.readable(request, _FITS, pk)
     if run.env_id:
         return inspector.run_page(request, pk, "tables/log.html")

@@ -51,9 +51,11 @@ def sheet_of(table: StoredTable) -> Sheet:
 
 def source_of(run: Run) -> bytes | None:
     """The file that was fitted, if the run's owner has it among their tables."""
-    origin = run.details.get("origin")
-    same = StoredTable.objects.filter(owner=run.owner_id, digest=origin["digest"]) if origin else []
-    return next((_data_of(table) for table in same[:1]), None)
+    if not (origin := run.details.get("origin")):
+        return None
+    same = StoredTable.objects.filter(owner=run.owner_id, digest=origin["digest"])
+    table = same.defer("data").first()
+    return _data_of(table) if table else None
 
 
 def _data_of(table: StoredTable) -> bytes:
