@@ -14,7 +14,7 @@ from synth_engine.settings import Settings
 
 def extract(
     task: Task,
-    oracle: Oracle,
+    oracle: Oracle | None,
     dsl: Dsl,
     settings: Settings,
     checkpoint: bytes | None = None,
@@ -23,11 +23,9 @@ def extract(
     """Yield each iteration. Given one's `checkpoint`, go on from there with the same results."""
     run = Extraction(task, oracle, dsl, settings, checkpoint, should_stop)
     for rng in run.iterations():
-        if run.is_first:
-            run.states.begin(run.visit(oracle.act, settings.oracle_episodes, rng))
-        else:
-            visited = run.visit(run.previous_program(rng), settings.program_episodes, rng)
-            run.states.aggregate(visited, keep_earlier=settings.aggregate == "all")
-        dataset = run.label(rng)
-        front = run.search(dataset, rng)
-        yield run.finish_iteration(front, dataset)
+        run.begin_iteration(rng)
+        while run.search.has_work():
+            run.label_new_episodes()
+            candidates = run.search.propose(run.sample, rng)
+            run.search.race(candidates, rng)
+        yield run.finish_iteration()

@@ -18,3 +18,11 @@ class ProgramError(PolicyscopeError):
 
 class LimitError(PolicyscopeError):
     """The input is past one of the bounds in `limits`."""
+
+
+class SettingError(PolicyscopeError):
+    """A choice that cannot work with the others. `setting` names the one to change."""
+
+    def __init__(self, message: str, setting: str = "") -> None:
+        super().__init__(message)
+        self.setting = setting

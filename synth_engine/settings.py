@@ -66,6 +66,12 @@ class Settings(BaseModel):
     constants_only: bool = Field(
         False, description="Keep the start program's shape and only tune its constants."
     )
+    requirements: tuple[str, ...] = Field(
+        (), max_length=32, description="What the recommended program must meet, one to a line."
+    )
+    vary: dict[str, tuple[float, float]] = Field(
+        default_factory=dict, description="Ranges of parameters, noise or delay to search across."
+    )
     seed: int = Field(0, ge=0, lt=2**32, description="Fixes every random choice.")
     seconds: float | None = Field(
         None, gt=0, le=limits.RUN_SECONDS, description="Stop after this long with the best so far."

@@ -1,107 +1,218 @@
-"""Asks the oracle what to do in visited states, and decides how much each of them counts."""
+"""The states that DAgger has visited, the oracle's actions in them, and how much each counts."""
 
 from __future__ import annotations
 
-from collections.abc import Callable
-from dataclasses import dataclass, replace
-from typing import Literal
+from dataclasses import replace
 
 import numpy as np
 
 from synth_engine.arrays import Array
+from synth_engine.envs.episodes import Episodes
+from synth_engine.envs.policy import label
 from synth_engine.envs.task import Task
-from synth_engine.extraction.states import States
+from synth_engine.errors import PolicyscopeError
+from synth_engine.language.units import units
 from synth_engine.oracles.base import Oracle
 from synth_engine.search.dataset import Dataset
+from synth_engine.search.space import ProgramSpace
 
-FIDELITY_ROWS, RETURN_ROWS = 4096, 1024
-# Fidelity is measured on the oracle's states, so the programs' own get only this share of rows.
+# Beyond these, states are thinned evenly, so that a long run's checkpoint stays small.
+MOST_STATES, MOST_ADDED, STATES_PER_EPISODE = 16_384, 2048, 256
+FIDELITY_ROWS, RETURN_ROWS, SCORING_ROWS, HELD_OUT_ROWS = 4096, 1024, 4096, 8192
+# Fidelity is measured on the oracle's states, so there the programs' get only this share of rows.
 FIDELITY_PROGRAM_SHARE = 0.15
-# How often rollouts, where there are any, weigh the states instead of the oracle's own values.
-ROLLOUT_SHARE = 0.8
+# Under `match`, this share of datasets weighs rows as fidelity does.
+_PLAIN_CHANCE = 0.4
+# Probes are states that no episode visited. They get this share of the rows.
+PROBES, PROBE_SHARE = 1024, 0.04
 # States within a quarter of a standard deviation of each other count as near-copies.
 _CELLS_PER_DEVIATION = 4
 _LEAST_WEIGHT = 0.01
+_GROUPS = ("oracle", "programs", "probes", "scoring")
 
 
-@dataclass(frozen=True)
-class Labeller:
-    task: Task
-    oracle: Oracle
-    error: Literal["squared", "absolute"]
+def thinned(rows: Array, most: int) -> Array:
+    if len(rows) <= most:
+        return rows
+    return rows[np.sort(np.random.default_rng(len(rows)).choice(len(rows), most, replace=False))]
 
-    def with_actions(self, observations: Array, actions: Array) -> Dataset:
-        task = self.task
-        inputs, outputs = task.inputs(observations), task.outputs(actions)
-        return Dataset.of(task.signature.output, inputs, outputs, self.error)
 
-    def plain(self, observations: Array) -> Dataset:
-        """The oracle's actions, every state counting the same."""
-        return self.with_actions(observations, self.oracle.act(observations))
+def starts_of(lengths: Array) -> Array:
+    """For each row of whole episodes, whether it is the first of one."""
+    first = np.zeros(lengths.sum(), bool)
+    first[np.cumsum(lengths) - lengths] = True
+    return first
 
-    def for_fidelity(self, states: States, rng: np.random.Generator) -> Dataset:
-        return self.plain(self._sample(states, FIDELITY_ROWS, FIDELITY_PROGRAM_SHARE, 0.0, rng))
 
-    def for_return(
-        self,
-        states: States,
-        rng: np.random.Generator,
-        program_shares: tuple[float, float] = (0.2, 0.6),
-        rollouts: Callable[[Array], Array] | None = None,
-    ) -> Dataset:
-        """Near-copies are thinned, and a state counts by how much its action matters.
+class Labels:
+    """Episodes are labelled whole and in order, as memory needs. After that, rows stand alone.
 
-        No one weighting suits every task, so each call draws its own and return decides.
-        """
-        share, thinning = rng.uniform(*program_shares), rng.uniform(0.2, 1.0)
-        observations = self._sample(states, RETURN_ROWS, share, thinning, rng)
-        dataset = self.plain(observations)
-        if rollouts and rng.random() < ROLLOUT_SHARE:
-            values: Array | None = rollouts(observations)
-        elif not self.task.discrete:
-            values = self.oracle.q_values(observations)
+    A stored row is an observation, its derived inputs, then the outputs to give.
+    """
+
+    def __init__(
+        self, task: Task, oracle: Oracle | None, space: ProgramSpace, arrays: dict[str, Array]
+    ) -> None:
+        self.task, self.oracle, self.space, self.arrays = task, oracle, space, arrays
+        self.units = units(space.signature.output, space.dsl)
+        self._ends = np.cumsum([task.columns, len(space.grammar.derived)])
+        self.latest = np.zeros((0, task.columns))
+        self._crowding: dict[str, tuple[Array, Array]] = {}
+
+    def check(self) -> None:
+        """Kernels do not check bounds, so rows from a checkpoint must have this task's shape."""
+        shapes = [self.arrays[name].shape[1:] if name in self.arrays else () for name in _GROUPS]
+        if set(shapes) != {(self._ends[1] + self.space.outputs,)}:
+            raise PolicyscopeError(f"This checkpoint is not from a run on {self.task.env_id}.")
+
+    def real(self, observations: Array, actions: Array, first: Array | None = None) -> Dataset:
+        outputs = self.units.clipped(self.units.outputs(actions))
+        output, error = self.space.signature.output, self.space.settings.loss
+        return Dataset.of(output, self.task.inputs(observations), outputs, error, self.units, first)
+
+    def _rows(self, episodes: Episodes, most: int, by_oracle: bool) -> Array:
+        observations, lengths = episodes.observations, episodes.lengths
+        kept, oracle = thinned(np.arange(len(observations)), most), self.oracle
+        if by_oracle or oracle is None:
+            actions = episodes.actions[kept]
+        elif oracle.has_memory:
+            actions = label(oracle.act, observations, lengths)[kept]
         else:
-            if (preferences := self.oracle.preferences(observations)) is None:
-                return dataset
-            regrets = preferences.max(axis=1, keepdims=True) - preferences.astype(np.float64)
-            return replace(dataset, targets=_tempered(regrets, rng))
-        if values is None:
-            return dataset
-        return replace(dataset, weights=_tempered(np.ptp(values, axis=1), rng) + _LEAST_WEIGHT)
+            actions = oracle.act(observations[kept])
+        if self.space.has_memory:
+            derived = self.space.derived(self.task.inputs(observations), starts_of(lengths))[kept]
+            return self._packed(observations[kept], actions, derived)
+        return self._packed(observations[kept], actions)
 
-    def _sample(
-        self, states: States, rows: int, share: float, thinning: float, rng: np.random.Generator
+    def _packed(self, observations: Array, actions: Array, derived: Array | None = None) -> Array:
+        derived = self.space.derived(self.task.inputs(observations)) if derived is None else derived
+        rows = np.column_stack(
+            [observations, derived, self.units.clipped(self.units.outputs(actions))]
+        )
+        return rows.astype(np.result_type(observations, actions, np.float32))
+
+    def _dataset(self, rows: Array) -> Dataset:
+        observations, derived, outputs = np.split(rows.astype(np.float64), self._ends, axis=1)
+        real = self.real(observations, self.units.actions(outputs))
+        return self.space.inner(real, derived)
+
+    def begin(self, first: Episodes, validation: Episodes, rng: np.random.Generator) -> None:
+        """From the oracle's first episodes, and half of its validation episodes to score on."""
+        arrays, is_guided = self.arrays, self.space.settings.search == "guided"
+        arrays["oracle"] = self._rows(first, MOST_STATES, by_oracle=True)
+        arrays["programs"] = arrays["probes"] = arrays["oracle"][:0]
+        self.latest = first.observations
+        if is_guided and self.oracle and not self.oracle.has_memory:
+            probes = _probes(self.task, thinned(first.observations, MOST_STATES), rng)
+            arrays["probes"] = (
+                self._packed(probes, self.oracle.act(probes)) if len(probes) else arrays["probes"]
+            )
+        rows, own = [self._rows(validation, SCORING_ROWS, by_oracle=True)], len(first.lengths)
+        rows.append(thinned(arrays["oracle"], SCORING_ROWS * own // len(validation.lengths)))
+        visited = thinned(np.concatenate(rows), round(SCORING_ROWS * (1 - PROBE_SHARE)))
+        probes = arrays["probes"][: round(len(visited) * PROBE_SHARE)]
+        arrays["scoring"] = rng.permutation(np.concatenate([visited, probes]))
+
+    def add(self, visits: list[Episodes]) -> None:
+        """A program that never finishes must not swamp the rest, so each episode gives few."""
+        each = self.task.step_limit if self.space.settings.search == "exact" else STATES_PER_EPISODE
+        rows = [
+            self._rows(seen, min(each * len(seen.lengths), MOST_ADDED), False) for seen in visits
+        ]
+        self.arrays["programs"] = thinned(
+            np.concatenate([self.arrays["programs"], *rows]), MOST_STATES
+        )
+        self.latest = np.concatenate([self.latest, *(added[:, : self._ends[0]] for added in rows)])
+
+    def forget_programs(self) -> None:
+        self.arrays["programs"] = self.arrays["programs"][:0]
+
+    def scoring(self) -> Dataset:
+        return self._dataset(self.arrays["scoring"])
+
+    def sample(self, rng: np.random.Generator) -> Dataset:
+        """Rows to imitate. No one weighting suits every task, so each call draws its own."""
+        settings, arrays = self.space.settings, self.arrays
+        if settings.search == "exact":
+            return self._dataset(np.concatenate([arrays["oracle"], arrays["programs"]]))
+        if settings.goal == "fidelity":
+            return self._dataset(
+                self._draw("oracle", FIDELITY_ROWS, FIDELITY_PROGRAM_SHARE, 0.0, rng)
+            )
+        if settings.goal == "match" and rng.random() < _PLAIN_CHANCE:
+            return self._dataset(
+                self._draw("scoring", 2 * RETURN_ROWS, FIDELITY_PROGRAM_SHARE, 0.0, rng)
+            )
+        rows = self._draw("oracle", RETURN_ROWS, rng.uniform(0.2, 0.8), rng.uniform(0.2, 1.0), rng)
+        dataset, oracle = self._dataset(rows), self.oracle
+        if oracle is None or oracle.has_memory:
+            return dataset
+        # A state counts by how much its action matters, where the oracle's values can tell.
+        observations = rows[:, : self._ends[0]]
+        if dataset.output.is_choice and (values := oracle.preferences(observations)) is not None:
+            regrets = values.max(axis=1, keepdims=True) - values.astype(np.float64)
+            return replace(dataset, targets=_tempered(regrets, rng))
+        if not self.task.discrete and (values := oracle.q_values(observations)) is not None:
+            return replace(dataset, weights=_tempered(np.ptp(values, axis=1), rng) + _LEAST_WEIGHT)
+        return dataset
+
+    def _draw(
+        self, own: str, count: int, share: float, thinning: float, rng: np.random.Generator
     ) -> Array:
-        """Draw rows, `share` of them from the programs' states."""
+        """`share` of the rows are the programs'. Near-copies count less by the power `thinning`."""
         # Where a program lingers is often where it fails, so its states are thinned less.
         groups = [
-            (states.from_oracle, 1 - share, thinning),
-            (states.from_programs, share, thinning / 2),
+            (own, 1 - share, thinning),
+            ("programs", share, thinning / 2),
+            ("probes", PROBE_SHARE, 0),
         ]
-        observations = np.concatenate([states.from_oracle, states.from_programs])
-        chances = []
-        for group, part, power in groups:
-            if len(group):
-                weights = _crowding(self.task.inputs(group), rng) ** -power
-                chances.append(part * weights / weights.sum())
-        # Systematic sampling: each state is drawn as near its due number of times as can be.
-        order = rng.permutation(len(observations))
-        due = np.cumsum(np.concatenate(chances)[order])
-        marks = (np.arange(rows) + rng.random()) / rows * due[-1]
-        return np.asarray(observations[rng.permutation(order[np.searchsorted(due, marks)])])
+        groups = [group for group in groups if len(self.arrays[group[0]])]
+        whole, drawn = sum(part for _, part, _ in groups), []
+        for name, part, power in groups:
+            rows, wanted = self.arrays[name], round(count * part / whole)
+            # Systematic sampling: each state is drawn as near its due number of times as can be.
+            due = (
+                np.cumsum(self._copies(name) ** -power) if power else np.arange(1.0, len(rows) + 1)
+            )
+            drawn.append(
+                rows[np.searchsorted(due, (np.arange(wanted) + rng.random()) / wanted * due[-1])]
+            )
+        rows = np.concatenate(drawn)
+        return rows.take(rng.permutation(len(rows)), axis=0)
+
+    def _copies(self, name: str) -> Array:
+        """How many of the group's rows are near-copies of each row."""
+        rows = self.arrays[name]
+        if name not in self._crowding or self._crowding[name][0] is not rows:
+            states = rows[:, : self._ends[0]].astype(np.float64)
+            cells = np.floor(
+                states * (_CELLS_PER_DEVIATION / (states.std(axis=0) + 1e-300)).clip(0, 1e30)
+            )
+            keys = cells @ np.random.default_rng(0).random(states.shape[1])
+            _, cell_of_row, counts = np.unique(keys, return_inverse=True, return_counts=True)
+            self._crowding[name] = rows, counts[cell_of_row].astype(np.float64)
+        return self._crowding[name][1]
 
 
-def _crowding(inputs: Array, rng: np.random.Generator) -> Array:
-    """How many of the rows are near-copies of each row."""
-    scaled = (inputs - inputs.mean(axis=0)) * _CELLS_PER_DEVIATION / (inputs.std(axis=0) + 1e-12)
-    cells = np.floor(scaled + rng.random(inputs.shape[1])).astype(np.int64)
-    keys = cells @ rng.integers(2**40, size=inputs.shape[1])
-    _, cell_of_row, counts = np.unique(keys, return_inverse=True, return_counts=True)
-    return np.asarray(counts[cell_of_row], np.float64)
+def _probes(task: Task, visited: Array, rng: np.random.Generator) -> Array:
+    """Visited states, each with one variable moved part of the way to one of its bounds."""
+    movable = np.flatnonzero((visited != np.round(visited)).any(axis=0))
+    if not len(movable):
+        return visited[:0]
+    lowest, highest = visited.min(axis=0), visited.max(axis=0)
+    bounds = np.array([task.observation_low, task.observation_high])
+    # Where a bound is missing or only nominal, a few times the visited range stands in for it.
+    near = np.array([lowest - 2 * (highest - lowest), highest + 2 * (highest - lowest)])
+    bounds = np.where(np.abs(bounds - near) < 20 * (highest - lowest), bounds, near)
+    probes, rows = visited[rng.integers(len(visited), size=PROBES)], np.arange(PROBES)
+    column = rng.choice(movable, PROBES)
+    towards = bounds[rng.integers(2, size=PROBES), column]
+    probes[rows, column] += (towards - probes[rows, column]) * rng.random(PROBES) ** 1.5
+    return probes
 
 
-def _tempered(stakes: Array, rng: np.random.Generator) -> Array:
-    """Stakes on a scale of about 1, with outliers pulled in so that a few rows cannot rule."""
-    softened = np.nan_to_num(stakes, posinf=1e12) ** rng.uniform(0.3, 0.9)
+def _tempered(regrets: Array, rng: np.random.Generator) -> Array:
+    """On a scale of about 1, with outliers pulled in so that a few rows cannot rule."""
+    softened = np.nan_to_num(regrets, posinf=1e12) ** rng.uniform(0.3, 0.9)
     usual = np.quantile(softened[softened > 0], 0.9) if softened.any() else 1.0
     return np.asarray(np.minimum(softened / usual, 3.0))

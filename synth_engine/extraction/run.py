@@ -3,202 +3,273 @@
 from __future__ import annotations
 
 from dataclasses import replace
-from functools import partial
 
 import numpy as np
 
 from synth_engine.arrays import Array
-from synth_engine.envs.episodes import TEST_SEEDS, check_starts, play
-from synth_engine.envs.policy import Policy, ProgramPolicy
+from synth_engine.envs.episodes import Episodes, check_starts
+from synth_engine.envs.policy import Policy
 from synth_engine.envs.task import Task
-from synth_engine.errors import PolicyscopeError
-from synth_engine.extraction import cheap_episodes, dear_episodes, long_episodes
-from synth_engine.extraction.labels import Labeller
-from synth_engine.extraction.reporting import TEST_STEPS, with_test_returns
-from synth_engine.extraction.stakes import action_values
-from synth_engine.extraction.states import States, thinned
+from synth_engine.errors import SettingError
+from synth_engine.extraction import labels
+from synth_engine.extraction.labels import Labels, starts_of, thinned
+from synth_engine.extraction.returns import Returns, shortfall
+from synth_engine.files import reading
 from synth_engine.language.dsl import Dsl
+from synth_engine.language.lowering import lower
 from synth_engine.oracles.base import Oracle
-from synth_engine.records import Entry, Estimate, Iteration, StopCheck
-from synth_engine.search.arenas import arena_for
+from synth_engine.oracles.measuring import random_policy
+from synth_engine.records import Iteration, StopCheck
+from synth_engine.rollout.choosing import rollout_for
 from synth_engine.search.dataset import Dataset
-from synth_engine.search.front import front_of, recommend
-from synth_engine.search.ladder import Ladder
+from synth_engine.search.evaluator import Evaluator
+from synth_engine.search.loop import Search
 from synth_engine.search.pool import STOPPED
+from synth_engine.search.score import Score, usual_size
 from synth_engine.search.session import Session
+from synth_engine.search.space import ProgramSpace
+from synth_engine.search.validation import Validation, fresh_blocks
 from synth_engine.settings import Settings
 
-HELD_OUT_ROWS = 8192
 STATES_SHOWN = 300
-# A longer program joins the front only if it adds this share of the return.
-RETURN_MARGIN = 0.001
-# A run that has matched its oracle ends when it has not gained this share of the return, at any
-# size, for a third of its iterations and no fewer than `PATIENCE`.
-GAIN, PATIENCE = 0.003, 5
+# The last iteration gives this share of its work to more validation episodes; earlier ones less.
+CONFIRMING_SHARE = 0.6
+# A run that has matched its oracle ends when it has not gained this share of the lead for a
+# quarter of its iterations, and no fewer than `PATIENCE`.
+GAIN, PATIENCE = 0.0003, 3
+# A choice among this many is computed as a quantity if a straight line explains this much of it.
+_MANY_CHOICES, _LINEAR_SHARE = 6, 0.5
 
 
 class Extraction(Session):
     def __init__(
         self,
         task: Task,
-        oracle: Oracle,
+        oracle: Oracle | None,
         dsl: Dsl,
         settings: Settings,
         checkpoint: bytes | None,
         should_stop: StopCheck,
     ) -> None:
         check_starts(task, settings.starts)
+        if oracle is None and (settings.goal != "return" or settings.search == "exact"):
+            raise SettingError(
+                "Only the guided search for the goal return needs no oracle.", "goal"
+            )
         super().__init__(task.signature, dsl, settings, checkpoint, should_stop)
-        self.task, self.oracle = task, oracle
-        self.labeller = Labeller(task, oracle, settings.loss)
-        self.arena = arena_for(task, self.space, settings.starts, self.pool)
-        self.validation = self.arena.draw(self.random(1), self.arena.validation_heats)
-        self.states = States(self.state.arrays)
-        if self.is_first:
-            earned, seen = self.arena.visit(oracle.act, self.validation)
-            self.state.oracle_validation = Estimate.of(earned)
-            self.state.oracle_steps = len(seen) / len(earned)
-            self.state.arrays["held_out"] = thinned(seen, HELD_OUT_ROWS)
-        self._check_checkpoint()
-        self.held_out = self.labeller.plain(self.state.arrays["held_out"])
+        self.task, self.oracle, self.has_labels = task, oracle, oracle is not None
+        self._set_up()
 
-    def _check_checkpoint(self) -> None:
-        """Kernels do not check bounds, so rows from elsewhere must have this task's shape."""
-        arrays, row = self.state.arrays, self.task.observation_low.shape
-        shapes = dict.fromkeys(
-            ["held_out"] if self.is_first else ["held_out", "oracle", "programs"], row
+    def _set_up(self) -> None:
+        settings, task = self.settings, self.task
+        rollout = rollout_for(task, self.space, settings, self.pool.threads, self.state.refusal)
+        if self.state.calibration and self.state.calibration.played_in != rollout.description:
+            self.state = self.state.unmeasured()
+        state, teacher = self.state, self.oracle.act if self.oracle else None
+        self.returns = Returns(task, teacher, rollout, self)
+        self.labels = self._labels()
+        if state.calibration is None:
+            self._begin()
+        assert state.calibration is not None
+        self.labels.check()
+        self._hold_out()
+        by_return = settings.goal != "fidelity"
+        work = self.work + by_return * self.returns.episode_work(state.calibration.steps)
+        is_capped = settings.goal == "match"
+        score = Score(
+            settings.goal, self.labels.scoring(), usual_size(self.space.signature), is_capped
         )
-        if self.state.champions:
-            shapes["returns"] = len(self.validation), self.validation.shape[-1]
-        if any(
-            name not in arrays or arrays[name].shape[1:] != shape for name, shape in shapes.items()
+        validation = self.returns.validation() if by_return else Validation.none()
+        evaluator = Evaluator(self.space, self.pool, self.returns.rollout)
+        self.search = Search(state, evaluator, score, validation, work * settings.effort)
+
+    def _labels(self) -> Labels:
+        return Labels(self.task, self.oracle, self.space, self.state.arrays)
+
+    def _begin(self) -> None:
+        """Watch the oracle, choose coordinates, and measure what a score is made of."""
+        rng, state, oracle = self.random(1), self.state, self.oracle
+        teacher = self.returns.oracle or random_policy(self.task, rng)
+        first = self._record(teacher, self.settings.oracle_episodes, rng)
+        if self._is_quantity(first):
+            self.space = self.space.computing()
+        rows = self._labels().real(first.observations, first.actions, starts_of(first.lengths))
+        self.space = self.space.adapted(rows, remembers=oracle is None or oracle.has_memory)
+        state.layout = self.space.layout
+        rollout = rollout_for(
+            self.task, self.space, self.settings, self.pool.threads, state.refusal
+        )
+        self.returns, self.labels = (
+            Returns(self.task, self.returns.oracle, rollout, self),
+            self._labels(),
+        )
+        steps = first.lengths.mean() if oracle else max(first.lengths.mean(), self.task.horizon / 2)
+        validation = self.returns.calibrate(float(steps))
+        scoring, held_out = _halves(validation)
+        self.labels.begin(first, scoring, rng)
+        self._keep_held_out(held_out)
+
+    def _is_quantity(self, episodes: Episodes) -> bool:
+        output, space = self.task.signature.output, self.space
+        if not output.can_be_computed:
+            return False
+        if space.start:
+            return lower(space.term(space.start), space.dsl).output_for(output) != output
+        if (
+            len(output.names) < _MANY_CHOICES
+            or not space.dsl.free_constants
+            or self.settings.search == "exact"
         ):
-            raise PolicyscopeError(f"This checkpoint is not from a run on {self.task.env_id}.")
+            return False
+        inputs, actions = self.task.inputs(episodes.observations), episodes.actions.astype(float)
+        inputs, actions = inputs - inputs.mean(axis=0), actions - actions.mean()
+        left = actions - inputs @ np.linalg.lstsq(inputs, actions)[0]
+        return len(np.unique(actions)) > 4 and bool(left.var() < _LINEAR_SHARE * actions.var())
 
-    @property
-    def is_first(self) -> bool:
-        return self.state.done == 0
-
-    def policy(self, program: str) -> ProgramPolicy:
-        return ProgramPolicy(self.task, self.space.term(program), self.space.dsl)
-
-    def visit(self, policy: Policy, episodes: int, rng: np.random.Generator) -> Array:
-        """The observations of that many fresh episodes."""
-        if not episodes:
-            return self.states.from_oracle[:0]
-        heats = self.arena.draw(rng, -(-episodes // self.arena.episodes_per_heat))
-        return self.arena.visit(policy, heats, episodes)[1]
-
-    def previous_program(self, rng: np.random.Generator) -> Policy:
-        """The exact search's one program, or else one from the better half of the front."""
-        front = self.state.front
-        if self.settings.search == "exact":
-            return self.policy(self.state.imitations[0])
-        return self.policy(front[rng.integers(len(front) // 2, len(front))].program)
-
-    def label(self, rng: np.random.Generator) -> Dataset:
-        """Rows for this iteration to imitate."""
-        states, settings, front = self.states, self.settings, self.state.front
-        if settings.search == "exact":
-            return self.labeller.plain(np.concatenate([states.from_oracle, states.from_programs]))
-        if settings.goal == "fidelity":
-            return self.labeller.for_fidelity(states, rng)
-        if not (self.task.simulator and front):
-            return self.labeller.for_return(states, rng)
-        best = self.space.term(front[-1].program)
-        return self.labeller.for_return(
-            states, rng, rollouts=partial(action_values, self.task, best, self.space.dsl)
+    def _keep_held_out(self, episodes: Episodes) -> None:
+        """Whole episodes where memory needs them, and otherwise rows from all."""
+        rows, first = np.arange(len(episodes.observations)), starts_of(episodes.lengths)
+        if self.space.has_memory:
+            rows = rows[: max(labels.HELD_OUT_ROWS, episodes.lengths[0])]
+        rows, arrays = (
+            thinned(rows, max(labels.HELD_OUT_ROWS, episodes.lengths[0])),
+            self.state.arrays,
         )
+        arrays["held_out"], arrays["held_out_first"] = episodes.observations[rows], first[rows]
+        arrays["held_out_actions"] = episodes.actions[rows]
 
-    def search(self, dataset: Dataset, rng: np.random.Generator) -> tuple[Entry, ...]:
-        """Local search from the previous programs, giving the new front."""
-        if self.settings.goal == "fidelity":
-            front = self.front_by_loss(self.imitate(dataset, rng), self.held_out)
-            return tuple(map(self._validated, front))
-        space, state = self.space, self.state
-        champions = Ladder(self.arena, self.validation, patience=1.0, most=space.max_tokens)
-        if state.champions:
-            champions.place(space.genes(state.champions), state.arrays["returns"])
-        elif space.start:
-            champions.challenge(space.genes([space.start]))
-        if self.settings.constants_only:
-            plan = cheap_episodes if self.arena.cheap else dear_episodes
-            plan.tune(self, champions, dataset, rng)
-        elif self.settings.search == "exact":
-            champions.challenge(space.genes(self.imitate(dataset, rng)))
-        elif self.arena.cheap:
-            cheap_episodes.improve(self, champions, dataset, rng)
-        elif state.plays_openings:
-            long_episodes.improve(self, champions, dataset, rng)
-        else:
-            dear_episodes.improve(self, champions, dataset, rng)
-            state.plays_openings = self.is_first and long_episodes.suits(self, champions, rng)
-        state.champions = tuple(map(space.text, champions.genes[champions.held()]))
-        state.arrays["returns"] = champions.returns[champions.held()]
-        return self._front_by_return(champions)
+    def _hold_out(self) -> None:
+        arrays = self.state.arrays
+        with reading("This run's checkpoint", f"from a run on {self.task.env_id}"):
+            self.held_out = self.labels.real(
+                arrays["held_out"], arrays["held_out_actions"], arrays["held_out_first"]
+            )
 
-    def _front_by_return(self, champions: Ladder) -> tuple[Entry, ...]:
-        space, entries = self.space, []
-        for size in champions.front():
-            earned = Estimate.of(champions.returns[size].ravel().astype(np.float64))
-            entry = self.entry(space.text(champions.genes[size]), self.held_out)
-            entries.append(replace(entry, score=earned.mean, validation=earned))
-        # A stop may come before any program has finished its episodes.
-        entries = entries or [
-            self.entry(space.start or space.text(space.smallest()[0]), self.held_out)
-        ]
-        return front_of(entries, lambda entry, _: RETURN_MARGIN * abs(entry.score))
+    def _record(self, policy: Policy, count: int, rng: np.random.Generator) -> Episodes:
+        rollout = self.returns.rollout
+        return rollout.record(policy, fresh_blocks(rng, -(-count // rollout.block)), count)
 
-    def _validated(self, entry: Entry) -> Entry:
-        """With its validation return, where episodes are cheap. The search never reads it."""
-        # A program whose definitions inline to more than a row of genes goes without.
-        genes = self.space.genes([entry.program])
-        if entry.validation or not self.arena.cheap or not len(genes):
-            return entry
-        earned = self.arena.race(genes, self.validation).astype(np.float64)
-        return replace(entry, validation=Estimate.of(earned.ravel()))
+    def begin_iteration(self, rng: np.random.Generator) -> None:
+        """Add episodes of the previous programs: the paper's M."""
+        state, settings, search = self.state, self.settings, self.search
+        progress = (state.done + 1) / settings.iterations
+        self._confirming = CONFIRMING_SHARE * progress**3 * bool(search.front.validation.required)
+        search.begin_iteration(reserve=self._confirming)
+        search.evaluator.visited.clear()
+        self._merit = search.front.merit()
+        if settings.aggregate == "latest":
+            self.labels.forget_programs()
+        if not (state.front and settings.program_episodes):
+            return
+        better_half = state.front[rng.integers(len(state.front) // 2, len(state.front))].program
+        program = state.current if search.is_exact and state.current else better_half
+        episodes = self._record(self.returns.policy(program), settings.program_episodes, rng)
+        search.evaluator.visited.append(episodes)
+        search.evaluator.episodes += len(episodes.lengths)
+        search.evaluator.work += int(episodes.lengths.sum() * self.returns.rollout.step_work)
+        if self.oracle is None:
+            self._keep_held_out(episodes)
+            self._hold_out()
 
-    def finish_iteration(self, front: tuple[Entry, ...], dataset: Dataset) -> Iteration:
-        self.conclude(front, "stopped improving" if self._has_stalled(front) else "")
+    def label_new_episodes(self) -> None:
+        if (visited := self.search.evaluator.visited) and self.settings.program_episodes:
+            self.labels.add(visited)
+        visited.clear()
+
+    def sample(self, rng: np.random.Generator) -> Dataset:
+        """With no oracle, the rows are labelled by a program on the front or by a random plane."""
+        dataset, front = self.labels.sample(rng), self.search.front
+        if self.oracle is not None:
+            return dataset
+        if front.best() and rng.random() < 0.5:
+            genes = front.genes[[front.best(rng.uniform(0, 4))]]
+            return dataset.labelled(self.search.evaluator.outputs(genes, dataset, len(dataset))[0])
+        return dataset.labelled(_random_plane(dataset, self.space.offered_inputs, rng))
+
+    def finish_iteration(self) -> Iteration:
+        search, returns = self.search, self.returns
+        has_stalled = self._has_stalled()
+        if self._confirming:
+            share = CONFIRMING_SHARE if has_stalled else self._confirming
+            returns.confirm(search.front, search.evaluator, share * search.work)
+        front, best = self.front()
+        if self._disagrees(front[best].program):
+            return self._start_again_in_gymnasium()
+        if not search.front.best() or not self._confirming:
+            front = returns.validated(front, best, search.evaluator)
+        self.conclude("stopped improving" if has_stalled else "")
         if self.finished and self.finished != STOPPED:
-            self._test()
-        record = self.report(self.settings.goal, dataset, self.held_out)
-        shown = thinned(self.states.latest, STATES_SHOWN).astype(np.float64).round(5)
+            front = returns.tested(front, best)
+        record = self.report(front, best)
+        if record.current:
+            record = replace(
+                record, current=returns.validated([record.current], 0, search.evaluator)[0]
+            )
         record = replace(
             record,
-            scored=record.scored + self.arena.programs,
-            episodes=self.arena.episodes,
-            new_states=tuple(map(tuple, shown.tolist())),
-            current=self._validated(record.current) if record.current else None,
+            oracle_validation=returns.oracle_validation(),
+            new_states=_shown(self.labels.latest),
+            shortfall=shortfall(search.front),
+            played_in=returns.rollout.description,
         )
-        self.arena.programs = self.arena.episodes = 0
+        self.labels.latest, search.evaluator.episodes = self.labels.latest[:0], 0
         return record
 
-    def _has_stalled(self, front: tuple[Entry, ...]) -> bool:
-        state, oracle = self.state, self.state.oracle_validation
-        # With dear episodes, one iteration tries too little for a quiet spell to mean much.
-        if self.settings.goal == "fidelity" or oracle is None or not self.arena.cheap:
+    def _disagrees(self, program: str) -> bool:
+        """A search exploits a model's errors, so each new winner is also played in Gymnasium."""
+        if program != self.state.recommended:
+            cause = self.returns.rollout.disagreement(self.returns.policy(program))
+            self.state.refusal = cause or self.state.refusal
+            return bool(cause)
+        return False
+
+    def _start_again_in_gymnasium(self) -> Iteration:
+        """Race the front anew, before any of the model's returns is reported."""
+        self.state.front = self.front()[0]
+        self.state = self.state.unmeasured()
+        self.space = ProgramSpace(self.task.signature, self.space.dsl, self.settings)
+        self._set_up()
+        rng = self.random(3, self.state.done)
+        self.begin_iteration(rng)
+        self.search.race(self.search.propose(self.sample, rng), rng)
+        return self.finish_iteration()
+
+    def _has_stalled(self) -> bool:
+        state, front = self.state, self.search.front
+        # A lone island tries too little in an iteration for a quiet spell to mean much.
+        if self.search.count == 1 or not front.keeps_return()[front.recommended()]:
             return False
+        state.stalled = state.stalled + 1 if front.merit() < self._merit + GAIN else 0
+        return state.stalled >= max(PATIENCE, self.settings.iterations // 4)
 
-        def is_news(entry: Entry) -> bool:
-            bar = entry.score - GAIN * abs(entry.score)
-            return all(old.score < bar for old in state.front if old.tokens <= entry.tokens)
 
-        worthy = [entry for entry in front if entry.score >= oracle.mean]
-        state.stalled = state.stalled + 1 if worthy and not any(map(is_news, worthy)) else 0
-        return state.stalled >= max(PATIENCE, self.settings.iterations // 3)
+def _halves(episodes: Episodes) -> tuple[Episodes, Episodes]:
+    count = len(episodes.lengths) // 2
+    at = episodes.rows(count).start
 
-    def _test(self) -> None:
-        state, settings = self.state, self.settings
-        # Without a simulator, validation returns come from Gymnasium already.
-        spare = self.arena.cheap and not self.pool.interruption
-        steps = TEST_STEPS * settings.effort if spare else 0
-        best = recommend(state.front, settings.goal)
-        # Where nothing else has started processes, that would take as long as the episodes.
-        threads = 1 if self.arena.cheap else self.pool.threads
-        test = partial(play, self.task, seeds=TEST_SEEDS, starts=settings.starts, threads=threads)
-        state.front = with_test_returns(
-            state.front, best, lambda program: test(self.policy(program)), steps
-        )
-        if state.oracle_test is None:
-            state.oracle_test = Estimate.of(test(self.oracle.act).returns)
+    def part(own: slice, rows: slice) -> Episodes:
+        steps = (each[rows] for each in (episodes.observations, episodes.actions, episodes.rewards))
+        return Episodes(episodes.returns[own], episodes.lengths[own], *steps)
+
+    return part(slice(count), slice(at)), part(slice(count, None), slice(at, None))
+
+
+def _random_plane(rows: Dataset, columns: list[int], rng: np.random.Generator) -> Array:
+    """The outputs of a random linear policy that reads a few of the inputs."""
+    inputs, names = rows.inputs[:, columns], rows.output.names
+    shape = len(columns), len(names) if rows.output.is_choice else rows.output.width
+    weights = rng.standard_normal(shape) * (rng.random(shape) < max(3 / len(columns), 0.2))
+    values = (inputs - inputs.mean(axis=0)) / (inputs.std(axis=0) + 1e-30) @ weights
+    if rows.output.is_choice:
+        return np.asarray(values.argmax(axis=1))
+    return rows.units.clipped(rows.targets.mean(axis=0) + rows.targets.std(axis=0) * values)
+
+
+def _shown(states: Array) -> tuple[tuple[float, ...], ...]:
+    """A sample, with the rows on which each variable is least and greatest."""
+    if not len(states):
+        return ()
+    rows = np.union1d(
+        thinned(np.arange(len(states)), STATES_SHOWN), [states.argmin(0), states.argmax(0)]
+    )
+    return tuple(tuple(float(f"{value:.6g}") for value in row) for row in states[rows].tolist())

@@ -1,10 +1,11 @@
 """The flat form of a program that kernels edit and assemble into register code.
 
 *Genes* list a program's nodes in prefix order and end with `END`, which is zero. Several outputs
-simply follow each other. A `Grammar` says what each symbol means.
+simply follow each other, and after them come the values that they share, the first of those last.
+A `Grammar` says what each symbol means.
 
-Registers are laid out as: inputs, then choices (`a0`...), then the literals of definitions, and
-from `first_free` on one per gene, followed by those that definitions need inside.
+Registers are laid out as: inputs, derived inputs, choices (`a0`...), then literals and cells of
+memory, and from `first_free` on one per gene, followed by those that definitions need inside.
 """
 
 from __future__ import annotations
@@ -19,11 +20,13 @@ from synth_engine.machine.lanes import store
 
 GENE = np.dtype([("symbol", np.int32), ("value", np.float32)])
 END, CONSTANT = 0, 1
-FLOAT, BOOL, ACTION = 0, 1, 2
+FLOAT, BOOL, ACTION, NO_TYPE = range(4)
 TYPES = ("Float", "Bool", "Action")
 
 # The columns of `Tables.symbols`. The arguments' types fill the rest of a row.
-ARITY, TOKENS, TYPE, RESULT, BODY_START, BODY_STOP, ARGUMENT_TYPES = range(7)
+ARITY, TOKENS, TYPE, ROLE, RESULT, BODY_START, BODY_STOP, ARGUMENT_TYPES = range(8)
+# Roles. `SHARING` heads a shared value, and a `SHARED` symbol reads the one numbered `RESULT`.
+PLAIN, CURVED, PERIODIC, SHARING, SHARED = range(5)
 
 
 class Tables(NamedTuple):
@@ -37,6 +40,11 @@ class Tables(NamedTuple):
     bodies: Array
     columns: int
     first_free: int
+    # The code that computes derived inputs, and for each column its range of that code.
+    derivations: Array
+    spans: Array
+    # The register that is 1 at an episode's first step.
+    first_step: int
 
 
 class Machine(NamedTuple):
@@ -46,7 +54,7 @@ class Machine(NamedTuple):
     values: Array
     # The register of each gene's subexpression.
     slots: Array
-    # After assembly, the outputs' registers, last output first.
+    # Scratch space for `assemble`.
     stack: Array
     # The columns that the program reads, ending with −1.
     reads: Array
@@ -110,6 +118,8 @@ def assemble(tables: Tables, genes: Array, machine: Machine) -> int:
         if symbol == CONSTANT:
             result = own
             store(machine.values, own, genes[at].value)
+        elif symbols[symbol, ROLE] == SHARED:
+            result = stack[result]
         elif result < 0:
             result = stack[top - ~result] if ~result < arity else own
         elif result < tables.columns:

@@ -15,39 +15,52 @@ from synth_engine.machine.genes import Machine
 from synth_engine.machine.instructions import run
 from synth_engine.machine.lanes import REGISTER, Tracer, Vector, load, store, total, traced
 
+# How an error counts. `ROUNDED` is its size once the output is rounded to a whole number.
+SQUARED, ABSOLUTE, ROUNDED = 0.0, 1.0, 2.0
+
 
 class Tiles(NamedTuple):
-    """Rows for one output."""
-
-    # (tiles, columns + 2, LANES): the grammar's columns, then the target, then the weight.
+    # (tiles, columns + 2 × outputs, LANES): the grammar's columns, then each output's target and
+    # weight.
     table: Array
-    # The output is clipped to this range before it meets the target.
-    low: float
-    high: float
-    # 1.0 for absolute error, 0.0 for squared.
-    absolute: float
+    # (outputs, 2): what each output is clipped to before it meets its target.
+    ranges: Array
+    error: float
 
 
-def residual(xp: Tracer, output: Vector, target: Vector, low: Vector, high: Vector) -> Vector:
+def clipped(xp: Tracer, output: Vector, low: Vector, high: Vector) -> Vector:
     is_number = output == output
-    return xp.clip(xp.where(is_number, output, 0.0), low, high) - target
+    return xp.clip(xp.where(is_number, output, 0.0), low, high)
+
+
+@traced(REGISTER)
+def effective(xp: Tracer, output: Vector, low: Any, high: Any, error: Any) -> Vector:
+    """The output as it takes effect."""
+    output = clipped(xp, output, low, high)
+    return xp.where(error > ABSOLUTE, xp.rint(output), output)
 
 
 @traced(REGISTER)
 def weighted_error(
-    xp: Tracer, output: Vector, target: Vector, weight: Vector, low: Any, high: Any, absolute: Any
+    xp: Tracer, output: Vector, target: Vector, weight: Vector, low: Any, high: Any, error: Any
 ) -> Vector:
-    error = xp.abs(residual(xp, output, target, low, high))
-    return weight * error * xp.where(absolute > 0.0, 1.0, error)
+    gap = xp.abs(effective(xp, output, low, high, error) - target)
+    return weight * gap * xp.where(error > SQUARED, 1.0, gap)
 
 
 @subroutine
-def tile_loss(tiles: Tiles, tile: int, values: Array, register: int) -> float:
-    """The tile's share of the loss, if the program's output is in that register."""
-    end = (tile + 1) * tiles.table.shape[1]
-    target, weight = load(tiles.table, end - 2), load(tiles.table, end - 1)
-    output = load(values, register)
-    return total(weighted_error(output, target, weight, tiles.low, tiles.high, tiles.absolute))
+def target_register(tiles: Tiles, tile: int, output: int) -> int:
+    """Where the output's target is in the table. Its weight is next."""
+    return (tile + 1) * tiles.table.shape[1] - 2 * (len(tiles.ranges) - output)
+
+
+@subroutine
+def tile_loss(tiles: Tiles, tile: int, output: int, values: Array, register: int) -> float:
+    """The tile's share of one output's loss, if that output is in the register."""
+    at = target_register(tiles, tile, output)
+    low, high = tiles.ranges[output, 0], tiles.ranges[output, 1]
+    target, weight = load(tiles.table, at), load(tiles.table, at + 1)
+    return total(weighted_error(load(values, register), target, weight, low, high, tiles.error))
 
 
 @subroutine
@@ -69,7 +82,8 @@ def loss_between(
     for tile in range(start, stop):
         load_tile(tiles, tile, machine)
         run(machine.code, 0, length, machine.values)
-        loss += tile_loss(tiles, tile, machine.values, machine.stack[0])
+        for output in range(len(tiles.ranges)):
+            loss += tile_loss(tiles, tile, output, machine.values, machine.outputs[output])
         if not loss <= bound:
             return loss, tile + 1 - start
     return loss, stop - start

@@ -3,7 +3,8 @@
 from __future__ import annotations
 
 from abc import ABC, abstractmethod
-from typing import TYPE_CHECKING, NamedTuple, Protocol
+from collections.abc import Callable, Iterable
+from typing import TYPE_CHECKING, Any, NamedTuple, Protocol
 
 import numpy as np
 
@@ -13,23 +14,37 @@ if TYPE_CHECKING:
     from synth_engine.envs.episodes import Episodes
     from synth_engine.envs.policy import Policy
     from synth_engine.envs.task import Task
+    from synth_engine.language.dsl import Dsl
+    from synth_engine.language.terms import Term
     from synth_engine.language.units import Units
     from synth_engine.machine.grammar import Grammar
 
 # The time limit is cut into this many segments, so that a race can play short episodes first.
 SEGMENTS = 8
+_WORTH_SPREADING, _JOBS_PER_THREAD = 300_000, 2
 
 
 class Programs(Protocol):
     """How to read rows of genes."""
 
     grammar: Grammar
+    dsl: Dsl
     # The length of a row.
     width: int
-    # Turns the outputs that genes compute into actions.
-    units: Units
 
-    def policy(self, genes: Array) -> Policy: ...
+    @property
+    def units(self) -> Units:
+        """Turns the outputs that genes compute into actions."""
+
+    def decode(self, genes: Array) -> Term: ...
+
+
+class Threads(Protocol):
+    threads: int
+
+    def map(self, job: Callable[[Any], Played], items: Iterable[Any]) -> list[Played]: ...
+
+    def stopped(self) -> bool: ...
 
 
 class Played(NamedTuple):
@@ -54,6 +69,8 @@ class Rollout(ABC):
     step_work: float
     # For users: where the episodes are played.
     description: str
+    # More scenarios than these would tell a search nothing new.
+    most_scenarios = 2048
 
     def __init__(self, task: Task, programs: Programs, seed: int) -> None:
         self.task, self.programs, self.seed = task, programs, seed
@@ -66,6 +83,37 @@ class Rollout(ABC):
     def record(self, policy: Policy, blocks: Array, count: int | None = None) -> Episodes:
         """Any policy's whole episodes, in order, on the first `count` of the blocks' scenarios."""
 
+    def play_batch(self, genes: Array, blocks: Array, segments: int, threads: Threads) -> Played:
+        """`play`, spread over threads.
+
+        Groups of programs may each have their own blocks: then `genes`, `blocks` and the returns
+        have the groups along one more axis, the first.
+        """
+        work = genes.size // genes.shape[-1] * blocks.shape[-1] * self.block * self.step_work
+        if blocks.ndim > 1:
+            jobs = list(zip(genes, blocks, strict=True))
+        elif threads.threads > 1 and work * self.task.horizon > _WORTH_SPREADING:
+            parts = np.array_split(genes, min(len(genes), _JOBS_PER_THREAD * threads.threads))
+            jobs = [(part, blocks) for part in parts]
+        else:
+            return self.play(genes, blocks, segments)
+        played = threads.map(lambda job: self.play(*job, segments), jobs)
+        returns = np.concatenate([each.returns for each in played])
+        return Played(
+            returns.reshape(*genes.shape[:-1], segments, -1), sum(each.work for each in played)
+        )
+
+    def observe(
+        self, policy: Policy, blocks: Array, count: int | None = None
+    ) -> tuple[Array, Episodes]:
+        """`record`, after the episodes' returns so far as (segments, scenarios)."""
+        episodes = self.record(policy, blocks, count)
+        return segment_returns(episodes, self.task.horizon), episodes
+
+    def disagreement(self, policy: Policy) -> str:
+        """Where these episodes differ from Gymnasium's under that policy, if they do."""
+        return ""
+
 
 def segment_ends(horizon: int) -> Array:
     """The steps taken by the end of each segment."""
@@ -77,4 +125,5 @@ def segment_returns(episodes: Episodes, horizon: int) -> Array:
     earned = np.concatenate([[0.0], np.cumsum(episodes.rewards)])
     starts = np.cumsum(episodes.lengths) - episodes.lengths
     ends = starts + np.minimum(segment_ends(horizon)[:, None], episodes.lengths)
+    ends[-1] = starts + episodes.lengths
     return np.asarray(earned[ends] - earned[starts])

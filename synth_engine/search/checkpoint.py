@@ -1,12 +1,13 @@
 """All that a search carries from one iteration to the next.
 
-Programs are kept as text and read again, so a checkpoint from another server or release is checked
-like any program that a user types.
+Whatever programs it holds are checked as they are read, like any that a user types, since a
+checkpoint may come from another server or release.
 """
 
 from __future__ import annotations
 
 import io
+import json
 
 import numpy as np
 from pydantic import BaseModel, ConfigDict, Field
@@ -14,31 +15,61 @@ from pydantic import BaseModel, ConfigDict, Field
 from synth_engine.arrays import Array
 from synth_engine.files import read_arrays, reading
 from synth_engine.records import Entry, Estimate
+from synth_engine.search.space import Layout
+
+VERSION = 2
+
+
+class IslandState(BaseModel):
+    # How many rows of `arrays["islands"]` are its programs, and how many after those imitations.
+    programs: int = Field(ge=0)
+    imitations: int = Field(ge=0)
+    credit: tuple[float, ...]
+    most: int = Field(ge=1)
+    age: int
+
+
+class Calibration(BaseModel):
+    """What a run learns of its task from the first episodes."""
+
+    # `Rollout.description`: returns from anywhere else are not comparable.
+    played_in: str
+    # The mean length of an episode, and the segments of a short one.
+    steps: float = Field(gt=0)
+    short: int = Field(ge=1, le=8)
+    required_blocks: int = Field(ge=1)
+    random_return: float
+    lead: float = Field(gt=0)
 
 
 class Checkpoint(BaseModel):
     model_config = ConfigDict(arbitrary_types_allowed=True)
 
-    version: int = Field(default=1, ge=1, le=1)
+    version: int = Field(default=VERSION, ge=VERSION, le=VERSION)
     done: int = Field(default=0, ge=0)
     # Seconds spent, and iterations without gain, since the run was started or continued.
     seconds: float = 0.0
     stalled: int = 0
+    # What was last reported.
     front: tuple[Entry, ...] = ()
     recommended: str | None = None
-    # The best imitations: the next iteration starts from them.
-    imitations: tuple[str, ...] = ()
-    # The programs whose validation returns are in `arrays["returns"]`.
-    champions: tuple[str, ...] = ()
-    # Programs that were already raced on a slow environment.
-    raced: tuple[str, ...] = ()
-    # Programs that tuning started from. If one is still a champion, that tuning failed.
-    tuned: tuple[str, ...] = ()
-    # The mean length of the oracle's episodes, and whether `long_episodes` has taken over.
-    oracle_steps: float = 0.0
-    plays_openings: bool = False
-    oracle_validation: Estimate | None = None
     oracle_test: Estimate | None = None
+    # The exact search's one program.
+    current: str | None = None
+    layout: Layout | None = None
+    calibration: Calibration | None = None
+    # Why the compiled model was given up.
+    refusal: str = ""
+    # The best program of each size, with how many columns of `arrays["returns"]` are its own.
+    members: tuple[tuple[str, int], ...] = ()
+    # Programs to race before any other.
+    waiting: tuple[str, ...] = ()
+    islands: tuple[IslandState, ...] = ()
+    # Tells whether the islands' genes mean the same in this release.
+    symbols: str = ""
+    # Each proposer's gains and costs, and work spent ahead of the budget.
+    ledger: tuple[tuple[float, float], ...] = ()
+    overspent: float = 0.0
     arrays: dict[str, Array] = Field(default_factory=dict, exclude=True)
 
     def pack(self) -> bytes:
@@ -53,6 +84,23 @@ class Checkpoint(BaseModel):
             return cls()
         with reading("This run's checkpoint", "from this release"):
             arrays = read_arrays(data, "This run's checkpoint")
-            checkpoint = cls.model_validate_json(arrays.pop("fields").tobytes())
+            fields = json.loads(arrays.pop("fields").tobytes())
+            if fields["version"] == 1:
+                return cls._from_version_1(fields)
+            checkpoint = cls.model_validate(fields)
         checkpoint.arrays = arrays
         return checkpoint
+
+    @classmethod
+    def _from_version_1(cls, fields: dict[str, list[str]]) -> Checkpoint:
+        """Its programs are raced again, on scenarios and states that are drawn anew."""
+        kept = {name: fields[name] for name in ("done", "front", "recommended", "oracle_test")}
+        checkpoint = cls.model_validate(kept | {"current": (fields["imitations"] or [None])[-1]})
+        return checkpoint.unmeasured()
+
+    def unmeasured(self) -> Checkpoint:
+        """With its programs, but nothing that episodes have told."""
+        kept = {"done", "seconds", "recommended", "oracle_test", "current", "refusal"}
+        programs = [self.recommended, *(entry.program for entry in reversed(self.front))]
+        waiting = tuple(dict.fromkeys(filter(None, programs)))
+        return Checkpoint.model_validate(self.model_dump(include=kept) | {"waiting": waiting})

@@ -1,36 +1,120 @@
-"""The front of size against score, and the rule that recommends one of its programs."""
+"""The best program of each size, and what a newcomer must score to join them."""
 
 from __future__ import annotations
 
-from collections.abc import Callable, Iterable, Sequence
+from dataclasses import dataclass, field
 
-from synth_engine.records import Entry
+import numpy as np
+
+from synth_engine.arrays import Array
+from synth_engine.machine.genes import GENE
+from synth_engine.search.score import KEEPS_RETURN, Score
+from synth_engine.search.validation import WHOLE, Validation
 
 RULES = {
-    "match": "The most faithful program that keeps the oracle's return, once each token is paid "
-    "for.",
-    "return": "The program with the highest validation return, once each token is charged 0.25% "
-    "of the best program's return.",
+    "match": "The most faithful program that keeps the oracle's return, once its tokens are paid "
+    "for. Return above the oracle's counts for nothing.",
+    "return": "The program with the highest validation return, once its tokens are paid for.",
     "fidelity": "The shortest program whose held-out loss is within 10% of the best, and that "
     "makes at least 98% of the front's improvement on its first program.",
 }
+# To join, a program must gain this share of the price of the tokens that it adds to a shorter one.
+_PRICE_TO_JOIN = 0.4
+# Nor may it trail a longer one by more than this for each token that it saves.
+_TRAILING = 0.015
+_HOPELESS = -1e9
 
 
-def front_of(entries: Iterable[Entry], margin: Callable[[Entry, int], float]) -> tuple[Entry, ...]:
-    """By rising size, each entry that beats the last by over `margin(last, tokens added)`."""
-    front: list[Entry] = []
-    for entry in sorted(entries, key=lambda entry: (entry.tokens, -entry.score)):
-        last = front[-1] if front else None
-        if not last or entry.score > last.score + margin(last, entry.tokens - last.tokens):
-            front.append(entry)
-    return tuple(front)
+@dataclass
+class Candidates:
+    genes: Array
+    sizes: Array
+    costs: Array
+    # What each is shown as, once that is settled.
+    texts: Array = field(default_factory=lambda: np.zeros(0, object))
+
+    def __len__(self) -> int:
+        return len(self.genes)
+
+    def take(self, rows: Array) -> Candidates:
+        texts = self.texts[rows] if len(self.texts) else self.texts
+        return Candidates(self.genes.take(rows, axis=0), self.sizes[rows], self.costs[rows], texts)
 
 
-def recommend(front: Sequence[Entry], goal: str) -> int:
-    """The index of the program that `RULES[goal]` picks."""
-    best = front[-1].score
-    if goal != "fidelity":
-        worth = [entry.score - 0.0025 * abs(best) * entry.tokens for entry in front]
-        return worth.index(max(worth))
-    enough = best - min(0.1 * abs(best), 0.02 * (best - front[0].score))
-    return next(index for index, entry in enumerate(front) if entry.score >= enough)
+class Front:
+    """Row `k` of each array is for `k` tokens. Row 0 is the reference, which anything beats."""
+
+    def __init__(self, score: Score, validation: Validation, most: int, width: int) -> None:
+        self.score, self.validation, self.most = score, validation, most
+        self.genes = np.zeros((most + 1, width), GENE)
+        self.texts: dict[int, str] = {}
+        self.returns: dict[int, Array] = {}
+        self.costs, self.gaps, self.errors = np.zeros((3, most + 1))
+        self.scores = np.full(most + 1, -np.inf)
+        self.scores[0] = _HOPELESS
+        self.prices = score.price(np.arange(most + 1))
+        self._bars: tuple[Array, Array] | None = None
+
+    def held(self) -> Array:
+        return np.flatnonzero(self.scores[1:] > -np.inf) + 1
+
+    def sizes(self) -> Array:
+        """Of the programs that beat every shorter one."""
+        return np.flatnonzero(self.scores[1:] > np.maximum.accumulate(self.scores[:-1])) + 1
+
+    def returns_of(self, size: int) -> Array:
+        """(SHORT | WHOLE, scenarios), on the leading scenarios."""
+        return self.returns[size] if size else self.validation.reference
+
+    def measures(self, returns: Array) -> tuple[float, float]:
+        """The mean gap from the reference, scenario by scenario, and its standard error."""
+        count, validation = returns.shape[-1], self.validation
+        if not count:
+            return 0.0, 0.0
+        gaps = (returns[WHOLE] - validation.reference[WHOLE, :count]) / validation.lead
+        return float(gaps.mean()), float(gaps.std()) / count**0.5
+
+    def offer(self, candidates: Candidates, row: int, returns: Array) -> None:
+        """Keep a candidate that has played all it must, if it is the best of its size."""
+        size, cost = candidates.sizes[row], candidates.costs[row]
+        gap, error = self.measures(returns)
+        if self.score.worth(np.array(gap), error) - cost > self.scores[size]:
+            self.genes[size], self.costs[size] = candidates.genes[row], cost
+            if len(candidates.texts):
+                self.texts[size] = candidates.texts[row]
+            self.record(size, returns)
+
+    def record(self, size: int, returns: Array) -> None:
+        self.returns[size], self._bars = returns, None
+        self.gaps[size], self.errors[size] = self.measures(returns)
+        self.scores[size] = self.score.worth(self.gaps[size], self.errors[size]) - self.costs[size]
+
+    def bars(self) -> tuple[Array, Array]:
+        """For each size, the score to beat, and the size of the rival that sets it."""
+        if self._bars is None:
+            rivals, sizes = np.append(0, self.sizes()), np.arange(self.most + 1)[:, None]
+            dearer = _PRICE_TO_JOIN * (self.prices[:, None] - self.prices[rivals])
+            trailing = _TRAILING * (rivals - sizes)
+            if not self.validation.required:
+                dearer, trailing = 0 * dearer, np.full(trailing.shape, np.inf)
+            needed = self.scores[rivals] + np.where(sizes >= rivals, dearer, -trailing)
+            self._bars = needed.max(axis=1), rivals[needed.argmax(axis=1)]
+        return self._bars
+
+    def best(self, thrift: float = 1.0) -> int:
+        """The size that scores most at that many times the price of tokens; 0 if there is none."""
+        return int(np.argmax(self.scores - thrift * self.prices))
+
+    def merit(self) -> float:
+        """What the front offers, at the usual price of tokens and to a user who wants few."""
+        return float(np.mean([(self.scores - each * self.prices).max() for each in (1, 6)]))
+
+    def keeps_return(self, errors: float = 1.0) -> Array:
+        return np.asarray(self.gaps + errors * self.errors >= -KEEPS_RETURN)
+
+    def recommended(self) -> int:
+        priced = self.scores - self.prices
+        keeping = [size for size in self.sizes() if self.keeps_return()[size]]
+        if self.score.is_capped and keeping:
+            return int(max(keeping, key=priced.__getitem__))
+        return self.best()

@@ -40,6 +40,10 @@ class Pool:
         self._deadline = time.monotonic() + seconds if seconds is not None else float("inf")
         self.interruption = ""
 
+    def serial(self) -> Pool:
+        """For use inside one of this pool's jobs. It stops when this one does."""
+        return Pool(1, self.stopped)
+
     def map(self, job: Callable[[Item], Result], items: Iterable[Item]) -> list[Result]:
         """Results in order. Keep each call short, and ask `stopped` between calls."""
         run = map if self.threads == 1 else _executor(self.threads).map

@@ -67,7 +67,7 @@ class Target(NamedTuple):
     ranges: Array
     # (outputs × tiles, 2, LANES): target and weight.
     labels: Array
-    absolute: float
+    error: float
     # The loss on rows and outputs that no hole can change, and the tokens outside the holes.
     fixed_loss: float
     fixed_tokens: int
@@ -177,7 +177,7 @@ def apply_to_columns(opcode: int, block: Array) -> None:
 def column_loss(tiles: Tiles, column: Array) -> float:
     loss = 0.0
     for tile in range(len(tiles.table)):
-        loss += tile_loss(tiles, tile, column, tile)
+        loss += tile_loss(tiles, tile, 0, column, tile)
     return loss
 
 
@@ -209,7 +209,7 @@ def _error(target: Target, space: Workspace, held: Array, output: int, tile: int
     at = 2 * (output * space.tiles + tile)
     label, weight = load(target.labels, at), load(target.labels, at + 1)
     low, high = target.ranges[output, 0], target.ranges[output, 1]
-    return weighted_error(value, label, weight, low, high, target.absolute)
+    return weighted_error(value, label, weight, low, high, target.error)
 
 
 @subroutine

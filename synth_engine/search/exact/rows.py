@@ -28,8 +28,7 @@ class Rows:
         # Neighbouring rows are alike. Shuffled, the first tiles already tell most entries apart.
         shuffled = dataset.take(np.random.default_rng(0).permutation(len(dataset)))
         self.outputs: list[Tiles] = []
-        for index in range(dataset.output.width):
-            tiles = shuffled.tiles(index)
+        for tiles in shuffled.part_tiles:
             self.outputs.append(tiles._replace(table=tiles.table[:, -2:].copy()))
         self.leaves = [tiles.table[:, index].flatten() for index in range(len(leaves))]
         self.count = len(tiles.table) * LANES
@@ -39,7 +38,7 @@ class Rows:
         zero = np.zeros(self.count, np.float32)
         scale = sum(self.loss(index, zero) for index in range(len(self.outputs)))
         # Any loss below this counts as a perfect fit.
-        self.floor = max(scale * RESOLUTION ** (1 if tiles.absolute else 2), 1e-30)
+        self.floor = max(scale * RESOLUTION ** (1 if tiles.error else 2), 1e-30)
 
     def remember(self, term: Term) -> None:
         memo: Memo = {}

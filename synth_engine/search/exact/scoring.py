@@ -160,9 +160,9 @@ class _Job:
             lines=lines,
             holes=np.array(ranges, np.int64).reshape(-1, 3),
             outputs=np.array(results, np.int32),
-            ranges=np.array([(output.low, output.high) for output in tiles]).reshape(-1, 2),
+            ranges=np.array([output.ranges[0] for output in tiles]).reshape(-1, 2),
             labels=labels.reshape(-1, 2, LANES),
-            absolute=scorer.rows.outputs[0].absolute,
+            error=scorer.rows.outputs[0].error,
             fixed_loss=float(fixed_loss),
             fixed_tokens=fixed_tokens,
         )

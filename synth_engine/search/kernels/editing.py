@@ -2,7 +2,7 @@
 
 A neighbourhood with fitted constants is too large to list, so the guided search samples it. As in
 the paper, an edit replaces the subexpression at one location by a small new one that may reuse it.
-New constants are left as NaN, for `tuning.guess_constants` to fill in.
+New constants are left as NaN, for `fitting.guess_constants` to fill in.
 """
 
 from __future__ import annotations
@@ -20,21 +20,23 @@ from synth_engine.machine.genes import (
     CONSTANT,
     END,
     FLOAT,
+    ROLE,
+    SHARED,
+    SHARING,
     TYPE,
     count_genes,
     subtree_end,
 )
 
 LEAVES, BRANCHES, WRAPPERS = range(3)
-REPLACE, WRAP, ADD_TERM, HOIST, RENAME, SWAP, NUDGE = range(7)
+REPLACE, WRAP, ADD_TERM, ADD_FACTOR, HOIST, RENAME, SWAP, NUDGE = range(8)
 # Each kind of edit is drawn as often as it stands here.
-_KINDS = (
-    (REPLACE,) * 5 + (WRAP,) * 6 + (ADD_TERM,) * 2 + (HOIST,) * 3 + (RENAME, SWAP, NUDGE, NUDGE)
-)
+_KINDS = (REPLACE,) * 10 + (WRAP,) * 12 + (ADD_TERM,) * 6 + (ADD_FACTOR,) + (HOIST,) * 6
+_KINDS += (RENAME, SWAP, NUDGE, NUDGE) * 2
 _BORROWING = 0.15
 
 
-class Menu(NamedTuple):
+class Productions(NamedTuple):
     """What a DSL offers to edits."""
 
     # (type, LEAVES | BRANCHES | WRAPPERS, 1 + options): a count, then symbols to draw from.
@@ -45,6 +47,7 @@ class Menu(NamedTuple):
     free: bool
     add: int
     multiply: int
+    power: int
 
 
 @subroutine
@@ -61,17 +64,21 @@ def copy_genes(source: Array, start: int, stop: int, target: Array, at: int) -> 
 
 
 @subroutine
-def _write(menu: Menu, symbol: int, child: Array, at: int) -> int:
+def _write(productions: Productions, symbol: int, child: Array, at: int) -> int:
     if at < len(child):
         child[at].symbol, child[at].value = symbol, 0.0
         if symbol == CONSTANT:
-            child[at].value = math.nan if menu.free else menu.constants[below(len(menu.constants))]
+            child[at].value = (
+                math.nan
+                if productions.free
+                else productions.constants[below(len(productions.constants))]
+            )
     return at + 1
 
 
 @subroutine
-def _draw(menu: Menu, kind: int, shelf: int) -> int:
-    return menu.options[kind, shelf, 1 + below(menu.options[kind, shelf, 0])]
+def _draw(productions: Productions, kind: int, group: int) -> int:
+    return productions.options[kind, group, 1 + below(productions.options[kind, group, 0])]
 
 
 @subroutine
@@ -86,12 +93,24 @@ def _find(symbols: Array, genes: Array, start: int, stop: int, kind: int) -> int
 
 
 @subroutine
-def _fill(symbols: Array, menu: Menu, kind: int, donor: Array, child: Array, at: int) -> int:
+def _reads_shared(symbols: Array, genes: Array, start: int, stop: int) -> bool:
+    """Whether the genes read a shared value, which may not exist elsewhere."""
+    found = False
+    for at in range(start, stop):
+        found |= symbols[genes[at].symbol, ROLE] == SHARED
+    return found
+
+
+@subroutine
+def _fill(
+    symbols: Array, productions: Productions, kind: int, donor: Array, child: Array, at: int
+) -> int:
     """Write a small random expression, or one borrowed from the donor."""
     if np.random.random() < _BORROWING:
         start = _find(symbols, donor, 0, count_genes(donor), kind)
-        if start >= 0:
-            return copy_genes(donor, start, subtree_end(symbols, donor, start), child, at)
+        stop = subtree_end(symbols, donor, start) if start >= 0 else 0
+        if stop and not _reads_shared(symbols, donor, start, stop):
+            return copy_genes(donor, start, stop, child, at)
     branches = 0
     while np.random.random() < 0.35:
         branches += 1
@@ -99,14 +118,14 @@ def _fill(symbols: Array, menu: Menu, kind: int, donor: Array, child: Array, at:
     holes = 4 + kind
     while holes > 1:
         kind, holes = holes & 3, holes >> 2
-        symbol = _draw(menu, kind, LEAVES)
+        symbol = _draw(productions, kind, LEAVES)
         if branches and not symbols[symbol, ARITY] and (holes == 1 or below(2)):
-            symbol, branches = _draw(menu, kind, BRANCHES), branches - 1
+            symbol, branches = _draw(productions, kind, BRANCHES), branches - 1
         for place in range(symbols[symbol, ARITY] - 1, -1, -1):
             if holes >> 58:
                 return len(child)
             holes = holes << 2 | symbols[symbol, ARGUMENT_TYPES + place]
-        at = _write(menu, symbol, child, at)
+        at = _write(productions, symbol, child, at)
     return at
 
 
@@ -128,37 +147,60 @@ def _same_signature(symbols: Array, first: int, second: int) -> bool:
 
 @subroutine
 def _rewrite(
-    symbols: Array, menu: Menu, parent: Array, start: int, stop: int, donor: Array, child: Array
+    symbols: Array,
+    productions: Productions,
+    parent: Array,
+    start: int,
+    stop: int,
+    donor: Array,
+    child: Array,
 ) -> int:
     """Write a successor of the subexpression at its place in the child. −1 if the edit is void."""
     edit, old, at = _KINDS[below(len(_KINDS))], parent[start].symbol, start
     kind = symbols[old, TYPE]
+    if symbols[old, ROLE] == SHARING:
+        return -1
     if edit == REPLACE:
-        return _fill(symbols, menu, kind, donor, child, at)
-    if edit == WRAP and menu.options[kind, WRAPPERS, 0]:
-        wrapper = _draw(menu, kind, WRAPPERS)
+        return _fill(symbols, productions, kind, donor, child, at)
+    if edit == WRAP and productions.options[kind, WRAPPERS, 0]:
+        wrapper = _draw(productions, kind, WRAPPERS)
         kept = _argument_of_type(symbols, wrapper, kind)
-        at = _write(menu, wrapper, child, at)
+        at = _write(productions, wrapper, child, at)
         for place in range(symbols[wrapper, ARITY]):
             if place == kept:
                 at = copy_genes(parent, start, stop, child, at)
             else:
                 at = _fill(
-                    symbols, menu, symbols[wrapper, ARGUMENT_TYPES + place], donor, child, at
+                    symbols, productions, symbols[wrapper, ARGUMENT_TYPES + place], donor, child, at
                 )
         return at
-    if edit == ADD_TERM and kind == FLOAT and menu.free and menu.add and menu.multiply:
-        for symbol in (menu.add, menu.multiply, CONSTANT):
-            at = _write(menu, symbol, child, at)
-        return copy_genes(parent, start, stop, child, _fill(symbols, menu, kind, donor, child, at))
+    if (
+        edit == ADD_TERM
+        and kind == FLOAT
+        and productions.free
+        and productions.add
+        and productions.multiply
+    ):
+        for symbol in (productions.add, productions.multiply, CONSTANT):
+            at = _write(productions, symbol, child, at)
+        return copy_genes(
+            parent, start, stop, child, _fill(symbols, productions, kind, donor, child, at)
+        )
+    if edit == ADD_FACTOR and kind == FLOAT and productions.power and productions.multiply:
+        for symbol in (productions.multiply, productions.power):
+            at = _write(productions, symbol, child, at)
+        at = _write(
+            productions, CONSTANT, child, _fill(symbols, productions, kind, donor, child, at)
+        )
+        return copy_genes(parent, start, stop, child, at)
     if edit == HOIST:
         inner = _find(symbols, parent, start + 1, stop, kind)
         if inner >= 0:
             return copy_genes(parent, inner, subtree_end(symbols, parent, inner), child, at)
     if edit == RENAME and symbols[old, ARITY]:
-        new = _draw(menu, kind, BRANCHES)
+        new = _draw(productions, kind, BRANCHES)
         if new != old and _same_signature(symbols, old, new):
-            return copy_genes(parent, start + 1, stop, child, _write(menu, new, child, at))
+            return copy_genes(parent, start + 1, stop, child, _write(productions, new, child, at))
     if edit == SWAP and symbols[old, ARITY] > 1:
         first = start + 1
         for _ in range(symbols[old, ARITY] - 2):
@@ -169,8 +211,8 @@ def _rewrite(
             at = copy_genes(parent, second, stop, child, at)
             return copy_genes(parent, first, second, child, at)
     if edit == NUDGE and old == CONSTANT:
-        _write(menu, CONSTANT, child, at)
-        if menu.free and below(4):
+        _write(productions, CONSTANT, child, at)
+        if productions.free and below(4):
             spread = 0.5 ** below(6)
             child[at].value = parent[start].value * (1 + spread * np.random.standard_normal())
         return at + 1
@@ -178,14 +220,16 @@ def _rewrite(
 
 
 @subroutine
-def edit(symbols: Array, menu: Menu, parent: Array, donor: Array, child: Array) -> bool:
+def edit(
+    symbols: Array, productions: Productions, parent: Array, donor: Array, child: Array
+) -> bool:
     """Write a random neighbour of the parent into `child`. False if it does not fit there."""
     count = count_genes(parent)
     at = -1
     while at < 0:
         start = below(count)
         stop = subtree_end(symbols, parent, start)
-        at = _rewrite(symbols, menu, parent, start, stop, donor, child)
+        at = _rewrite(symbols, productions, parent, start, stop, donor, child)
     copy_genes(parent, 0, start, child, 0)
     at = copy_genes(parent, stop, count, child, at)
-    return _write(menu, END, child, at) <= len(child)
+    return _write(productions, END, child, at) <= len(child)

@@ -14,9 +14,12 @@ from synth_engine.arrays import Array
 from synth_engine.machine.cache import lean_kernel, subroutine
 from synth_engine.machine.genes import END, GENE, TOKENS, Machine, Tables, assemble, count_genes
 from synth_engine.machine.grammar import Grammar
-from synth_engine.machine.losses import Tiles, load_tile, loss_between
-from synth_engine.search.kernels.editing import Menu, below, copy_genes, edit
-from synth_engine.search.kernels.tuning import Tuner, choose_constants, guess_constants, tune
+from synth_engine.machine.instructions import run
+from synth_engine.machine.lanes import load, store
+from synth_engine.machine.losses import Tiles, effective, load_tile, loss_between
+from synth_engine.search.kernels.editing import Productions, below, copy_genes, edit
+from synth_engine.search.kernels.fitting import Fitter, choose_constants, fit, guess_constants
+from synth_engine.search.kernels.reading import oddness
 
 _EDIT_WORK, _TILE_WORK = 60, 6
 _CHILDREN_PER_PARENT = 8
@@ -28,30 +31,34 @@ _ROUGH_TILES, _ROUGH_STEPS, _POLISH_STEPS = 4, 2, 4
 _NEAR_MISS, _SECOND_CHANCE = 1.1, 0.3
 # A program is not kept if its loss is this many times a shorter one's.
 _WORST_KEPT = 1.2
+# What a token's worth of `oddness` adds to a loss, as a share of it.
+ODDNESS_LOSS = 0.01
 
 
-class Island(NamedTuple):
-    """One line of search. Row `k` holds its best program of `k` tokens, if its loss is finite."""
+class Population(NamedTuple):
+    """Row `k` holds the best program of `k` tokens, if its loss, oddness included, is finite."""
 
     genes: Array
     losses: Array
 
 
-class Bench(NamedTuple):
-    """All that one thread needs to edit, run and tune programs."""
+class Scratch(NamedTuple):
+    """All that one thread needs to edit, run and fit programs."""
 
     tables: Tables
-    menu: Menu
+    productions: Productions
     machine: Machine
-    tuner: Tuner
+    fitter: Fitter
     # Edits go back and forth between two rows of genes.
     drafts: Array
 
     @classmethod
-    def of(cls, grammar: Grammar, menu: Menu, width: int) -> Bench:
+    def of(cls, grammar: Grammar, productions: Productions, width: int) -> Scratch:
         """For programs whose genes, with their `END`, fit that width."""
         machine = grammar.machine(width)
-        return cls(grammar.tables, menu, machine, Tuner.beside(machine), np.zeros((2, width), GENE))
+        return cls(
+            grammar.tables, productions, machine, Fitter.beside(machine), np.zeros((2, width), GENE)
+        )
 
 
 @subroutine
@@ -83,44 +90,50 @@ def _pick_parent(losses: Array) -> int:
 
 
 @subroutine
-def _neighbour(bench: Bench, parent: Array, donors: Array) -> int:
+def _neighbour(scratch: Scratch, parent: Array, donors: Array) -> int:
     """Edit the parent once or more. Gives the row of `drafts` that holds the result, or −1."""
-    symbols, drafts, row = bench.tables.symbols, bench.drafts, 0
+    symbols, drafts, row = scratch.tables.symbols, scratch.drafts, 0
     donor = donors[below(len(donors))] if len(donors) and below(2) else parent
-    fits = edit(symbols, bench.menu, parent, donor, drafts[row])
+    fits = edit(symbols, scratch.productions, parent, donor, drafts[row])
     while fits and np.random.random() < _ANOTHER_EDIT:
-        fits, row = edit(symbols, bench.menu, drafts[row], donor, drafts[1 - row]), 1 - row
+        fits, row = edit(symbols, scratch.productions, drafts[row], donor, drafts[1 - row]), 1 - row
     return row if fits else -1
 
 
 @subroutine
 def _prepare(
-    bench: Bench, tiles: Tiles, start: int, stop: int, child: Array, new_only: float, tuned: float
+    scratch: Scratch,
+    tiles: Tiles,
+    start: int,
+    stop: int,
+    child: Array,
+    new_only: float,
+    fitted: float,
 ) -> tuple[int, int]:
     """Assemble a child and roughly fit its constants on a few tiles. Gives code length and work.
 
-    `tuned` is the chance of fitting at all, and `new_only` that of sparing the old constants.
+    `fitted` is the chance of fitting at all, and `new_only` that of sparing the old constants.
     """
-    machine, work = bench.machine, 3 * count_genes(child)
-    length = assemble(bench.tables, child, machine)
-    if bench.menu.free:
-        count = choose_constants(child, np.random.random() < new_only, bench.tuner.chosen)
+    machine, work = scratch.machine, 3 * count_genes(child)
+    length = assemble(scratch.tables, child, machine)
+    if scratch.productions.free:
+        count = choose_constants(child, np.random.random() < new_only, scratch.fitter.chosen)
         load_tile(tiles, start, machine)
-        guess_constants(bench.tables, bench.menu.multiply, child, machine, length)
-        if count and np.random.random() < tuned:
-            work += tune(
-                tiles, start, stop, child, machine, length, bench.tuner, count, _ROUGH_STEPS
+        guess_constants(scratch.tables, scratch.productions, child, machine, length)
+        if count and np.random.random() < fitted:
+            work += fit(
+                tiles, start, stop, child, machine, length, scratch.fitter, count, _ROUGH_STEPS
             )
     return length, work
 
 
 @subroutine
-def _polish(bench: Bench, tiles: Tiles, genes: Array, length: int, steps: int) -> int:
+def _polish(scratch: Scratch, tiles: Tiles, genes: Array, length: int, steps: int) -> int:
     """Fit all the assembled program's constants on all rows. Gives the work."""
-    count = choose_constants(genes, False, bench.tuner.chosen)
+    count = choose_constants(genes, False, scratch.fitter.chosen)
     every = len(tiles.table)
     return (
-        tune(tiles, 0, every, genes, bench.machine, length, bench.tuner, count, steps)
+        fit(tiles, 0, every, genes, scratch.machine, length, scratch.fitter, count, steps)
         if count
         else 0
     )
@@ -128,21 +141,21 @@ def _polish(bench: Bench, tiles: Tiles, genes: Array, length: int, steps: int) -
 
 @lean_kernel
 def evolve(
-    bench: Bench, tiles: Tiles, island: Island, donors: Array, budget: int, seed: int
+    scratch: Scratch, tiles: Tiles, population: Population, donors: Array, budget: int, seed: int
 ) -> int:
-    """Improve an island, borrowing subexpressions from the donors. Gives the programs scored."""
+    """Improve a population, borrowing subexpressions from donors. Gives the programs scored."""
     np.random.seed(seed)
-    every, losses = len(tiles.table), island.losses
+    every, losses = len(tiles.table), population.losses
     window = min(_ROUGH_TILES, every)
-    slack = _NEAR_MISS if bench.menu.free else 1.0
+    slack = _NEAR_MISS if scratch.productions.free else 1.0
     work = drawn = scored = parent = 0
     while work < budget:
         if drawn % _CHILDREN_PER_PARENT == 0:
             parent = _pick_parent(losses)
         drawn, work = drawn + 1, work + _EDIT_WORK
-        row = _neighbour(bench, island.genes[parent], donors)
-        child = bench.drafts[row]
-        size = _count_tokens(bench.tables.symbols, child) if row >= 0 else len(losses)
+        row = _neighbour(scratch, population.genes[parent], donors)
+        child = scratch.drafts[row]
+        size = _count_tokens(scratch.tables.symbols, child) if row >= 0 else len(losses)
         if size >= len(losses):
             continue
         bar = losses[size]
@@ -150,19 +163,23 @@ def evolve(
             bar = min(bar, losses[smaller] * _WORST_KEPT)
         first = below(every - window + 1)
         length, spent = _prepare(
-            bench, tiles, first, first + window, child, new_only=0.3, tuned=0.8
+            scratch, tiles, first, first + window, child, new_only=0.3, fitted=0.8
         )
-        loss, read = loss_between(tiles, 0, every, bench.machine, length, bar * slack)
+        loss, read = loss_between(tiles, 0, every, scratch.machine, length, bar * slack)
         if (
-            bench.menu.free
+            scratch.productions.free
             and loss < bar * slack
             and (loss < bar or np.random.random() < _SECOND_CHANCE)
         ):
-            spent += _polish(bench, tiles, child, length, _POLISH_STEPS)
-            loss, again = loss_between(tiles, 0, every, bench.machine, length, bar)
+            spent += _polish(scratch, tiles, child, length, _POLISH_STEPS)
+            loss, again = loss_between(tiles, 0, every, scratch.machine, length, bar)
             read += again
         if loss < bar:
-            _keep(child, island.genes[size])
+            loss *= 1 + ODDNESS_LOSS * oddness(
+                scratch.tables, child, tiles, scratch.machine, length
+            )
+        if loss < bar:
+            _keep(child, population.genes[size])
             losses[size] = loss
         scored, work = scored + 1, work + spent + read * (length + _TILE_WORK)
     return scored
@@ -170,7 +187,7 @@ def evolve(
 
 @lean_kernel
 def propose(
-    bench: Bench, tiles: Tiles, parents: Array, donors: Array, children: Array, seed: int
+    scratch: Scratch, tiles: Tiles, parents: Array, donors: Array, children: Array, seed: int
 ) -> int:
     """Give each parent one child: of up to four edits, the best imitator. Gives the work."""
     np.random.seed(seed)
@@ -179,27 +196,53 @@ def propose(
     for index in range(len(parents)):
         best, first = math.inf, below(every - window + 1)
         for _ in range(1 << below(3)):
-            row = _neighbour(bench, parents[index], donors)
+            row = _neighbour(scratch, parents[index], donors)
             if row < 0:
                 continue
-            # The parent's constants were tuned on return, so imitation seldom gets to move them.
+            # The parent's constants were fitted on return, so imitation seldom gets to move them.
             length, spent = _prepare(
-                bench, tiles, first, first + window, bench.drafts[row], new_only=0.7, tuned=0.5
+                scratch, tiles, first, first + window, scratch.drafts[row], new_only=0.7, fitted=0.5
             )
-            loss, read = loss_between(tiles, first, first + window, bench.machine, length, best)
+            loss, read = loss_between(tiles, first, first + window, scratch.machine, length, best)
             work += _EDIT_WORK + spent + read * (length + _TILE_WORK)
             if loss < best:
                 best = loss
-                _keep(bench.drafts[row], children[index])
+                _keep(scratch.drafts[row], children[index])
     return work
 
 
 @lean_kernel
-def measure(bench: Bench, tiles: Tiles, programs: Array, rounds: int, losses: Array) -> None:
-    """The loss of each program, after that many rounds of fitting its constants in place."""
+def measure(
+    scratch: Scratch, tiles: Tiles, programs: Array, rounds: int, bounds: Array, found: Array
+) -> int:
+    """Fill `found` with the programs' losses and their oddness. Gives the work.
+
+    Constants are first fitted in place for that many rounds. A loss past its bound is cut short.
+    """
     np.random.seed(0)
+    machine, work = scratch.machine, 0
     for row in range(len(programs)):
-        length = assemble(bench.tables, programs[row], bench.machine)
+        length = assemble(scratch.tables, programs[row], machine)
         for _ in range(rounds):
-            _polish(bench, tiles, programs[row], length, 10)
-        losses[row] = loss_between(tiles, 0, len(tiles.table), bench.machine, length, math.inf)[0]
+            work += _polish(scratch, tiles, programs[row], length, 10)
+        found[0, row], read = loss_between(tiles, 0, len(tiles.table), machine, length, bounds[row])
+        found[1, row] = oddness(scratch.tables, programs[row], tiles, machine, length)
+        work += _EDIT_WORK + read * (length + _TILE_WORK)
+    return work
+
+
+@lean_kernel
+def compute(scratch: Scratch, tiles: Tiles, programs: Array, outputs: Array) -> int:
+    """Fill `outputs`, (programs, outputs, tiles, LANES), from the leading tiles. Gives the work."""
+    machine, (_, width, count, _), work = scratch.machine, outputs.shape, 0
+    for row in range(len(programs)):
+        length = assemble(scratch.tables, programs[row], machine)
+        for tile in range(count):
+            load_tile(tiles, tile, machine)
+            run(machine.code, 0, length, machine.values)
+            for k in range(width):
+                value = load(machine.values, machine.outputs[k])
+                value = effective(value, tiles.ranges[k, 0], tiles.ranges[k, 1], tiles.error)
+                store(outputs, (row * width + k) * count + tile, value)
+        work += _EDIT_WORK + count * (length + _TILE_WORK)
+    return work

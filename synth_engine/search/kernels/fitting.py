@@ -31,17 +31,25 @@ from synth_engine.machine.lanes import (
     total,
     traced,
 )
-from synth_engine.machine.losses import Tiles, load_tile, loss_between, residual, tile_loss
-from synth_engine.search.kernels.editing import below
+from synth_engine.machine.losses import (
+    ABSOLUTE,
+    Tiles,
+    clipped,
+    load_tile,
+    loss_between,
+    target_register,
+    tile_loss,
+)
+from synth_engine.search.kernels.editing import Productions, below
 
-MOST_TUNED = 16
+MOST_FITTED = 16
 _SETTLED = 0.003
 
 
-class Tuner(NamedTuple):
-    """One thread's scratch space for tuning."""
+class Fitter(NamedTuple):
+    """One thread's scratch space for fitting."""
 
-    # The genes to tune, ending with −1.
+    # The genes to fit, ending with −1.
     chosen: Array
     slopes: Array
     # The weighted error, and the weight of a squared slope, on the current tile.
@@ -52,27 +60,27 @@ class Tuner(NamedTuple):
     equations: Array
 
     @classmethod
-    def beside(cls, machine: Machine) -> Tuner:
+    def beside(cls, machine: Machine) -> Fitter:
         return cls(
-            chosen=np.zeros(MOST_TUNED + 1, np.int32),
+            chosen=np.zeros(MOST_FITTED + 1, np.int32),
             slopes=registers(len(machine.values)),
             pull=registers(2),
-            sums=registers(MOST_TUNED * (MOST_TUNED + 3) // 2),
-            equations=np.zeros((2, MOST_TUNED, MOST_TUNED + 1)),
+            sums=registers(MOST_FITTED * (MOST_FITTED + 3) // 2),
+            equations=np.zeros((2, MOST_FITTED, MOST_FITTED + 1)),
         )
 
 
 @subroutine
 def choose_constants(genes: Array, unset_only: bool, chosen: Array) -> int:
-    """Pick the constants to tune; at random where there are too many."""
+    """Pick the constants to fit; at random where there are too many."""
     seen = 0
     for at in range(count_genes(genes)):
         if genes[at].symbol == CONSTANT and (math.isnan(genes[at].value) or not unset_only):
-            place = seen if seen < MOST_TUNED else below(seen + 1)
-            chosen[min(place, MOST_TUNED)] = at
+            place = seen if seen < MOST_FITTED else below(seen + 1)
+            chosen[min(place, MOST_FITTED)] = at
             seen += 1
-    chosen[min(seen, MOST_TUNED)] = -1
-    return min(seen, MOST_TUNED)
+    chosen[min(seen, MOST_FITTED)] = -1
+    return min(seen, MOST_FITTED)
 
 
 @subroutine
@@ -92,7 +100,7 @@ def _parent_and_sibling(symbols: Array, genes: Array, at: int) -> tuple[int, int
 
 @subroutine
 def guess_constants(
-    tables: Tables, multiply: int, genes: Array, machine: Machine, length: int
+    tables: Tables, productions: Productions, genes: Array, machine: Machine, length: int
 ) -> None:
     """Give each unset constant a value on the scale of its neighbours, on the loaded tile."""
     count, values, slots = count_genes(genes), machine.values, machine.slots
@@ -106,7 +114,9 @@ def guess_constants(
         parent, sibling = _parent_and_sibling(tables.symbols, genes, at)
         lane, guess = below(LANES), np.random.standard_normal()
         beside = values[slots[sibling], lane] if sibling >= 0 else values[0, lane]
-        if sibling >= 0 and genes[parent].symbol == multiply:
+        if 0 <= sibling < at and genes[parent].symbol == productions.power:
+            guess = 0.5 * guess + below(2)
+        elif sibling >= 0 and genes[parent].symbol == productions.multiply:
             uncle = _parent_and_sibling(tables.symbols, genes, parent)[1]
             if uncle >= 0 and below(4):
                 guess *= 0.5 * values[slots[uncle], lane] / beside
@@ -122,54 +132,69 @@ def guess_constants(
 def _pull(
     xp: Tracer, pull: Memory, output: Vector, target: Vector, weight: Vector, *loss: Any
 ) -> None:
-    low, high, absolute = loss
-    error = residual(xp, output, target, low, high)
+    low, high, counting = loss
+    error = clipped(xp, output, low, high) - target
     size = xp.abs(error)
     typical = xp.spread(xp.total(size)) * (0.1 / LANES) + 1e-20
-    weight = xp.where(absolute > 0.0, weight / (size + typical), weight)
+    weight = xp.where(counting == ABSOLUTE, weight / (size + typical), weight)
     # A clipped row has no slope. Lend it one where it is wrong, or it could never come back.
-    slope = xp.where((output >= low) & (output <= high), 1.0, 0.5 * xp.minimum(size, 1.0))
+    slope = xp.where((output >= low) & (output <= high), 1.0, xp.minimum(size / (high - low), 0.5))
     pull[0], pull[1] = weight * slope * error, weight * slope * slope
 
 
 @subroutine
+def _add_equations(
+    tiles: Tiles,
+    tile: int,
+    output: int,
+    machine: Machine,
+    length: int,
+    fitter: Fitter,
+    count: int,
+    blur: float,
+) -> None:
+    """Add what one output contributes on the tile that has just been run."""
+    values, slopes, sums, chosen = machine.values, fitter.slopes, fitter.sums, fitter.chosen
+    for line in range(length):
+        store(slopes, machine.code[line, 1], 0.0)
+    for row in range(count):
+        store(slopes, machine.slots[chosen[row]], 0.0)
+    register, at = machine.outputs[output], target_register(tiles, tile, output)
+    store(slopes, register, 1.0)
+    run_backward(machine.code, length, values, slopes, blur)
+    target, weight = load(tiles.table, at), load(tiles.table, at + 1)
+    low, high = tiles.ranges[output, 0], tiles.ranges[output, 1]
+    _pull(fitter.pull, load(values, register), target, weight, low, high, tiles.error)
+    entry = 0
+    for row in range(count):
+        slope = load(slopes, machine.slots[chosen[row]])
+        weighted = multiply_add(slope, load(fitter.pull, 1), 0.0)
+        for column in range(row + 1):
+            other = load(slopes, machine.slots[chosen[column]])
+            store(sums, entry, multiply_add(weighted, other, load(sums, entry)))
+            entry += 1
+        store(sums, entry, multiply_add(slope, load(fitter.pull, 0), load(sums, entry)))
+        entry += 1
+
+
+@subroutine
 def _linearise(
-    tiles: Tiles, start: int, stop: int, machine: Machine, length: int, tuner: Tuner, count: int
+    tiles: Tiles, start: int, stop: int, machine: Machine, length: int, fitter: Fitter, count: int
 ) -> float:
     """Build the normal equations on a range of tiles, and give the loss there."""
-    values, slopes, sums, chosen = machine.values, tuner.slopes, tuner.sums, tuner.chosen
-    output, loss, blur = machine.stack[0], 0.0, 0.6 * 0.5 ** below(5)
+    sums, loss, blur = fitter.sums, 0.0, 0.6 * 0.5 ** below(5)
     for entry in range(count * (count + 3) // 2):
         store(sums, entry, 0.0)
     for tile in range(start, stop):
         load_tile(tiles, tile, machine)
-        run(machine.code, 0, length, values)
-        loss += tile_loss(tiles, tile, values, output)
-        for line in range(length):
-            store(slopes, machine.code[line, 1], 0.0)
-        for row in range(count):
-            store(slopes, machine.slots[chosen[row]], 0.0)
-        store(slopes, output, 1.0)
-        run_backward(machine.code, length, values, slopes, blur)
-        end = (tile + 1) * tiles.table.shape[1]
-        target, weight = load(tiles.table, end - 2), load(tiles.table, end - 1)
-        _pull(
-            tuner.pull, load(values, output), target, weight, tiles.low, tiles.high, tiles.absolute
-        )
-        entry = 0
-        for row in range(count):
-            slope = load(slopes, machine.slots[chosen[row]])
-            weighted = multiply_add(slope, load(tuner.pull, 1), 0.0)
-            for column in range(row + 1):
-                other = load(slopes, machine.slots[chosen[column]])
-                store(sums, entry, multiply_add(weighted, other, load(sums, entry)))
-                entry += 1
-            store(sums, entry, multiply_add(slope, load(tuner.pull, 0), load(sums, entry)))
-            entry += 1
+        run(machine.code, 0, length, machine.values)
+        for output in range(len(tiles.ranges)):
+            loss += tile_loss(tiles, tile, output, machine.values, machine.outputs[output])
+            _add_equations(tiles, tile, output, machine, length, fitter, count, blur)
     entry = 0
     for row in range(count):
         for column in range(row + 2):
-            tuner.equations[0, row, column if column <= row else MOST_TUNED] = total(
+            fitter.equations[0, row, column if column <= row else MOST_FITTED] = total(
                 load(sums, entry)
             )
             entry += 1
@@ -191,43 +216,42 @@ def _solve(equations: Array, count: int, damping: float) -> None:
             work[row, column] = (
                 1 / math.sqrt(rest) if column == row else rest * work[column, column]
             )
-        rest = given[row, MOST_TUNED]
+        rest = given[row, MOST_FITTED]
         for k in range(row):
-            rest -= work[row, k] * work[k, MOST_TUNED]
-        work[row, MOST_TUNED] = rest * work[row, row]
+            rest -= work[row, k] * work[k, MOST_FITTED]
+        work[row, MOST_FITTED] = rest * work[row, row]
     for row in range(count - 1, -1, -1):
-        rest = work[row, MOST_TUNED]
+        rest = work[row, MOST_FITTED]
         for k in range(row + 1, count):
-            rest -= work[k, row] * work[k, MOST_TUNED]
-        work[row, MOST_TUNED] = rest * work[row, row]
+            rest -= work[k, row] * work[k, MOST_FITTED]
+        work[row, MOST_FITTED] = rest * work[row, row]
 
 
 @subroutine
-def tune(
+def fit(
     tiles: Tiles,
     start: int,
     stop: int,
     genes: Array,
     machine: Machine,
     length: int,
-    tuner: Tuner,
+    fitter: Fitter,
     count: int,
     steps: int,
 ) -> int:
     """Lower the assembled program's loss on a range of tiles. Gives the work that it took."""
-    chosen, values = tuner.chosen, machine.values
+    chosen, values = fitter.chosen, machine.values
     work, damping, loss, moved = 0, 1e-3, math.inf, True
     for _ in range(steps):
         if moved:
-            loss = _linearise(tiles, start, stop, machine, length, tuner, count)
-            work += (stop - start) * (4 * length + 12) + (stop - start + 2) * count * (
-                count + 3
-            ) // 2
+            loss = _linearise(tiles, start, stop, machine, length, fitter, count)
+            passes = (stop - start) * len(tiles.ranges)
+            work += passes * (4 * length + 12) + (passes + 2) * count * (count + 3) // 2
             if not 0 < loss < math.inf:
                 break
-        _solve(tuner.equations, count, damping)
+        _solve(fitter.equations, count, damping)
         for row in range(count):
-            proposed = genes[chosen[row]].value - tuner.equations[1, row, MOST_TUNED]
+            proposed = genes[chosen[row]].value - fitter.equations[1, row, MOST_FITTED]
             store(values, machine.slots[chosen[row]], proposed if abs(proposed) < 1e30 else 1.0)
         new_loss, read = loss_between(tiles, start, stop, machine, length, loss)
         work += read * (length + 6) + count * count

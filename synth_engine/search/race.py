@@ -1,0 +1,159 @@
+"""The race: successive halving, with every program paired against a rival on the same scenarios.
+
+Each rung doubles the episodes. A candidate drops out once it is unlikely to beat the score that
+its size needs, and of the others only as many go on as the rung's work can pay for.
+"""
+
+from __future__ import annotations
+
+import numpy as np
+
+from synth_engine.arrays import Array
+from synth_engine.search.evaluator import Evaluator
+from synth_engine.search.front import Candidates, Front
+from synth_engine.search.validation import SHORT, WHOLE
+
+# A candidate goes on while it is within this many standard errors of its bar.
+_DOUBT = 1.0
+# One episode says nothing of its own error. Until there are more, the rival's stands in.
+_FEWEST_EPISODES = 2
+# Short episodes are played on at most this share of the required scenarios.
+_SHORT_SHARE = 1 / 4
+
+
+def hopeful(
+    front: Front, programs: Array, evaluator: Evaluator, texts: list[str] | None = None
+) -> Candidates:
+    """Those that could join the front, as far as can be told with no episode. Order is kept."""
+    space, score = evaluator.space, front.score
+    sizes = (
+        np.array([len(text.split()) for text in texts], int)
+        if texts
+        else space.grammar.count_tokens(programs)
+    )
+    fitting = np.flatnonzero((sizes <= front.most) & (programs["symbol"][:, 0] > 0))
+    programs, sizes = programs.take(fitting, axis=0), sizes[fitting]
+    # Where return cannot make up for it, a cost above this is enough to lose.
+    is_bounded = score.is_capped or not front.validation.required
+    most = -front.bars()[0][sizes] if is_bounded else np.full(len(sizes), np.inf)
+    costs = score.costs(programs, evaluator, most)
+    shown = np.array(texts, object)[fitting] if texts else np.zeros(0, object)
+    return Candidates(programs, sizes, costs, shown).take(np.flatnonzero(costs < most))
+
+
+def shortlist(
+    front: Front,
+    candidates: Candidates,
+    evaluator: Evaluator,
+    work: float,
+    rng: np.random.Generator,
+) -> Candidates:
+    """The first rungs, on short episodes. Gives those still in the race, the best first."""
+    blocks = max(int(_SHORT_SHARE * front.validation.required), 1)
+    race = _Race(front, candidates, evaluator, work, rng)
+    while front.validation.required and race.run_rung(SHORT, blocks) and not race.is_affordable():
+        pass
+    return race.candidates
+
+
+def race(
+    front: Front,
+    candidates: Candidates,
+    evaluator: Evaluator,
+    work: float,
+    rng: np.random.Generator,
+) -> None:
+    """Whole episodes. A candidate joins the front once it has played as many as its rival has."""
+    race = _Race(front, candidates, evaluator, work, rng)
+    race.finish()
+    while race.run_rung(WHOLE, len(front.validation.blocks)):
+        race.finish()
+
+
+class _Race:
+    def __init__(
+        self,
+        front: Front,
+        candidates: Candidates,
+        evaluator: Evaluator,
+        work: float,
+        rng: np.random.Generator,
+    ) -> None:
+        """`work` is for each rung, and `candidates` come with the most promising first."""
+        self.front, self.evaluator, self.work = front, evaluator, work
+        self.validation = validation = front.validation
+        self.candidates, self.played = candidates, 0
+        # A new order each time, so that no few scenarios decide every first rung.
+        later = np.arange(validation.required, len(validation.blocks))
+        self.order = np.concatenate([rng.permutation(validation.required), later])
+        bars, rivals = front.bars()
+        self.bars, self.rivals = bars[candidates.sizes], rivals[candidates.sizes]
+        self.known = {int(size): front.returns_of(size) for size in set(self.rivals)}
+        self.gaps, self.errors = front.gaps.copy(), front.errors.copy()
+        self.returns = np.zeros((len(candidates), 2, 0))
+
+    def _keep(self, rows: Array) -> None:
+        self.candidates, self.returns = self.candidates.take(rows), self.returns[rows]
+        self.bars, self.rivals = self.bars[rows], self.rivals[rows]
+
+    def _needed(self) -> Array:
+        """The blocks that each candidate must play."""
+        block, required = self.validation.block, self.validation.required
+        counts = {size: returns.shape[1] // block for size, returns in self.known.items()}
+        return np.array([counts[size] if size else required for size in self.rivals.tolist()], int)
+
+    def is_affordable(self) -> bool:
+        """Whether the few that are left are worth whole episodes."""
+        return (
+            len(self.candidates) * self.played * self.validation.block_work[SHORT] <= self.work / 2
+            and self.played * self.validation.block >= 2 * _FEWEST_EPISODES
+        )
+
+    def run_rung(self, length: int, most_blocks: int) -> bool:
+        """False if there was nothing to run."""
+        validation, evaluator = self.validation, self.evaluator
+        first = -(-_FEWEST_EPISODES // validation.block)
+        if not len(self.candidates) or self.played >= most_blocks or evaluator.pool.stopped():
+            return False
+        until = min(max(2 * self.played, first), most_blocks, self._needed().min())
+        places = self.order[self.played : until]
+        affordable = self.work / (len(places) * validation.block_work[length])
+        self._keep(np.arange(int(min(max(affordable, 1), len(self.candidates)))))
+        blocks, segments = validation.blocks[places], validation.segments[length]
+        earned = validation.ends(evaluator.play(self.candidates.genes, blocks, segments))
+        if evaluator.pool.stopped():
+            self._keep(np.arange(0))
+            return False
+        evaluator.scored += 0 if self.played else len(earned)
+        self.returns, self.played = np.concatenate([self.returns, earned], axis=2), until
+        self._rank(length)
+        return True
+
+    def _rank(self, length: int) -> None:
+        """Drop the hopeless. Put the best of each size first, by how far it clears its bar."""
+        validation, score, candidates = self.validation, self.front.score, self.candidates
+        scenarios = validation.scenarios(self.order[: self.played])
+        theirs = {size: self.known[size][length, scenarios] for size in set(self.rivals.tolist())}
+        own, count = self.returns[:, length], len(scenarios)
+        gains = (own - [theirs[size] for size in self.rivals.tolist()]) / validation.lead
+        needed = self._needed() * validation.block
+        usual = self.errors[self.rivals] ** 2 * needed
+        variances = (count * gains.var(axis=1) + usual) / (count + 1)
+        doubt = _DOUBT * np.sqrt(variances * (1 / count - 1 / needed))
+        gaps = self.gaps[self.rivals] + gains.mean(axis=1)
+        errors = (own - validation.reference[length, scenarios]).std(axis=1) / validation.lead
+        worth = score.worth(np.array([gaps, gaps + doubt]), errors / np.sqrt(needed))
+        likely, at_best = worth - candidates.costs - self.bars
+        rows = np.flatnonzero(at_best > 0)
+        rows = rows[np.argsort(-likely[rows], kind="stable")]
+        is_first = np.zeros(len(rows), bool)
+        is_first[np.unique(candidates.sizes[rows], return_index=True)[1]] = True
+        self._keep(np.concatenate([rows[is_first], rows[~is_first]]))
+
+    def finish(self) -> None:
+        """Offer the front those that have played all they must."""
+        is_done = self._needed() <= self.played
+        in_order = np.argsort(self.validation.scenarios(self.order[: self.played]))
+        for row in np.flatnonzero(is_done):
+            self.front.offer(self.candidates, row, self.returns[row][:, in_order])
+        self._keep(np.flatnonzero(~is_done))

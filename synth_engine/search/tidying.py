@@ -1,0 +1,81 @@
+"""Turns genes into the programs that users see: simplified, with few digits, in real units."""
+
+from __future__ import annotations
+
+from collections.abc import Callable
+from functools import partial
+
+import numpy as np
+
+from synth_engine.arrays import Array
+from synth_engine.machine.genes import CONSTANT
+from synth_engine.search.dataset import Dataset
+from synth_engine.search.evaluator import Evaluator
+
+# Rounding may add this share to a loss that ranks programs. Where return ranks them, it may instead
+# change this share of the choices, or of the outputs' variance.
+_LOSS_TOLERANCE, _CHOICE_TOLERANCE, _VARIANCE_TOLERANCE = 0.01, 0.002, 1e-4
+_ROWS = 1024
+# Simplifying one token in Python takes about as long as this many instructions.
+_TOKEN_WORK = 10_000
+
+
+def _significant(values: Array, digits: int) -> Array:
+    unit = 10.0 ** (np.floor(np.log10(np.where(values == 0, 1, np.abs(values)))) + 1 - digits)
+    return np.asarray(np.round(values / unit) * unit)
+
+
+# The roundest first.
+_ROUNDINGS: tuple[Callable[[Array], Array], ...] = (
+    np.zeros_like,
+    lambda values: np.round(_significant(values, 1)),
+    lambda values: np.round(2 * _significant(values, 2)) / 2,
+    *(partial(_significant, digits=digits) for digits in (1, 2, 3, 4, 5, 6)),
+)
+
+
+def tidy(programs: Array, rows: Dataset, evaluator: Evaluator, by_loss: bool) -> list[str]:
+    """Rounding keeps the loss on the rows if `by_loss`, and otherwise the actions on them."""
+    space, grammar = evaluator.space, evaluator.space.grammar
+    evaluator.work += _TOKEN_WORK * np.count_nonzero(programs["symbol"])
+    terms = (space.simplified(grammar.decode(genes), any_digits=True) for genes in programs)
+    programs = space.stacked(map(grammar.encode, terms))
+    if space.dsl.free_constants and len(programs) and by_loss:
+        losses, _ = evaluator.measure(programs, rows.tiles)
+        bounds = losses * (1 + _LOSS_TOLERANCE) + 4 * rows.negligible_loss()
+        _round(
+            programs,
+            bounds,
+            lambda trials, at: evaluator.measure(trials, rows.tiles, bounds[at])[0],
+        )
+    elif space.dsl.free_constants and len(programs):
+        own = evaluator.outputs(programs, rows, _ROWS)
+        is_choice = rows.output.is_choice or rows.units.whole
+
+        def changes(trials: Array, at: Array) -> Array:
+            gaps = evaluator.outputs(trials, rows, _ROWS) - own[at]
+            return np.asarray(np.mean(gaps != 0 if is_choice else gaps * gaps, axis=(1, 2)))
+
+        most = (
+            _CHOICE_TOLERANCE if is_choice else _VARIANCE_TOLERANCE * own.var(axis=1).mean(axis=1)
+        )
+        _round(programs, np.broadcast_to(most, len(programs)), changes)
+    return [space.text(space.simplified(space.decode(genes))) for genes in programs]
+
+
+def _round(programs: Array, bounds: Array, losses_of: Callable[[Array, Array], Array]) -> None:
+    """Make each constant in turn as round as it can be, with its program's loss within bounds.
+
+    Rows fix a threshold only up to the gap between them, and a round one is the likeliest.
+    """
+    is_constant = programs["symbol"] == CONSTANT
+    ranks, ways = is_constant.cumsum(axis=1), len(_ROUNDINGS)
+    for rank in range(1, ranks.max(initial=0) + 1):
+        rows, places = np.nonzero(is_constant & (ranks == rank))
+        values = programs["value"][rows, places].astype(np.float64)
+        options = np.array([rounding(values) for rounding in _ROUNDINGS]).T
+        at, trials = np.repeat(rows, ways), np.repeat(programs[rows], ways, axis=0)
+        trials["value"][np.arange(len(at)), np.repeat(places, ways)] = options.ravel()
+        fits = (losses_of(trials, at) <= bounds[at]).reshape(-1, ways)
+        roundest = options[np.arange(len(rows)), fits.argmax(axis=1)]
+        programs["value"][rows, places] = np.where(fits.any(axis=1), roundest, values)
