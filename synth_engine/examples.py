@@ -108,9 +108,9 @@ class _Fit(Session):
         self.table, state = table, self.state
         self.training, held = table.split(self.random(1))
         self.held_out = self._real(held)
-        # With no rows held out, tokens are charged as the Bayesian information criterion has it.
+        # Tokens are charged as Akaike's criterion has it or, with no rows held out, Schwarz's.
         count = len(self.held_out)
-        self.token_cost = np.log(count) / count if held is self.training else 0.0
+        self.token_cost = (np.log(count) if held is self.training else 2) / count
         if state.layout is None:
             rows = self._real(table.leading(self.training, MOST_HELD_OUT))
             self.space = self.space.adapted(rows, remembers=table.is_log)

@@ -62,6 +62,8 @@ class Extraction(Session):
 
     def _set_up(self) -> None:
         settings, task = self.settings, self.task
+        if self.state.calibration:
+            self._labels().check()
         rollout = rollout_for(task, self.space, settings, self.pool.threads, self.state.refusal)
         if self.state.calibration and self.state.calibration.played_in != rollout.description:
             self.state = self.state.unmeasured()
@@ -71,7 +73,6 @@ class Extraction(Session):
         if state.calibration is None:
             self._begin()
         assert state.calibration is not None
-        self.labels.check()
         self._hold_out()
         by_return = settings.goal != "fidelity"
         work = self.work + by_return * self.returns.episode_work(state.calibration.steps)

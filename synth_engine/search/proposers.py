@@ -10,6 +10,7 @@ import numpy as np
 
 from synth_engine.arrays import Array
 from synth_engine.machine.genes import CONSTANT, END, GENE
+from synth_engine.machine.grammar import trim
 from synth_engine.search import tuner
 from synth_engine.search.dataset import Dataset
 from synth_engine.search.evaluator import CALL_WORK, Evaluator
@@ -150,7 +151,7 @@ def graft(context: Context) -> Proposal:
     places = np.flatnonzero((genes["symbol"] == CONSTANT) & (genes["value"] != 0))
     sizes = np.sqrt(np.mean(context.dataset.inputs**2, axis=0))
     inputs = [column for column in space.offered_inputs if sizes[column]]
-    if END in (add, multiply) or genes["symbol"][-_GRAFT_TOKENS - 1] != END:
+    if END in (add, multiply) or len(trim(genes)) + _GRAFT_TOKENS >= space.width:
         return Proposal(genes[None][:0])
     shape = len(places), len(inputs), 2
     place, column, sign = np.unravel_index(rng.permutation(np.prod(shape))[:_GRAFTS], shape)

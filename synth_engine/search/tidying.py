@@ -56,10 +56,8 @@ def tidy(programs: Array, rows: Dataset, evaluator: Evaluator, by_loss: bool) ->
             gaps = evaluator.outputs(trials, rows, _ROWS) - own[at]
             return np.asarray(np.mean(gaps != 0 if is_choice else gaps * gaps, axis=(1, 2)))
 
-        most = (
-            _CHOICE_TOLERANCE if is_choice else _VARIANCE_TOLERANCE * own.var(axis=1).mean(axis=1)
-        )
-        _round(programs, np.broadcast_to(most, len(programs)), changes)
+        most = _CHOICE_TOLERANCE if is_choice else _VARIANCE_TOLERANCE * rows.spread
+        _round(programs, np.full(len(programs), most), changes)
     return [space.text(space.simplified(space.decode(genes))) for genes in programs]
 
 

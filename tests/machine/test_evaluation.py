@@ -13,9 +13,9 @@ from synth_engine.language.printing import sexpr
 from synth_engine.language.signature import Input, Output, Signature
 from synth_engine.machine.grammar import grammar_for
 from synth_engine.search.dataset import Dataset
-from synth_engine.search.imitation import Imitation
+from synth_engine.search.evaluator import Evaluator
 from synth_engine.search.pool import Pool
-from synth_engine.search.space import Space
+from synth_engine.search.space import ProgramSpace
 from synth_engine.settings import make_settings
 
 NUMBER = Output("number", ("y",))
@@ -24,14 +24,14 @@ LIBRARY = Dsl("all", tuple(PRIMITIVES), free_constants=True)
 ARITHMETIC = [p for p in PRIMITIVES.values() if set(p.scheme.split(" -> ")) == {"Float"}]
 
 
-def imitation(output=NUMBER, dsl=LIBRARY):
+def evaluator(output=NUMBER, dsl=LIBRARY):
     signature = Signature(tuple(Input(name, k) for k, name in enumerate("pqr")), output)
-    return Imitation(Space(signature, dsl, make_settings(max_tokens=200)), Pool())
+    return Evaluator(ProgramSpace(signature, dsl, make_settings(max_tokens=200)), Pool())
 
 
 def compiled_loss(program, dataset, dsl=LIBRARY):
-    search = imitation(dataset.output, dsl)
-    return search.losses(search.space.genes([program]), dataset)[0]
+    compiled = evaluator(dataset.output, dsl)
+    return compiled.measure(compiled.space.genes([program]), dataset.tiles)[0][0]
 
 
 def own_outputs(program, rows=ROWS, dsl=None):
@@ -50,7 +50,8 @@ def test_each_primitive_agrees_with_numpy(primitive):
 def test_slopes_are_the_derivatives(primitive):
     arguments = list(ROWS.T[: primitive.arity])
     if primitive.margin:
-        assert primitive.slopes(np, None, *arguments) == (2.0,)
+        jump = primitive.meaning(np, 1e-9) - primitive.meaning(np, -1e-9)
+        assert primitive.slopes(np, None, *arguments) == (jump,)
         return
     value = primitive.meaning(np, *arguments)
     with np.errstate(divide="ignore"):
@@ -74,11 +75,12 @@ programs = st.recursive(st.sampled_from(["x1", "x2", "x3", "0.5", "-2"]), _branc
 
 @given(programs, programs, st.sampled_from(["squared", "absolute"]))
 def test_the_loss_of_two_clipped_outputs_is_the_plain_one(first, second, error):
-    output = Output("continuous", ("u", "v"), (-2.0, 0.0), (2.0, np.inf))
+    output = Output("continuous", ("u", "v"), (-1.0, 0.0), (1.0, 4.0))
     dataset = Dataset(output, ROWS, np.tanh(ROWS[:, :2]), np.abs(ROWS[:, 2]), error)
     program = f"(tuple {first} {second})"
-    given_outputs = evaluate(parse(program), ROWS).clip([-1, 0], [1, np.inf])
-    gaps = np.abs(given_outputs - dataset.targets) ** (2 if error == "squared" else 1)
+    given_outputs = evaluate(parse(program), ROWS).clip([-1, 0], [1, 4])
+    # An error counts by its share of the output's range.
+    gaps = (np.abs(given_outputs - dataset.targets) * [2, 1]) ** (2 if error == "squared" else 1)
     expected = np.average(gaps.mean(axis=1), weights=dataset.weights)
     assert compiled_loss(program, dataset) == pytest.approx(expected, rel=1e-4)
     assert dataset.loss(evaluate(parse(program), ROWS)) == pytest.approx(expected)
@@ -119,5 +121,39 @@ def test_definitions_run_as_they_read(program):
 
 @given(programs)
 def test_genes_give_the_program_back(program):
-    grammar = grammar_for(imitation().space.signature, builtin_dsl("control"))
+    grammar = grammar_for(evaluator().space.signature, builtin_dsl("control"))
     assert sexpr(grammar.decode(grammar.encode(parse(program)))) == program
+
+
+def test_shared_values_are_computed_once_and_come_back_by_name():
+    output = Output("continuous", ("u", "v"), (-99.0, -99.0), (99.0, 99.0))
+    program = "(let f1 (max x1 x2) (let f2 (mul f1 x3) (tuple (add f1 f2) (mul 2 f2))))"
+    p, q, r = ROWS.T
+    expected = np.column_stack([np.maximum(p, q) * (1 + r), 2 * np.maximum(p, q) * r])
+    assert compiled_loss(program, Dataset.of(output, ROWS, expected)) < 1e-10
+    space = evaluator(output).space
+    (genes,) = space.genes([program])
+    assert sexpr(space.decode(genes)) == program
+    assert space.grammar.count_tokens(genes) == len(program.split())
+
+
+def test_a_whole_number_is_wrong_by_its_rounded_error():
+    output = Output("integer", ("stage",), (0.0,), (3.0,))
+    dataset = Dataset.of(output, ROWS, np.ones(len(ROWS)))
+    expected = np.abs(np.rint(ROWS[:, 0].clip(0, 3)) - 1).mean()
+    assert compiled_loss("x1", dataset) == pytest.approx(expected)
+
+
+@pytest.mark.parametrize(
+    ("plainer", "odder"),
+    [
+        ("(max x1 0)", "(tanh x1)"),
+        ("(add (tanh x1) (tanh x2))", "(tanh (add x1 (tanh x2)))"),
+        ("(tanh x1)", "(sin x1)"),
+        ("(div 1 (add x1 4))", "(div 1 (add x1 1))"),
+    ],
+)
+def test_curves_nests_periods_and_poles_are_odd(plainer, odder):
+    compiled = evaluator()
+    _, oddness = compiled.measure(compiled.space.genes([plainer, odder]), own_outputs("x1").tiles)
+    assert oddness[0] < oddness[1]

@@ -13,7 +13,7 @@ from synth_engine.language.programs import read_program
 from synth_engine.language.signature import Input, Output, Signature
 from synth_engine.language.terms import Number, count_tokens, locations, names_in
 from synth_engine.records import Entry
-from synth_engine.search.front import recommend
+from synth_engine.search.session import recommended_by_loss
 from synth_engine.settings import make_settings
 
 ROWS = np.random.default_rng(0).uniform(-2, 2, (400, 3))
@@ -44,9 +44,48 @@ def test_thresholds_that_the_rows_leave_open_are_given_round_values():
     np.testing.assert_allclose(evaluate(parse(last.best.program), ROWS)[:, 0], expected, atol=1e-5)
 
 
-@pytest.mark.parametrize("scale", [1e-9, 1e9])
+@pytest.mark.parametrize("scale", [1e-27, 1e-9, 1e30])
 def test_units_do_not_matter(scale):
-    assert search(scale * (3 * P + Q))[-1].best.fidelity > 0.9999
+    last = search(scale * (3 * P * R + Q), rows=ROWS * [1, scale, 1])[-1]
+    assert last.best.fidelity > 0.9999
+    assert last.best.tokens <= 9
+
+
+def test_timestamps_are_exact():
+    start = 1767225600 + np.round(1e7 * np.abs(P))
+    rows = np.column_stack([start, start + np.round(500 * np.abs(Q)), R])
+    assert search(rows[:, 1] - start, rows=rows)[-1].best.program == "(sub x2 x1)"
+    ticks = np.round(100 * ROWS)
+    assert search(ticks[:, 0] + 1767225600, rows=ticks)[-1].best.program == "(add x1 1767225600)"
+
+
+def test_a_curve_over_latitudes_is_found():
+    last = search(3 * (0.01 * P) ** 2 * Q, rows=ROWS * [0.01, 1, 1] + [52.52, 0, 0], effort=1)[-1]
+    assert last.best.fidelity > 0.9999
+
+
+def test_an_exact_fit_is_judged_against_the_spread():
+    last = search(1e9 + np.random.default_rng(1).normal(size=len(P)))[-1]
+    assert last.finished != "fits exactly"
+
+
+def test_a_power_law_is_recovered():
+    a, b, c = (rows := np.abs(ROWS) * [1, 500, 1] + 0.5).T
+    last = search(7.5 * a**1.4 * b / c**1.8, rows=rows)[-1]
+    assert last.finished == "fits exactly"
+    assert last.best.tokens <= 11
+    fresh = evaluate(parse(last.best.program), np.array([[10.0, 3.0, 20.0]]))
+    assert fresh[0, 0] == pytest.approx(7.5 * 10**1.4 * 3 / 20**1.8)
+
+
+def test_a_log_is_fitted_with_memory_and_several_targets():
+    sums = np.cumsum(P.reshape(20, 20), axis=1).ravel()
+    signature = Signature(INPUTS, Output("number", ("u", "v")))
+    settings = make_settings(iterations=3, effort=0.3, threads=1)
+    targets, episodes = np.column_stack([0.5 * sums + P, 1000 * Q]), np.arange(400) // 20
+    *_, last = fit(signature, ROWS, targets, CONTROL, settings, episodes=episodes)
+    given = evaluate(parse(last.best.program), ROWS, first=np.arange(400) % 20 == 0)
+    np.testing.assert_allclose(given, targets, atol=1e-6)
 
 
 def test_a_slanted_boundary_between_categories_is_fitted():
@@ -73,7 +112,7 @@ def test_a_definition_counts_as_one_token():
 def test_only_constants_change_when_asked():
     start = "(add (mul 1 (sin (mul 1 x1))) 1)"
     last = search(3 * np.sin(1.4 * P) - 2, start_program=start, constants_only=True)[-1]
-    assert last.best.program == "(sub (mul 3 (sin (mul 1.4 x1))) 2)"
+    assert last.best.program == "(add (mul 3 (sin (mul 1.4 x1))) -2)"
 
 
 @given(
@@ -118,14 +157,7 @@ def front(*scores):
 
 
 @pytest.mark.parametrize(
-    ("goal", "scores", "chosen"),
-    [
-        ("return", (-900, -150, -140.3, -140), 2),
-        ("return", (10, 495, 500), 2),
-        ("return", (10, 399.5, 400), 1),
-        ("fidelity", (-10, -1.5, -1.05, -1), 2),
-        ("fidelity", (-1, -0.85, -0.8), 2),
-    ],
+    ("scores", "chosen"), [((-10, -1.5, -1.05, -1), 2), ((-1, -0.85, -0.8), 2)]
 )
-def test_the_recommendation_follows_the_stated_rule(goal, scores, chosen):
-    assert recommend(front(*scores), goal) == chosen
+def test_the_recommendation_follows_the_stated_rule(scores, chosen):
+    assert recommended_by_loss(front(*scores)) == chosen

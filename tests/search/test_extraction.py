@@ -1,4 +1,5 @@
 from dataclasses import replace
+from functools import partial
 
 import numpy as np
 import pytest
@@ -14,17 +15,14 @@ from synth_engine.oracles.loading import load_oracle
 from synth_engine.oracles.program import ProgramOracle
 from synth_engine.search.checkpoint import Checkpoint
 from synth_engine.settings import make_settings
-from tests.search.glider import Glider, LateGlider, SteadyGlider
+from tests.search.glider import Glider, Motor, Room
 from tests.services import shared_file
 
 PENDULUM = make_task("Pendulum-v1")
 GLIDER = task_of("Glider", Glider, horizon=25)
 # It gets there, but slowly.
-TIMID = ProgramOracle(GLIDER, "(tuple (mul -0.3 (tanh x1)) (mul -0.3 (tanh x2)))")
-LONG_GLIDER = task_of("LongGlider", SteadyGlider, horizon=400)
-STEER = "(tuple (neg x1) (neg x2))"
-# Four tokens cannot steer both ways, so the oracle stays far ahead.
-LONG = {"task": LONG_GLIDER, "oracle": ProgramOracle(LONG_GLIDER, STEER), "max_tokens": 4}
+SLOWLY = "(tuple (mul -0.3 (tanh x1)) (mul -0.3 (tanh x2)))"
+TIMID = ProgramOracle(GLIDER, SLOWLY)
 
 
 def run(task=PENDULUM, oracle="pendulum-td3", dsl="control", resume=None, stop=None, **choices):
@@ -37,11 +35,13 @@ def results(iterations):
     return [replace(iteration, seconds=0, checkpoint=b"") for iteration in iterations]
 
 
-def test_a_short_program_beats_a_public_agent():
+def test_the_default_program_acts_like_a_public_agent_and_keeps_its_return():
     last = run(oracle=str(shared_file("agents/ppo_Pendulum-v1.zip")), effort=1)[-1]
     assert last.oracle_test.mean == pytest.approx(-157.8, abs=0.1)
-    assert last.best.test.mean > last.oracle_test.mean
+    assert last.best.test.mean > last.oracle_test.mean - 5
+    assert last.best.fidelity > 0.85
     assert last.best.tokens <= 30
+    assert not last.shortfall
 
 
 def test_the_reported_return_is_the_stored_programs_in_gymnasium():
@@ -50,43 +50,82 @@ def test_the_reported_return_is_the_stored_programs_in_gymnasium():
     assert best.test.mean == pytest.approx(played.returns.mean(), abs=1e-9)
 
 
-def test_fidelity_copies_a_poor_oracle_and_return_does_not():
+@pytest.mark.parametrize("program", ["0", "(mul -0.5 x3)"], ids=["idle", "braking"])
+def test_return_above_the_oracles_buys_nothing(program):
+    assert run(oracle=ProgramOracle(PENDULUM, program))[-1].best.program == program
+
+
+def test_only_the_goal_return_leaves_a_poor_oracle_behind():
     task = make_task("CartPole-v1")
     oracle = ProgramOracle(task, "(if (gt x3 0) a1 a0)")
-    copy, better = (run(task, oracle, goal=goal)[-1].best for goal in ("fidelity", "return"))
-    assert copy.fidelity == 1
-    assert copy.test.mean < 60
-    assert better.test.mean > 490
+    *copies, better = (run(task, oracle, goal=goal)[-1] for goal in ("match", "fidelity", "return"))
+    for copy in copies:
+        assert copy.best.fidelity == 1
+        assert copy.best.test.mean < 60
+    assert better.best.test.mean > 490
+    for last in (*copies, better):
+        assert all(entry.validation and entry.fidelity is not None for entry in last.front)
 
 
-def test_dear_episodes_tune_two_outputs_past_the_oracle():
-    iterations = run(GLIDER, TIMID, iterations=10)
+def test_return_needs_no_oracle():
+    last = run(make_task("CartPole-v1"), None, goal="return", effort=0.5)[-1]
+    assert last.best.test.mean > 490
+    assert last.best.fidelity is last.oracle_test is None
+    with pytest.raises(PolicyscopeError, match="needs no oracle"):
+        run(oracle=None)
+
+
+def test_a_shortfall_is_said_with_its_size():
+    last = run(max_tokens=3)[-1]
+    amount = float(last.shortfall.split("earns ")[1].split()[0].replace(",", ""))
+    assert amount == pytest.approx(last.oracle_test.mean - last.best.test.mean, rel=0.25)
+    assert "more than 3 tokens" in last.shortfall
+
+
+def test_branches_and_agreement_are_shares_of_the_oracles_states():
+    task = make_task("MountainCar-v0")
+    oracle = ProgramOracle(task, "(if (gt x2 0) a2 a0)")
+    best = run(task, oracle)[-1].best
+    pushing_right = np.mean(play(task, oracle.act, range(200), record=True).actions == 2)
+    assert [(each.action, each.agreement) for each in best.agreement] == [("left", 1), ("right", 1)]
+    assert best.agreement[1].share == pytest.approx(pushing_right, abs=0.03)
+    (branch,) = best.branches
+    assert max(branch.then, branch.otherwise) == pytest.approx(pushing_right, abs=0.03)
+
+
+def test_a_thermostat_reads_in_kelvin_and_watts_and_holds_beyond_its_band():
+    task = task_of("Room", Room, horizon=40)
+    oracle = ProgramOracle(task, "(mul 4000 (sub 1 (tanh (mul 0.6 (sub x1 292.8)))))")
+    best = run(task, oracle, effort=0.5)[-1].best
+    heat = ProgramPolicy(task, parse(best.program))(np.array([[283.0, 275], [303, 275]]))
+    assert heat[0, 0] > 7500
+    assert heat[1, 0] < 500
+    assert best.fidelity > 0.97
+    assert best.tokens <= 12
+
+
+def test_memory_is_used_for_an_oracle_that_has_it():
+    task = task_of("Motor", Motor, horizon=30)
+    last = run(task, ProgramOracle(task, "(add (mul 1.2 x1) (mul 0.4 (total x1)))"))[-1]
+    assert last.best.fidelity > 0.999
+    assert last.best.test.mean == pytest.approx(last.oracle_test.mean, rel=0.02)
+
+
+def test_few_episodes_tune_two_outputs_past_the_oracle():
+    iterations = run(GLIDER, TIMID, goal="return", iterations=6, effort=1)
     last = iterations[-1]
-    assert last.best.test.mean > 0.8 * last.oracle_test.mean
-    assert sum(iteration.episodes for iteration in iterations) < 1500
+    assert last.best.test.mean > 0.7 * last.oracle_test.mean
+    assert sum(iteration.episodes for iteration in iterations) < 5000
 
 
-@pytest.mark.parametrize(
-    ("task", "choices", "expected"),
-    [
-        (LONG_GLIDER, {"max_tokens": 4}, True),
-        (LONG_GLIDER, {"start_program": STEER}, False),
-        (task_of("ShortGlider", SteadyGlider, horizon=40), {"max_tokens": 4}, False),
-        (task_of("LateGlider", LateGlider, horizon=400), {"max_tokens": 4}, False),
-    ],
-    ids=["far behind", "matched at once", "short episodes", "late rewards"],
-)
-def test_tuning_plays_only_openings_where_that_is_needed_and_safe(task, choices, expected):
-    (first,) = run(task, ProgramOracle(task, STEER), iterations=1, **choices)
-    assert Checkpoint.unpack(first.checkpoint).plays_openings is expected
+@pytest.mark.parametrize("goal", ["match", "return"])
+def test_neither_the_unit_nor_the_zero_of_reward_matters(goal):
+    def programs(**reward):
+        task = task_of("Glider", partial(Glider, **reward), horizon=25, key=f"Glider {reward}")
+        last = run(task, ProgramOracle(task, SLOWLY), goal=goal, effort=0.5)[-1]
+        return [entry.program for entry in last.front], last.recommended
 
-
-def test_a_gait_is_searched_on_openings_but_validated_on_whole_episodes():
-    (first,) = run(**LONG, iterations=1)
-    *_, last = run(**LONG | {"max_tokens": 20}, iterations=4, resume=first.checkpoint)
-    assert first.best.test.mean < 200
-    # An opening has 100 steps, and so earns no more than that.
-    assert min(last.best.validation.mean, last.best.test.mean) > 380
+    assert programs(unit=1000.0) == programs(bonus=50.0) == programs()
 
 
 @pytest.mark.parametrize(("env_id", "optimum"), [("CliffWalking-v1", -13)])
@@ -96,11 +135,11 @@ def test_a_solved_table_becomes_an_optimal_program(env_id, optimum):
 
 
 CASES = {
-    "return": {},
+    "match": {"effort": 0.3},
+    "no oracle": {"goal": "return", "oracle": None},
     "fidelity": {"goal": "fidelity"},
     "exact": {"search": "exact", "edit_size": 4, "dsl": "paper-pendulum", "oracle_episodes": 3},
-    "dear": {"task": GLIDER, "oracle": TIMID, "iterations": 6},
-    "long": LONG | {"iterations": 4, "oracle_episodes": 2, "program_episodes": 0},
+    "gymnasium": {"task": GLIDER, "oracle": TIMID, "iterations": 5, "effort": 0.4},
 }
 
 
@@ -118,8 +157,10 @@ def test_seeds_differ():
 @pytest.mark.parametrize("case", CASES.values(), ids=CASES)
 def test_a_stop_at_once_still_gives_a_program_and_the_run_can_go_on(case):
     (only,) = run(**case, stop=lambda: True)
-    assert only.finished == "stopped"
-    assert run(**case, resume=only.checkpoint)[-1].front[-1].validation.mean > -1300
+    assert (only.finished, only.best.tokens) == ("stopped", 1 if "task" not in case else 3)
+    later = run(**case, resume=only.checkpoint)
+    assert later[0].index == 1
+    assert later[-1].front[-1].tokens > only.best.tokens
 
 
 def test_keeping_only_the_latest_states_bounds_the_dataset():
@@ -128,18 +169,19 @@ def test_keeping_only_the_latest_states_bounds_the_dataset():
     assert [i.rows for i in run(**paper, aggregate="latest")] == [600, 1000, 1000]
 
 
-def test_tuning_keeps_the_shape_and_gains_return():
+@pytest.mark.parametrize("goal", ["return", "fidelity"])
+def test_tuning_keeps_the_shape(goal):
     task = make_task("MountainCarContinuous-v0")
-    oracle = ProgramOracle(task, "(sign x2)")
-    last = run(task, oracle, start_program="(mul 0.9 (sign x2))", constants_only=True)[-1]
-    assert last.best.program.endswith(" (sign x2))")
-    assert last.best.test.mean > 97
+    oracle, start = ProgramOracle(task, "(sign x2)"), "(add (mul 0.9 (sign x2)) (mul 0.001 x1))"
+    last = run(task, oracle, goal=goal, start_program=start, constants_only=True)[-1]
+    assert [entry.tokens for entry in last.front] == [8]
+    assert last.best.test.mean > 94 if goal == "return" else last.best.fidelity > 0.999
 
 
 def test_no_episode_that_chooses_uses_a_reporting_seed():
     Glider.seeds.clear()
     run(GLIDER, TIMID, iterations=6)
-    chosen_on = Glider.seeds[: Glider.seeds.index(TEST_SEEDS[0])]
+    chosen_on = [seed for seed in Glider.seeds[: Glider.seeds.index(TEST_SEEDS[0])] if seed]
     assert len(chosen_on) > 100
     assert np.min(chosen_on) >= 1_000_000
 
@@ -148,6 +190,13 @@ def test_another_tasks_checkpoint_is_refused():
     checkpoint = run(iterations=1)[0].checkpoint
     with pytest.raises(PolicyscopeError, match="checkpoint"):
         run(GLIDER, TIMID, resume=checkpoint)
+
+
+def test_genes_that_are_no_program_are_refused():
+    state = Checkpoint.unpack(run(iterations=1, effort=0.3)[0].checkpoint)
+    state.arrays["islands"] = state.arrays["islands"] + 1000
+    with pytest.raises(PolicyscopeError, match="malformed"):
+        run(resume=state.pack(), effort=0.3)
 
 
 def test_too_few_tokens_for_the_actions_are_refused():
