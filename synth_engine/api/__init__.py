@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 import warnings
-from collections.abc import Callable, Collection, Iterable, Mapping
+from collections.abc import Callable, Collection, Iterable, Mapping, Sequence
 from dataclasses import replace
 from pathlib import Path
 from typing import Any
@@ -27,8 +27,6 @@ from synth_engine.language.programs import read_program
 from synth_engine.language.signature import Signature
 from synth_engine.records import Estimate, Iteration
 from synth_engine.settings import make_settings
-from synth_engine.tables import make_table, read_table
-from synth_engine.tables.table import IGNORED
 
 Kwargs = Mapping[str, Any] | None
 Watcher = Callable[[Iteration], object] | None
@@ -114,32 +112,50 @@ def read_policy(
 
 def fit(
     table: Any,
-    target: str,
+    target: str | Sequence[str],
     *,
     kind: str | None = None,
     ignore: Collection[str] = (),
     decimal: str | None = None,
     sheet: str | None = None,
+    episode: str | None = None,
+    env: Any = None,
+    env_kwargs: Kwargs = None,
     dsl: str | Path | Dsl = "control",
     preset: str = "default",
     on_iteration: Watcher = None,
     **settings: Any,
 ) -> Result:
-    """Search for programs that predict the column `target` from the others.
+    """Search for programs that predict the `target` columns from the others.
 
-    `table` is the path of a CSV or TSV file, a dict of columns, or a data frame.
+    `table` is the path of a CSV or TSV file or a workbook, a dict of columns, or a data frame. In
+    a log, the column `episode` tells episodes apart. With `env`, the programs are its policies.
     """
     from synth_engine import examples
+    from synth_engine.tables import make_table, read_table
+    from synth_engine.tables.table import IGNORED
 
     language, chosen = as_dsl(dsl), make_settings(preset, **settings)
+    if env is None and env_kwargs:
+        raise PolicyscopeError("env_kwargs go with env.")
+    task = None if env is None else as_task(env, env_kwargs)
+    choices: dict[str, Any] = {"kind": kind, "ignore": ignore, "episode": episode, "task": task}
     if isinstance(table, str | Path):
-        read = read_table(table, target, kind=kind, ignore=ignore, decimal=decimal, sheet=sheet)
+        read = read_table(table, target, decimal=decimal, sheet=sheet, **choices)
     else:
-        read = make_table(as_sheet(table), target, kind=kind, ignore=ignore)
+        read = make_table(as_sheet(table), target, **choices)
     _warn(f"Left out {name}: {reason}." for name, reason in read.left_out if reason != IGNORED)
     _warn(read.notes)
-    records = examples.fit(read.signature, read.inputs, read.targets, language, chosen)
-    return _result(records, read.signature, language, None, on_iteration)
+    records = examples.fit(
+        read.signature,
+        read.inputs,
+        read.targets,
+        language,
+        chosen,
+        episodes=read.episodes,
+        task=task,
+    )
+    return _result(records, read.signature, language, task, on_iteration)
 
 
 def solve(

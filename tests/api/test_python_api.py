@@ -13,7 +13,7 @@ from synth_engine.envs.task import make_task
 from synth_engine.oracles.program import ProgramOracle
 from synth_engine.oracles.stored import oracle_file, store
 from synth_engine.tables import make_table
-from tests.envs.plants import Sensors
+from tests.envs.plants import Sensors, Shop, plain_return
 from tests.services import ROOT, shared_file
 
 
@@ -125,6 +125,37 @@ def test_fit_takes_a_data_frame_with_categories():
     frame = pd.DataFrame({"x": x, "y": np.where(colour == "Red", x, -x), "colour": colour})
     best = synth_engine.fit(frame, "y", preset="quick", threads=1).best
     assert [best([1.5, "red"]), best([1.5, "blue"])] == pytest.approx([1.5, -1.5], abs=1e-3)
+
+
+def test_fit_takes_several_targets():
+    x = np.linspace(-2, 2, 100)
+    table = {"x": x, "up": 3 * x, "down": -x}
+    best = synth_engine.fit(table, ["up", "down"], iterations=2, effort=0.3, threads=1).best
+    assert best([1.5]) == pytest.approx([4.5, -1.5], abs=0.01)
+
+
+def test_a_log_and_its_environment_give_a_policy_with_returns():
+    rows, env = [], gym.make("CartPole-v1", 100)
+    for seed in range(10):
+        observation, done = env.reset(seed=seed)[0], False
+        while not done:
+            rows.append([seed, *observation, action := lean_into_the_fall(observation)])
+            observation, _, *ends, _ = env.step(action)
+            done = any(ends)
+    log = pd.DataFrame(rows, columns=["run", "x", "x_dot", "theta", "theta_dot", "push"])
+    best = synth_engine.fit(log, "push", episode="run", env=env, iterations=2, threads=1).best
+    assert best.scores.test.mean == synth_engine.evaluate(env, best).mean == 100
+
+
+def test_the_goal_return_needs_no_oracle_and_takes_an_environment_of_ones_own():
+    arguments = {"max_episode_steps": 4}
+    result = synth_engine.extract(
+        Shop, env_kwargs=arguments, goal="return", iterations=1, effort=0.2, threads=1
+    )
+    env = gym.wrappers.TimeLimit(Shop(), 4)
+    earned = [plain_return(env, result.best, seed) for seed in range(10_000, 10_100)]
+    assert result.best.scores.test.mean == pytest.approx(np.mean(earned))
+    assert (result.oracle, result.best.scores.fidelity, result.shortfall) == (None, None, "")
 
 
 def test_fit_takes_a_file_and_predicts_a_category(tmp_path):
