@@ -71,6 +71,8 @@ def is_flat(space: Space) -> bool:
 
 def flatten(space: Space, value: Any) -> Array:
     """The row of a value of the space. It shares no memory with the value."""
+    if type(value) is np.ndarray:
+        return value.flatten()
     if isinstance(space, spaces.Dict):
         return _joined([flatten(part, value[key]) for key, part in space.spaces.items()])
     if isinstance(space, spaces.Tuple):

@@ -153,7 +153,9 @@ def test_the_goal_return_needs_no_oracle_and_takes_an_environment_of_ones_own():
         Shop, env_kwargs=arguments, goal="return", iterations=1, effort=0.2, threads=1
     )
     env = gym.wrappers.TimeLimit(Shop(), 4)
-    earned = [plain_return(env, result.best, seed) for seed in range(10_000, 10_100)]
+    earned = [
+        result.best.reset() or plain_return(env, result.best, s) for s in range(10_000, 10_100)
+    ]
     assert result.best.scores.test.mean == pytest.approx(np.mean(earned))
     assert (result.oracle, result.best.scores.fidelity, result.shortfall) == (None, None, "")
 
