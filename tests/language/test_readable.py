@@ -2,6 +2,7 @@ import numpy as np
 import pytest
 
 from synth_engine.language.branches import branch_shares
+from synth_engine.language.centring import recentred
 from synth_engine.language.dsl import builtin_dsl, parse_dsl
 from synth_engine.language.evaluation import evaluate
 from synth_engine.language.formula import formula
@@ -61,6 +62,25 @@ def simplified(text, **options):
 )
 def test_like_terms_are_collected(text, expected):
     assert simplified(text) == expected
+
+
+@pytest.mark.parametrize(
+    ("text", "expected"),
+    [
+        ("-2000 * x + 586200", "-2000 * (x - 293.1)"),
+        ("max(z - 2000 * x + 586200, 0)", "max(z - 2000 * (x - 293.1), 0)"),
+        ("-2000 * (x - 293) - 100 * (y - 275) + 700", "-2000 * (x - 293.35) - 100 * (y - 275)"),
+        ("-2000 * x - 100 * y + 613700", "-2000 * (x - 293.1) - 100 * (y - 275)"),
+        ("x - 321 + 0.1 * y", "x - 293.5 + 0.1 * (y - 275)"),
+        ("3 * (z + 2 * x - 580)", "3 * (z + 2 * (x - 290))"),
+        ("2 * (x - 293) + 500", "2 * (x - 293) + 500"),
+        ("2 * x - 2 * y", "2 * x - 2 * y"),
+        ("2 * z + 1", "2 * z + 1"),
+    ],
+)
+def test_a_constant_moves_into_a_centre_that_is_in_range(text, expected):
+    ranges = {Name("x1"): (273.0, 313.0), Name("x2"): (255.0, 295.0)}
+    assert formula(recentred(read_program(text, SIGNATURE), CONTROL, ranges), SIGNATURE) == expected
 
 
 def test_a_caller_that_rounds_gets_the_shortest_form():
