@@ -32,7 +32,7 @@ def layers(env: Any) -> list[Any]:
     return [*layers(env.env), env] if isinstance(env, gym.Wrapper) else [env]
 
 
-def numbers_in(values: Any) -> dict[str, float]:
+def numbers_in(values: Any) -> dict[str, Any]:
     """The entries of a mapping that are single numbers or truth values."""
     kinds = numbers.Real | np.bool_
     return {
@@ -75,7 +75,9 @@ def _follow(env: Any, path: str) -> tuple[list[Any], list[_Key]]:
             if isinstance(held[-1], _SHARED) or (key.is_attribute and key.name.startswith("__")):
                 raise LookupError
             held.append(getattr(held[-1], key.name) if key.is_attribute else held[-1][key.name])
-        if not isinstance(held[-1], numbers.Real | np.bool_ | np.ndarray) or np.ndim(held[-1]):
+        if not isinstance(held[-1], numbers.Real | np.bool_ | np.ndarray) or getattr(
+            held[-1], "ndim", 0
+        ):
             raise LookupError
     except (SyntaxError, ValueError, TypeError, LookupError, AttributeError):
         raise PolicyscopeError(f"The environment has no number called {path[:80]!r}.") from None

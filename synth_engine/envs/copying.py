@@ -51,7 +51,7 @@ class Snapshot:
         env = _Unpickler(io.BytesIO(self.data), self._classes).load()
         if vars(env.unwrapped).get("render_mode") == "human":
             env.unwrapped.render_mode = None
-        return env  # type: ignore[no-any-return]
+        return env
 
 
 @lru_cache(maxsize=4)

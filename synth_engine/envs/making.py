@@ -105,7 +105,7 @@ def is_own(env: Env) -> bool:
 def parameters(made: Mapping[str, Any], env: Env, keywords: Mapping[str, Any]) -> dict[str, float]:
     """Numeric keyword arguments, then the attributes that are still as they were when `made`."""
     now = vars(env.unwrapped)
-    kept = {name: value for name, value in made.items() if np.array_equal(value, now.get(name))}
+    kept = {name: value for name, value in made.items() if np.array_equal(value, now.get(name, ()))}
     return {
         name: value
         for name, value in (numbers_in(keywords) | kept | numbers_in(keywords)).items()
@@ -196,7 +196,7 @@ def _unchecked(env: Any) -> Env:
         env = env.env
     if isinstance(env, gym.Wrapper):
         env.env = _unchecked(env.env)
-    return env  # type: ignore[no-any-return]
+    return env
 
 
 def _defaults(creator: Any) -> dict[str, Any]:

@@ -119,9 +119,6 @@ class ProgramPolicy:
         """For one new episode: from each row, as a list, to the action as `env.step` takes it."""
         return self._starter()
 
-    def act_once(self, observation: Any) -> Any:
-        return self(np.reshape(observation, (1, -1)))[0]
-
     def __getstate__(self) -> dict[str, Any]:
         return {"task": self.task, "program": self.program, "units": self.units}
 

@@ -10,7 +10,6 @@ import sys
 from contextlib import redirect_stdout
 from functools import cache
 from pathlib import Path
-from typing import Any, TypeGuard
 
 import gymnasium as gym
 from gymnasium.envs.registration import EnvSpec, register, registry
@@ -98,7 +97,7 @@ def _import_file(path: Path) -> None:
                 register(kind.__name__, kind)
 
 
-def _is_environment(kind: object) -> TypeGuard[type[gym.Env[Any, Any]]]:
+def _is_environment(kind: object) -> bool:
     return (
         isinstance(kind, type) and issubclass(kind, gym.Env) and not issubclass(kind, gym.Wrapper)
     )

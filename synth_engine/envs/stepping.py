@@ -195,7 +195,7 @@ def reset(env: Any, seed: int, starts: str = "gymnasium") -> Any:
 def _spare_envs(task: Task) -> list[Any]:
     if getattr(_idle, "key", None) != task.key:
         _idle.key, _idle.envs = task.key, []
-    return _idle.envs  # type: ignore[no-any-return]
+    return _idle.envs
 
 
 def _has(env: Any, path: str) -> bool:

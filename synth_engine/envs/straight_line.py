@@ -86,11 +86,11 @@ def _compile(
         body="; ".join(source.lines),
         outputs=_listed(results),
         results=_listed([*outputs, *kept]),
-        actions=_listed(_action(y, *row, whole) for y, row in zip(results, units, strict=True)),
+        actions=_listed(_action(y, row, whole) for y, row in zip(results, units, strict=True)),
     )
     namespace: dict[str, Any] = dict(_NAMESPACE)
     exec(text, namespace)
-    return namespace["start"]  # type: ignore[no-any-return]
+    return namespace["start"]
 
 
 def _reading(variable: Input) -> str:
@@ -102,7 +102,8 @@ def _reading(variable: Input) -> str:
     return f"float({text})"
 
 
-def _action(y: _Value, low: float, high: float, offset: float, factor: float, whole: bool) -> str:
+def _action(y: _Value, unit: tuple[float, ...], whole: bool) -> str:
+    low, high, offset, factor = unit
     for_nan = min(max(0.0, low), high)
     text = (
         f"({low} if {y} < {low} else {high} if {y} > {high} else {y} if {y} == {y} else {for_nan})"

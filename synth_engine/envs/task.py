@@ -7,6 +7,7 @@ import hashlib
 import json
 import uuid
 from collections.abc import Callable, Mapping
+from contextlib import closing
 from dataclasses import dataclass, field
 from functools import cached_property, lru_cache
 from typing import TYPE_CHECKING, Any
@@ -204,7 +205,7 @@ def task_of(
     given = f" with {json.dumps(kwargs, default=repr)[:200]}" if kwargs else ""
     with watch.inside(f"{env_id} does not run{given}"), making.global_generators_kept():
         making.seed_global_generators(0)
-        with maker() as env:
+        with closing(maker()) as env:
             observations, actions = env.observation_space, env.action_space
             _check_observations(env_id, observations)
             _check_actions(env_id, actions)
@@ -267,7 +268,7 @@ def _check_observations(env_id: str, space: spaces.Space) -> None:
             )
         if _is_image(leaf.space):
             raise PolicyscopeError(
-                f"{what} an image of {'×'.join(map(str, leaf.space.shape))}. Programs read named "
+                f"{what} an image of {'×'.join(map(str, leaf.space.shape or ()))}. Programs read named "
                 "quantities, not images: observe the state instead."
             )
     if not leaves:

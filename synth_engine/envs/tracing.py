@@ -52,7 +52,8 @@ def can_watch(space: spaces.Space) -> bool:
 
 def watch_observations(env: Any, layer: Any) -> Passage:
     """Spoils `env`."""
-    rng, latest = np.random.default_rng(0), []
+    rng = np.random.default_rng(0)
+    latest: list[Array] = []
 
     def watched(method: Any) -> Any:
         def call(*arguments: Any, **options: Any) -> tuple[Any, ...]:
@@ -75,7 +76,8 @@ def watch_observations(env: Any, layer: Any) -> Passage:
 
 def watch_actions(env: Any, layer: Any) -> Passage:
     """Spoils `env`."""
-    step, latest = layer.step, []
+    step = layer.step
+    latest: list[Array] = []
 
     def watched(action: Any) -> Any:
         latest[:] = [spaces.flatten(layer.action_space, action)]
