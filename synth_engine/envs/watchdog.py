@@ -36,6 +36,7 @@ TICK_SECONDS = 0.25
 _ALLOWANCES = {"step": 1, "reset": 2, "render": 2, "close": 2, "__init__": 6}
 # Native code that holds Python's lock stops the watching thread too, and so does a large import.
 _SILENCE_ALLOWANCE = 3
+_MEMORY = Path("/dev/shm")
 
 _refused: Mapping[str, str] = {}
 # The note of each import or environment that is being made, and the thread that is at it.
@@ -48,8 +49,15 @@ def patience() -> float:
 
 def new_folder() -> Path:
     """In memory where there is such a place, so that a full disk stops no process from starting."""
-    memory = "/dev/shm" if os.access("/dev/shm", os.W_OK) else None
+    memory = _MEMORY if os.access(_MEMORY, os.W_OK) else None
     return Path(tempfile.mkdtemp(prefix="policyscope-", dir=memory))
+
+
+def clear_up(folder: Path, leader: int) -> None:
+    """A group that is killed takes along the process that would have freed its pool's locks."""
+    shutil.rmtree(folder, ignore_errors=True)
+    for lock in _MEMORY.glob(f"sem.loky-{leader}-*"):
+        lock.unlink(missing_ok=True)
 
 
 def watched_in() -> Path | None:
@@ -62,7 +70,7 @@ def begin_group(folder: Path, outlive_supervisor: Callable[[], object]) -> None:
     def end_with_supervisor() -> None:
         with suppress(OSError):
             outlive_supervisor()
-        shutil.rmtree(folder, ignore_errors=True)
+        clear_up(folder, os.getpid())
         os.killpg(0, signal.SIGKILL)
 
     os.setsid()

@@ -63,3 +63,12 @@ def test_checks_travel_as_hearsay_and_those_of_drafts_stay_behind(run, colleague
         import_run(colleague, changed(file, ["checks", 0, "results", 0, "lines"], 3), "run")
     with pytest.raises(PolicyscopeError, match="Save that run"):
         export_run(check.job)
+
+
+def test_a_stress_travels_too(run, owner):
+    check = launch_check(run, "stress", LAST_PROGRAM, vary={"g": (9, 11)}, effort=0.01)
+    take_turns()
+    check.refresh_from_db()
+    assert check.job.status == "finished", check.job.message
+    arrived = import_run(owner, export_run(run), "run").checks.get()
+    assert (arrived.results, arrived.ranges) == (check.results, {"g": (9, 11)})

@@ -1,5 +1,6 @@
 """An environment that crashes, hangs or exits takes down neither a worker nor the web server."""
 
+import json
 from concurrent.futures import ThreadPoolExecutor
 
 import pytest
@@ -102,3 +103,14 @@ def test_pages_outlive_their_environment_and_never_run_it_in_the_web_process(
 
     importers = {int(path.name) for path in (switch.parent / "witness").iterdir()}
     assert importers and served.process.pid not in importers
+
+
+@pytest.mark.parametrize("fault", ["segfault", "hang"])
+def test_a_command_names_the_fault_and_fails_its_run(stack, switch, fault):
+    switch.write_text(fault)
+    arguments = json.dumps({"switch": str(switch), "after": 30, "max_episode_steps": 50})
+    done = stack.run("extract", "--env", "Faulty-v0", "--env-kwargs", arguments, "--goal", "return")
+    assert done.returncode == 1 and "Traceback" not in done.stderr
+    assert CAUSES[fault] in done.stderr
+    assert Run.objects.get().status == "failed"
+    assert CAUSES[fault] in Run.objects.get().message

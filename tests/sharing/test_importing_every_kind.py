@@ -44,7 +44,7 @@ def ended_run(owner, kind):
     return run
 
 
-@pytest.mark.parametrize("kind", KINDS)
+@pytest.mark.parametrize("kind", [kind for kind in KINDS if kind != "check"])
 def test_a_run_arrives_whole_and_no_spoilt_value_breaks_its_page(signed_in, owner, kind):
     data = export_run(ended_run(owner, kind))
     whole = import_run(owner, data, "run")

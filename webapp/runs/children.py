@@ -9,7 +9,6 @@ from __future__ import annotations
 import gc
 import multiprocessing
 import os
-import shutil
 import signal
 import sys
 import threading
@@ -75,7 +74,7 @@ class Child:
             self.was_killed = not last_words and -status in (signal.SIGKILL, signal.SIGTERM)
             self.was_making = self.watch.was_making()
             self.connection.close()
-            shutil.rmtree(self.watch.folder, ignore_errors=True)
+            watchdog.clear_up(self.watch.folder, self.pid)
 
 
 def _begin(folder: Path, work: Callable[..., None], connection: Connection, *rest: Any) -> None:

@@ -8,7 +8,6 @@ from __future__ import annotations
 import atexit
 import os
 import select
-import shutil
 import signal
 import socket
 import sys
@@ -71,7 +70,7 @@ def _watch_over(child: int, line: socket.socket, watch: watchdog.Watch) -> NoRet
         if status != -signal.SIGTERM:
             _report(watch.cause() or watchdog.ending(status), watch.folder / _HELD)
             status = 1
-    shutil.rmtree(watch.folder, ignore_errors=True)
+    watchdog.clear_up(watch.folder, child)
     os._exit(status if status >= 0 else 128 - status)
 
 
