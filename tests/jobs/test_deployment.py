@@ -97,7 +97,8 @@ def test_a_wrong_variable_is_named_with_no_traceback(tmp_path, variable, value, 
 
 
 def test_the_source_imports_only_what_the_requirements_list():
-    lines = (ROOT / "requirements.txt").read_text().splitlines()
+    files = set(ROOT.glob("requirements*.txt")) - {ROOT / "requirements-dev.txt"}
+    lines = [line for file in files for line in file.read_text().splitlines()]
     listed = {canonicalize_name(Requirement(line).name) for line in lines if line[:1].isalpha()}
     imported = set()
     for path in [*ROOT.glob("synth_engine/**/*.py"), *ROOT.glob("webapp/**/*.py")]:
