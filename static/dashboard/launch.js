@@ -11,7 +11,7 @@ function showPreset() {
     const field = form.elements[name];
     const option = [...(field?.options ?? [])].find((each) => each.value === value);
     if (option) field.options[0].textContent = `As the preset (${option.textContent})`;
-    else if (field) field.placeholder = value ?? "";
+    else if (field?.matches("input")) field.placeholder = value ?? "";
   }
 }
 

@@ -30,7 +30,7 @@ def test_an_upload_alone_is_enough(signed_in):
     run = Run.objects.get()
     assert response.url == f"/runs/{run.pk}/"
     assert (run.env_id, run.dsl_name, run.status) == ("Pendulum-v1", "control", "queued")
-    assert run.settings == Settings().model_dump()
+    assert run.settings == Settings().model_dump(mode="json")
     assert not Upload.objects.exists()
 
 
@@ -146,6 +146,10 @@ def test_seeds_past_the_queues_limit_start_none(signed_in, monkeypatch):
 def test_a_clone_has_the_oracle_dsl_and_settings_of_a_run_whose_sources_are_gone(signed_in, owner):
     run = queued_run(owner, dsl=replace(builtin_dsl("paper-pendulum"), name="deleted since"))
     run.settings |= {"iterations": 30, "effort": 4.0, "seed": 5, "start_program": "x3"}
+    run.settings |= {
+        "requirements": ["always torque < 2", "always x3 < 9"],
+        "vary": {"g": [9, 10.5]},
+    }
     run.save()
     address = signed_in.post(f"/runs/{run.pk}/clone/").url
     page = signed_in.get(address).context
@@ -155,6 +159,24 @@ def test_a_clone_has_the_oracle_dsl_and_settings_of_a_run_whose_sources_are_gone
     clone = Run.objects.exclude(pk=run.pk).get()
     assert (clone.settings, clone.dsl_text) == (run.settings, run.dsl_text)
     assert clone.read_file("oracle") == run.read_file("oracle")
+
+
+def test_requirements_are_read_line_by_line_and_a_mistake_is_marked(signed_in):
+    typed = "everywhere abs(torque) < 1.6\r\n\r\nafter 150 steps cos_thta > 0.95"
+    refused = start(signed_in, oracle="pendulum-expert", requirements=typed)
+    assert "after 150 steps <mark>cos_thta</mark> &gt; 0.95" in refused.text
+    start(
+        signed_in,
+        oracle="pendulum-expert",
+        requirements=typed.replace("thta", "theta"),
+        vary="g=9:11",
+    )
+    settings = Run.objects.get().settings
+    assert settings["requirements"] == [
+        "everywhere abs(torque) < 1.6",
+        "after 150 steps cos_theta > 0.95",
+    ]
+    assert settings["vary"] == {"g": [9, 11]}
 
 
 def test_the_goal_return_starts_and_is_cloned_with_no_oracle(signed_in):
@@ -181,6 +203,11 @@ def test_the_goal_return_starts_and_is_cloned_with_no_oracle(signed_in):
         ({"output_reading": "tanh"}, "output_reading"),
         ({"oracle": "optimal", "env": "FrozenLake-v1", "starts": "paper"}, "starts"),
         ({"constants_only": "on"}, "start_program"),
+        ({"start_program": "x1 + x2", "max_tokens": 2}, "max_tokens"),
+        ({"search": "exact", "edit_size": 12, "iterations": 1}, "edit_size"),
+        ({"search": "exact", "edits": 3}, "edit_size"),
+        ({"vary": "g=11:9"}, "vary"),
+        ({"vary": "g: 9"}, "vary"),
         ({"oracle": "", "env": "Pendulum-v1", "goal": "return", "search": "exact"}, "search"),
     ],
 )

@@ -15,7 +15,7 @@ from django.views.decorators.http import require_http_methods, require_POST
 from synth_engine import limits
 from synth_engine.errors import PolicyscopeError
 from webapp.accounts import access
-from webapp.dashboard.listing import chosen_runs
+from webapp.dashboard.listing import LISTED_RUNS, chosen_runs
 from webapp.dashboard.once import once
 from webapp.oracles.library import keep
 from webapp.runs import launching
@@ -46,7 +46,7 @@ class NotesForm(forms.ModelForm):
 
 @require_http_methods(["GET", "POST"])
 def rename(request: HttpRequest, pk: int) -> HttpResponse:
-    run = access.owned(request, Run, pk)
+    run = access.owned(request, LISTED_RUNS, pk)
     form = NotesForm(request.POST or None, instance=run)
     if not form.is_valid():
         return render(request, "dashboard/rename.html", {"form": form, "run": run})
@@ -58,7 +58,7 @@ def rename(request: HttpRequest, pk: int) -> HttpResponse:
 @once
 def clone(request: HttpRequest, pk: int) -> HttpResponse:
     """An extraction opens the launch page, filled in. Any other run starts again as it was."""
-    run, user = access.owned(request, Run, pk), access.user_of(request)
+    run, user = access.owned(request, LISTED_RUNS, pk), access.user_of(request)
     try:
         if run.kind == "extract":
             query = {"clone": run.pk}
@@ -78,7 +78,7 @@ def clone(request: HttpRequest, pk: int) -> HttpResponse:
 @require_POST
 @once
 def delete(request: HttpRequest, pk: int) -> HttpResponse:
-    run = access.owned(request, Run, pk)
+    run = access.owned(request, LISTED_RUNS, pk)
     run.delete()
     messages.success(request, f"Deleted {run.name}.")
     return redirect("dashboard:index")

@@ -16,16 +16,13 @@ from webapp.accounts import access
 from webapp.dashboard.once import once
 from webapp.dashboard.oracle_form import OracleForm
 from webapp.dashboard.search_form import CLONED_DSL, SearchForm
-from webapp.dashboard.settings_fields import as_preset_and_changes, preset_values
-from webapp.dsls.sizing import size_step
+from webapp.dashboard.settings_fields import as_preset_and_changes, preset_values, typical_step
 from webapp.oracles import library
 from webapp.oracles.fields import as_field_values
 from webapp.oracles.models import Oracle
 from webapp.runs.environments import is_uploaded_mdp
 from webapp.runs.extraction import default_name, launch_extraction
 from webapp.runs.models import Run
-
-TYPICAL_TOKENS = 15
 
 
 @require_http_methods(["GET", "POST"])
@@ -67,20 +64,10 @@ def estimate(request: HttpRequest) -> HttpResponse:
     is_exact = search.is_valid() and search.cleaned_data["settings"].search == "exact"
     shown = request.POST.get("shown", "")
     if is_exact and shown.isdecimal():
-        chosen = search.cleaned_data["settings"]
+        dsl, settings = search.cleaned_data["dsl"], search.cleaned_data["settings"]
         oracle = access.owned(request, Oracle.with_unlisted.defer("data"), shown)
-        context["tokens"] = tokens = min(chosen.max_tokens or TYPICAL_TOKENS, TYPICAL_TOKENS)
         try:
-            task = oracle.task()
-            context["step"] = size_step(
-                search.cleaned_data["dsl"],
-                inputs=len(task.signature.inputs),
-                choices=len(task.signature.output.names) if task.discrete else 0,
-                tokens=tokens,
-                rows=chosen.oracle_episodes * task.horizon,
-                edit_size=chosen.edit_size,
-                edits=chosen.edits,
-            )
+            context["tokens"], context["step"] = typical_step(oracle.task(), dsl, settings)
         except PolicyscopeError as error:
             context["error"] = str(error)
     return render(request, "dashboard/estimate.html", context)

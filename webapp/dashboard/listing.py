@@ -13,6 +13,8 @@ from webapp.runs.models import Run, Status
 from webapp.runs.registry import KINDS, get_kind
 
 SEARCHED = ("name", "notes", "env_id", "oracle_name", "dsl_name")
+# A check goes through the queue as a run does, but belongs to the page of the run that it checks.
+LISTED_RUNS = Run.objects.exclude(kind="check")
 
 
 def figure(name: str) -> Expression:
@@ -32,7 +34,7 @@ ORDERS = {
 
 
 def kind_choices() -> list[tuple[str, str]]:
-    return [("", "Any kind"), *((name, get_kind(name).label) for name in KINDS)]
+    return [("", "Any kind"), *((name, get_kind(name).label) for name in KINDS if name != "check")]
 
 
 class RunFilter(forms.Form):
@@ -62,4 +64,4 @@ class RunFilter(forms.Form):
 def chosen_runs(request: HttpRequest, query: QueryDict) -> QuerySet[Run]:
     """The user's runs among those that the query's `run` values name."""
     ids = [pk for pk in query.getlist("run") if pk.isdecimal() and len(pk) < 19]
-    return access.mine(request, Run).filter(pk__in=ids)
+    return access.mine(request, LISTED_RUNS).filter(pk__in=ids)

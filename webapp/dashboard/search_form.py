@@ -28,6 +28,7 @@ PRESET_NOTES = {
 }
 # The DSL as the cloned run copied it. No DSL can have this name, since names are trimmed.
 CLONED_DSL = " cloned"
+_DEMANDS = ("requirements", "vary")
 
 
 class SearchForm(BlamingForm):
@@ -65,7 +66,15 @@ class SearchForm(BlamingForm):
 
     @property
     def details(self) -> list[forms.BoundField]:
-        return [self[name] for name in Settings.model_fields if name != "goal"]
+        return [self[name] for name in Settings.model_fields if name not in ("goal", *_DEMANDS)]
+
+    @property
+    def demands(self) -> list[forms.BoundField]:
+        return [self[name] for name in _DEMANDS]
+
+    @property
+    def demands_are_open(self) -> bool:
+        return any(field.value() for field in self.demands)
 
     @property
     def details_are_open(self) -> bool:

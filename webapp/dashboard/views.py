@@ -13,7 +13,7 @@ from django.views.decorators.http import require_safe
 
 from webapp.accounts import access
 from webapp.dashboard.examples import EXAMPLES
-from webapp.dashboard.listing import RunFilter, chosen_runs
+from webapp.dashboard.listing import LISTED_RUNS, RunFilter, chosen_runs
 from webapp.dashboard.seeds import SeedSummary, summarise
 from webapp.runs import queue
 from webapp.runs.models import Run
@@ -23,7 +23,7 @@ RUNS_PER_PAGE = 25
 
 @require_safe
 def index(request: HttpRequest) -> HttpResponse:
-    runs, form = access.mine(request, Run), RunFilter(request.GET)
+    runs, form = access.mine(request, LISTED_RUNS), RunFilter(request.GET)
     # Sorting ids alone keeps the runs' long columns out of the sort.
     ids = form.apply(runs).values_list("pk", flat=True)
     page = Paginator(ids, RUNS_PER_PAGE).get_page(request.GET.get("page"))

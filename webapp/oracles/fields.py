@@ -9,12 +9,13 @@ from typing import Any
 
 from django import forms
 from django.template.loader import render_to_string
+from django.utils.html import format_html
 from django.utils.safestring import SafeString
 
 from synth_engine import limits
 from synth_engine.envs import wrappers
 from synth_engine.envs.task import Task, make_task
-from synth_engine.errors import PolicyscopeError
+from synth_engine.errors import PolicyscopeError, ProgramError, SettingError
 from synth_engine.oracles.fitting import MisfitError
 
 TaskMaker = Callable[[str, dict[str, Any] | None], Task]
@@ -90,12 +91,21 @@ class WrappersField(forms.CharField):
 
 class BlamingForm(forms.Form):
     @contextmanager
-    def blaming(self, field: str | None) -> Iterator[None]:
-        """A refusal ends the block, and becomes the error of that field."""
+    def blaming(self, field: str | None, text: str = "") -> Iterator[None]:
+        """A refusal ends the block, and becomes the error of that field or of the one it names.
+
+        Where it points into `text`, the characters at fault are marked.
+        """
         try:
             yield
         except PolicyscopeError as error:
-            self.add_error(field, str(error))
+            message = str(error)
+            if text and isinstance(error, ProgramError) and error.span:
+                start, end = error.span
+                parts = message, text[:start], text[start:end] or " ", text[end:]
+                message = format_html('{}<pre class="fault">{}<mark>{}</mark>{}</pre>', *parts)
+            named = error.setting if isinstance(error, SettingError) else ""
+            self.add_error(named if named in self.fields else field, message)
 
 
 class TaskFields(BlamingForm):

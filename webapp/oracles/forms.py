@@ -9,8 +9,7 @@ from django.contrib.auth.models import User
 
 from synth_engine import limits
 from synth_engine.envs.task import Task
-from synth_engine.envs.watch import EnvironmentFault
-from synth_engine.errors import PolicyscopeError, ProgramError
+from synth_engine.oracles.program import ProgramOracle
 from webapp.oracles import library
 from webapp.oracles.fields import TaskFields
 
@@ -33,13 +32,8 @@ class TaskForm(NameForm, TaskFields):
         """What the form makes, or None if it has errors to show."""
         self.is_valid()
         if (task := self.find_task()) and not self.errors:
-            try:
+            with self.blaming(None):
                 return self.make(task)
-            except PolicyscopeError as error:
-                self.add_error(self.field_at_fault(error), str(error))
-        return None
-
-    def field_at_fault(self, error: PolicyscopeError) -> str | None:
         return None
 
 
@@ -51,17 +45,11 @@ class ProgramForm(TaskForm):
         help_text="A formula, such as “if theta_dot > 0 then right else left”, or an S-expression.",
     )
 
-    # The text before, at and after the spot that an error points to.
-    fault: tuple[str, str, str] | None = None
-
     def make(self, task: Task) -> Any:
-        chosen = self.cleaned_data
-        return library.program_oracle(self.user, chosen["program"], task, chosen["name"])
-
-    def field_at_fault(self, error: PolicyscopeError) -> str | None:
-        if isinstance(error, EnvironmentFault):
-            return "env"
-        if isinstance(error, ProgramError) and error.span:
-            text, (start, end) = self.cleaned_data["program"], error.span
-            self.fault = text[:start], text[start:end] or " ", text[end:]
-        return "program"
+        text = self.cleaned_data["program"]
+        with self.blaming("program", text):
+            oracle = ProgramOracle(task, text)
+        if self.errors:
+            return None
+        name = self.cleaned_data["name"] or f"Program for {task.env_id}"
+        return library.keep(self.user, oracle, name)

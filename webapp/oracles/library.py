@@ -183,12 +183,6 @@ def import_upload(
     return keep(user, oracle, name or importing.model_name(contents))
 
 
-def program_oracle(user: User, text: str, task: Task, name: str = "") -> Oracle:
-    from synth_engine.oracles.program import ProgramOracle
-
-    return keep(user, ProgramOracle(task, text), name or f"Program for {task.env_id}")
-
-
 def read_uploads(files: Iterable[File[Any]]) -> dict[str, bytes]:
     contents = {}
     for file in files:
