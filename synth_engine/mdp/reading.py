@@ -9,11 +9,10 @@ import numpy as np
 
 from synth_engine import limits
 from synth_engine.arrays import Array
-from synth_engine.errors import PolicyscopeError
+from synth_engine.errors import PolicyscopeError, SettingError
 from synth_engine.language.signature import label_key
 from synth_engine.mdp.names import lookalikes, near_misses, numbered
 from synth_engine.mdp.transitions import Transitions
-from synth_engine.tables.choices import ChoiceError
 from synth_engine.tables.columns import Column
 from synth_engine.tables.numbers import decimal_mark, parse_number
 from synth_engine.tables.rows import Rows
@@ -110,17 +109,17 @@ def _unused(sheet: Sheet, titles: dict[str, str], ignore: Collection[str]) -> li
     try:
         ignored = {sheet.column(name).name for name in ignore}
     except PolicyscopeError as error:
-        raise ChoiceError("ignore", str(error)) from None
+        raise SettingError(str(error), "ignore") from None
     others = [c for c in sheet.columns if c.name not in titles.values() and c.labels]
     for column in others:
         is_index = column is sheet.columns[0] and not column.is_named and _is_index(column)
         if not (is_index or column.name in ignored or column.name.lower() in REMARKS):
             roles = " or ".join(role for role in HEADINGS if role not in titles)
             rename = f"If it is {roles}, give it that name. " if roles else ""
-            raise ChoiceError(
-                "ignore",
+            raise SettingError(
                 f"{sheet.name} has a column '{column.name}', which means nothing in an MDP. "
                 f"{rename}If it does not matter, name it as a column to ignore.",
+                "ignore",
             )
     return [column.name for column in others]
 

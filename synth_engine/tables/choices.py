@@ -1,25 +1,17 @@
-"""Faults that one of the user's choices about a file can mend."""
+"""Putting a fault down to the one of the user's choices that can mend it."""
 
 from collections.abc import Iterator
 from contextlib import contextmanager
 
-from synth_engine.errors import LimitError, PolicyscopeError
-
-
-class ChoiceError(PolicyscopeError):
-    """`choice` names the option, so that a form can show the message beside its field."""
-
-    def __init__(self, choice: str, message: str) -> None:
-        super().__init__(message)
-        self.choice = choice
+from synth_engine.errors import LimitError, PolicyscopeError, SettingError
 
 
 @contextmanager
-def concerning(choice: str) -> Iterator[None]:
-    """Faults inside are put down to this choice, unless they name another."""
+def concerning(setting: str) -> Iterator[None]:
+    """A form shows faults inside beside this field, unless they name another."""
     try:
         yield
-    except (ChoiceError, LimitError):
+    except (SettingError, LimitError):
         raise
     except PolicyscopeError as error:
-        raise ChoiceError(choice, str(error)) from None
+        raise SettingError(str(error), setting) from None

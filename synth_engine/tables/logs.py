@@ -9,9 +9,9 @@ from typing import TYPE_CHECKING
 import numpy as np
 
 from synth_engine.arrays import Array
-from synth_engine.errors import PolicyscopeError
+from synth_engine.errors import PolicyscopeError, SettingError
 from synth_engine.language.signature import Output, label_key
-from synth_engine.tables.choices import ChoiceError, concerning
+from synth_engine.tables.choices import concerning
 from synth_engine.tables.columns import Column, by_label
 from synth_engine.tables.sheet import Sheet
 from synth_engine.tables.variables import Variables, check_target, natural_kind
@@ -53,10 +53,10 @@ def check_unbroken(episodes: Array, has_target: Array, row_numbers: Array) -> No
     """Memory passes from row to row, so only an episode's end may lack targets."""
     resumes = ~has_target[:-1] & has_target[1:] & (episodes[:-1] == episodes[1:])
     if resumes.any():
-        raise ChoiceError(
-            "target",
+        raise SettingError(
             f"Row {row_numbers[resumes.argmax()]} has no target, though its episode goes on. Fill "
             "it in, or make the rest another episode.",
+            "target",
         )
 
 
@@ -64,7 +64,9 @@ def read_log(
     task: Task, variables: Variables, actions: Sequence[Column], kind: str | None, sheet: Sheet
 ) -> Log:
     if kind:
-        raise ChoiceError("kind", "The environment decides how the target is read. Choose no kind.")
+        raise SettingError(
+            "The environment decides how the target is read. Choose no kind.", "kind"
+        )
     notes: list[str] = []
     with concerning("target"):
         targets = _actions(task, actions, sheet, notes)

@@ -10,7 +10,7 @@ from contextlib import suppress
 import numpy as np
 
 from synth_engine.arrays import Array
-from synth_engine.tables.choices import ChoiceError
+from synth_engine.errors import SettingError
 
 DECIMAL_MARKS = {"point": ".", "comma": ","}
 
@@ -43,7 +43,7 @@ _AMBIGUOUS = re.compile(f"{_SIGNS}{_EITHER}{_UNITS}")
 
 def decimal_mark(name: str | None) -> str | None:
     if name is not None and name not in DECIMAL_MARKS:
-        raise ChoiceError("decimal", f"The decimal mark is point or comma, not {name!r}.")
+        raise SettingError(f"The decimal mark is point or comma, not {name!r}.", "decimal")
     return DECIMAL_MARKS[name] if name else None
 
 

@@ -12,9 +12,8 @@ import numpy as np
 
 from synth_engine import limits
 from synth_engine.arrays import Array
-from synth_engine.errors import LimitError, PolicyscopeError
+from synth_engine.errors import LimitError, PolicyscopeError, SettingError
 from synth_engine.files import check_size
-from synth_engine.tables.choices import ChoiceError
 from synth_engine.tables.delimited import SAMPLE_ROWS, Delimited, count_filled
 from synth_engine.tables.header import find_header, has_row_names
 from synth_engine.tables.notations import is_value
@@ -138,5 +137,5 @@ def _cells_of(data: bytes, name: str, sheet: str | None, decimal: str | None) ->
 
         return Workbook(data, name, sheet, decimal or ".")
     if sheet:
-        raise ChoiceError("sheet", f"{name} is no workbook, so it has no sheet {sheet!r}.")
+        raise SettingError(f"{name} is no workbook, so it has no sheet {sheet!r}.", "sheet")
     return Delimited(data, name)

@@ -11,8 +11,7 @@ import numpy as np
 
 from synth_engine import limits
 from synth_engine.arrays import Array
-from synth_engine.errors import LimitError, PolicyscopeError
-from synth_engine.tables.choices import ChoiceError
+from synth_engine.errors import LimitError, PolicyscopeError, SettingError
 from synth_engine.tables.columns import SAMPLE_CELLS, Column, ColumnBuilder
 from synth_engine.tables.numbers import decimal_mark, is_ambiguous, telling_decimal_mark
 from synth_engine.tables.rows import Rows, name_rows
@@ -143,9 +142,9 @@ def _decimal_mark(
             if is_ambiguous(cell):
                 if separator == ",":
                     return "."
-                raise ChoiceError(
-                    "decimal",
+                raise SettingError(
                     f"{builder.place(number)}: {cell.strip()} may have a decimal mark or a "
                     "thousands separator. Set the decimal mark to point or comma.",
+                    "decimal",
                 )
     return None

@@ -10,10 +10,9 @@ import numpy as np
 
 from synth_engine import limits
 from synth_engine.arrays import Array
-from synth_engine.errors import LimitError, PolicyscopeError
+from synth_engine.errors import LimitError, PolicyscopeError, SettingError
 from synth_engine.language.printing import number_text
 from synth_engine.language.signature import Input, Output, label_key
-from synth_engine.tables.choices import ChoiceError
 from synth_engine.tables.columns import Column, by_label
 from synth_engine.tables.sheet import distinct_names
 
@@ -87,13 +86,13 @@ def read_targets(
 ) -> tuple[Output, Array]:
     """A target is a number, 0 or 1, or a category's index, and NaN where its cell is empty."""
     if kind and kind not in TARGET_KINDS:
-        raise ChoiceError("kind", f"A target is a number, boolean or category, not {kind!r}.")
+        raise SettingError(f"A target is a number, boolean or category, not {kind!r}.", "kind")
     for column in columns:
         check_target(column)
     names = tuple(column.name for column in columns)
     if len(columns) > 1:
         if kind not in (None, "", "number"):
-            raise ChoiceError("kind", f"Several targets are numbers. Fit each {kind} on its own.")
+            raise SettingError(f"Several targets are numbers. Fit each {kind} on its own.", "kind")
         fix = "Several targets must all be numbers, so fit it on its own."
         return Output("number", names), np.column_stack([_numbers(c, fix) for c in columns])
     [column] = columns
@@ -104,7 +103,7 @@ def read_targets(
     if kind == "number":
         return Output("number", names), values
     if not np.isin(values[~np.isnan(values)], (0, 1)).all():
-        raise ChoiceError("kind", f"The target {column.name} holds more than 0 and 1.")
+        raise SettingError(f"The target {column.name} holds more than 0 and 1.", "kind")
     return Output("boolean", names), values
 
 

@@ -15,9 +15,8 @@ from python_calamine import (
     SheetVisibleEnum,
 )
 
-from synth_engine.errors import PolicyscopeError
+from synth_engine.errors import PolicyscopeError, SettingError
 from synth_engine.files import open_zip, reading
-from synth_engine.tables.choices import ChoiceError
 from synth_engine.tables.delimited import count_filled
 
 
@@ -54,9 +53,9 @@ class Workbook:
         for name in book.sheet_names:
             if name.strip().lower() == sheet.strip().lower():
                 return book.get_sheet_by_name(name, load_merged_cells=False)
-        raise ChoiceError(
-            "sheet",
+        raise SettingError(
             f"{self._name} has no sheet {sheet!r}. Its sheets are {', '.join(book.sheet_names)}.",
+            "sheet",
         )
 
     def _first_filled(self, book: CalamineWorkbook) -> CalamineSheet:

@@ -1,8 +1,8 @@
 import pytest
 
 from synth_engine.envs.task import make_task
+from synth_engine.errors import SettingError
 from synth_engine.tables import make_table, read_sheet
-from synth_engine.tables.choices import ChoiceError
 
 
 def table(text, target, env=None, **options):
@@ -59,6 +59,6 @@ def test_a_numbered_state_is_split_as_the_environment_splits_it(actions):
 def test_a_log_that_does_not_fit_is_refused_with_the_choice_to_change(
     text, options, choice, message
 ):
-    with pytest.raises(ChoiceError, match=message) as raised:
+    with pytest.raises(SettingError, match=message) as raised:
         table(text, **{"target": "y"} | options)
-    assert raised.value.choice == choice
+    assert raised.value.setting == choice

@@ -2,8 +2,7 @@
 
 from django import forms
 
-from synth_engine.errors import PolicyscopeError
-from synth_engine.tables.choices import ChoiceError
+from synth_engine.errors import PolicyscopeError, SettingError
 
 FILE_TYPES = ".csv,.tsv,.txt,.tab,.xlsx,.xlsm,.xls,.ods"
 
@@ -14,7 +13,7 @@ class ChoicesForm(forms.Form):
 
     def refuse(self, error: PolicyscopeError) -> None:
         """Show the fault beside the field that can mend it."""
-        choice = error.choice if isinstance(error, ChoiceError) else None
+        choice = error.setting if isinstance(error, SettingError) else None
         self.add_error(choice if choice in self.fields else self.main_field, str(error))
 
 

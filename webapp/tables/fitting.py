@@ -90,9 +90,10 @@ def fit_steps(run: Run, checkpoint: bytes | None, should_stop: StopCheck) -> Ite
 
         task = task_of(run)
     dsl, settings = parse_dsl(run.dsl_text), Settings(**run.settings)
-    arguments = table_signature(run), rows.inputs, rows.targets, dsl, settings
-    log = {"episodes": rows.episodes, "task": task} if task or rows.episodes is not None else {}
-    records = fit(*arguments, checkpoint, should_stop, **log)
+    signature, log = table_signature(run), (rows.episodes, task)
+    records = fit(
+        signature, rows.inputs, rows.targets, dsl, settings, checkpoint, should_stop, *log
+    )
     return map(search_step, records)
 
 

@@ -14,6 +14,7 @@ from django.utils.text import slugify
 from django.views.decorators.http import require_safe
 
 from synth_engine.errors import PolicyscopeError
+from synth_engine.examples import holds_out
 from synth_engine.export import EXPORTS
 from synth_engine.export.mathml import equations
 from synth_engine.language.dsl import parse_dsl
@@ -45,7 +46,7 @@ def run_page(request: HttpRequest, pk: int) -> HttpResponseBase:
     shown = news["iterations"] if is_offline else news["iterations"][-1:]
     data = news | {
         "targets": output.names if output.width > 1 else [run.details["target"]],
-        "heldOut": run.details.get("held_out", run.details["rows"] >= 250),
+        "heldOut": holds_out(run.details["rows"], run.details.get("episodes") or None),
         "hasEpisodes": bool(run.details.get("episodes")),
         "classes": classes_of(output),
         "sample": sample and _describe_sample(sample),
