@@ -10,7 +10,7 @@ function errorScale(errors) {
   if (!(most > 100 * least)) return { place: (error) => error, axis: { type: "linear", rangemode: "tozero", exponentformat: "e" } };
   const foot = positive.length < errors.length ? least / 10 : least;
   const axis = { type: "log", exponentformat: "power", dtick: Math.ceil(Math.log10(most / foot) / 6) };
-  return { place: (error) => Math.max(error, foot), axis };
+  return { place: (error) => (error == null ? null : Math.max(error, foot)), axis };
 }
 
 function errorLine(name, x, errors, scale, ink, options) {

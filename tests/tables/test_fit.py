@@ -1,8 +1,11 @@
+import io
 import json
+import re
 
 import numpy as np
 import pytest
 from django.core.files.uploadedfile import SimpleUploadedFile
+from django.core.management import call_command
 from django.urls import reverse
 from playwright.sync_api import expect
 
@@ -93,6 +96,7 @@ def test_a_bad_choice_is_explained_and_the_form_keeps_what_was_typed(signed_in):
         ({"kind": "boolean"}, "kind"),
         ({"iterations": 0}, "iterations"),
         ({"constants_only": "on"}, "start_program"),
+        ({"start_program": "x1 + 2 * 3", "max_tokens": 2}, "max_tokens"),
         ({"episode": "y"}, "episode"),
         ({"env": "Nowhere-v0"}, "env"),
         ({"env": "Pendulum-v1"}, "inputs"),
@@ -101,6 +105,57 @@ def test_a_bad_choice_is_explained_and_the_form_keeps_what_was_typed(signed_in):
 def test_a_fault_stands_beside_the_field_that_mends_it(signed_in, choices, field):
     assert list(start(signed_in, table_text(max), **choices).context["form"].errors) == [field]
     assert not Run.objects.exists()
+
+
+@pytest.mark.parametrize(
+    "rule",
+    [lambda a, b: 1_767_225_600 + a, lambda a, b: 1e-27 * a * b, lambda a, b: 1e30 * a * b],
+    ids=["timestamps", "tiny", "huge"],
+)
+def test_values_of_any_size_are_fitted_to_their_last_digits(signed_in, rule):
+    start(signed_in, table_text(rule), iterations=1)
+    take_turns()
+    predict = load_python(describe_search(Run.objects.get())["front"][-1]["python"], "predict")
+    assert predict([3, 5]) == pytest.approx(rule(3, 5), rel=1e-12, abs=0)
+
+
+def test_the_command_fits_several_targets_of_a_log_with_memory(transactional_db, tmp_path):
+    x, out = np.random.default_rng(0).normal(size=(12, 25)), io.StringIO()
+    columns = [np.arange(x.size) // 25, x.ravel(), x.cumsum(axis=1).ravel(), -x.ravel()]
+    np.savetxt(
+        tmp_path / "log.csv", np.transpose(columns), "%.17g", ",", header="run,x,u,v", comments=""
+    )
+    options = "--target=u", "--target=v", "--episode=run", "--preset=quick", "--json"
+    call_command("fit", tmp_path / "log.csv", *options, stdout=out, stderr=io.StringIO())
+    predict = load_python(json.loads(out.getvalue())["front"][-1]["python"], "predict")
+    assert [predict([0, 1]), predict([0, 2])] == [pytest.approx((1, -1)), pytest.approx((3, -2))]
+
+
+def test_the_command_prints_branch_shares_and_agreement_by_class(transactional_db, tmp_path):
+    (tmp_path / "log.csv").write_text(
+        "x,y\n" + "".join(f"{x},{'hi' if x > 30 else 'lo'}\n" for x in range(1, 41))
+    )
+    out = io.StringIO()
+    call_command(
+        "fit", tmp_path / "log.csv", "--target=y", "--iterations=1", stdout=out, stderr=out
+    )
+    assert re.search("then in (25% of rows, else in 75|75% of rows, else in 25)%", out.getvalue())
+    assert "hi: agrees on 100% of the 25% of rows" in out.getvalue()
+
+
+def test_a_log_with_its_environment_becomes_a_policy_with_the_run_page(
+    signed_in, owner_page, live_server
+):
+    states = np.random.default_rng(0).uniform(-0.2, 0.2, (300, 4)).round(4)
+    rows = [f"{n // 30},{a},{b},{c},{d},{int(c + d > 0)}" for n, (a, b, c, d) in enumerate(states)]
+    text = "\n".join(["run,a,b,c,d,y", *rows])
+    started = start(signed_in, text, inputs=list("abcd"), episode="run", env="CartPole-v1")
+    take_turns()
+    assert Run.objects.get().summary["return"] > 400
+    owner_page.goto(live_server.url + started.url)
+    expect(owner_page.locator("#reading")).to_contain_text("c as theta, d as theta_dot")
+    expect(owner_page.locator("math").first).to_be_visible()
+    expect(owner_page.get_by_role("button", name="Worst episode")).to_be_enabled()
 
 
 def test_upload_fit_watch_and_export_in_a_browser(owner_page, live_server, tmp_path):

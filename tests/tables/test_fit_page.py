@@ -1,3 +1,5 @@
+import re
+
 import pytest
 from django.test import Client
 from django.urls import reverse
@@ -13,7 +15,8 @@ CELLS = ("73219", "48807", "66601", "7411", "9377")
 
 def all_that_is_sent(client, run):
     paths = [run.get_absolute_url(), reverse("tables:run", args=[run.pk, "json"])]
-    paths += [reverse(f"tables:{name}", args=[run.pk]) for name in ("news", "inspect")]
+    paths += [reverse(f"tables:{name}", args=[run.pk]) for name in ("news", "inspect", "ship")]
+    paths.append(reverse("tables:program", args=[run.pk, "python"]))
     answers = [client.get(path) for path in paths]
     assert {answer.status_code for answer in answers} == {200}
     return "".join(answer.text for answer in answers)
@@ -24,8 +27,11 @@ def test_cells_are_shared_only_if_the_owner_chose_that(signed_in, owner, is_chos
     run, guest = finished_fit(owner, SALARIES, "bonus", "x3"), Client()
     guest.get(share(signed_in, run, **({"rows": "on"} if is_chosen else {})))
     offline = signed_in.get(f"/runs/{run.pk}/offline.html", {"rows": "1"} if is_chosen else {})
-    for text in (all_that_is_sent(guest, run), offline.getvalue().decode()):
-        assert [f"{cell}.0" in text for cell in CELLS] == [is_chosen] * len(CELLS)
+    for text in (
+        all_that_is_sent(guest, run),
+        re.search('(?s)id="fit-data".*?</script>', offline.getvalue().decode())[0],
+    ):
+        assert [bool(re.search(rf"\b{cell}\b", text)) for cell in CELLS] == [is_chosen] * len(CELLS)
         assert ("as one label" in text) == is_chosen
     assert guest.get(reverse("tables:predictions", args=[run.pk])).status_code != 200
 

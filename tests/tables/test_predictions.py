@@ -7,6 +7,7 @@ from django.core.management import CommandError, call_command
 from django.urls import reverse
 
 from synth_engine import limits
+from synth_engine.envs.task import make_task
 from synth_engine.errors import LimitError
 from tests.tables.fits import finished_fit
 from webapp.runs.models import Blob
@@ -45,6 +46,20 @@ def test_memory_starts_again_with_each_episode(signed_in, owner):
     assert [line.split(",")[-1] for line in download(signed_in, run)[1:]] == [
         "1", "10", "3", "30", "60",
     ]  # fmt: skip
+
+
+@pytest.mark.parametrize(
+    ("env", "text", "program", "actions"),
+    [
+        ("Pendulum-v1", "a,b,c,y\n1,0,0.5,1\n0,1,-7,1", "x3", ["0.5", "-2"]),
+        ("MountainCar-v0", "a,b,y\n0.4,0,0\n-1,0,2", "(mul x1 9)", ["right", "left"]),
+    ],
+)
+def test_a_policys_predictions_are_the_actions_that_it_takes(
+    signed_in, owner, env, text, program, actions
+):
+    run = finished_fit(owner, text, "y", program, task=make_task(env))
+    assert [line.split(",")[-1] for line in download(signed_in, run)[1:]] == actions
 
 
 def test_rows_that_are_stored_in_parts_come_back_whole(owner, monkeypatch):

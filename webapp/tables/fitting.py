@@ -9,7 +9,6 @@ from typing import TYPE_CHECKING
 from django.db import transaction
 from pydantic import TypeAdapter
 
-from synth_engine.errors import PolicyscopeError
 from synth_engine.language.dsl import Dsl, dsl_text, parse_dsl
 from synth_engine.language.programs import read_program
 from synth_engine.language.signature import Signature
@@ -44,14 +43,16 @@ def launch_fit(
     origin: Origin | None = None,
 ) -> Run:
     """`origin` tells the file again later, for a download of its rows with predictions."""
+    from synth_engine.search.space import ProgramSpace
     from synth_engine.tables.choices import concerning
     from webapp.tables.stored_rows import stored
 
-    with concerning("start_program"):
-        if settings.start_program:
+    if settings.start_program:
+        with concerning("start_program"):
             read_program(settings.start_program, table.signature, dsl)
-        elif settings.constants_only:
-            raise PolicyscopeError("Tuning only the constants needs a start program.")
+    # It refuses what is sure to fail, such as a DSL that cannot give the target.
+    with concerning("dsl"):
+        ProgramSpace(table.signature, dsl, settings, None)
     with stored(table) as digests, transaction.atomic():
         run = launch(
             owner,

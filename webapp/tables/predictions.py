@@ -14,7 +14,8 @@ import numpy as np
 
 from synth_engine.arrays import Array
 from synth_engine.language.dsl import parse_dsl
-from synth_engine.language.evaluation import evaluate
+from synth_engine.language.evaluation import line_values
+from synth_engine.language.lowering import lower
 from synth_engine.language.programs import read_program
 from synth_engine.language.signature import Output
 from synth_engine.language.units import units
@@ -46,10 +47,11 @@ def predict(run: Run, program: str, examples: Examples) -> Array:
     """(rows, targets), as `Examples.targets` has them."""
     signature, dsl = table_signature(run), parse_dsl(run.dsl_text)
     first = None if examples.episodes is None else np.diff(examples.episodes, prepend=-1) != 0
-    values = evaluate(read_program(program, signature, dsl), examples.inputs, dsl, first)
+    lowered, output = lower(read_program(program, signature, dsl), dsl), signature.output
+    values = line_values(lowered, lowered.outputs, examples.inputs, first)
     values[np.isnan(values)] = 0.0
-    if signature.output.is_action and not signature.output.is_choice:
-        return units(signature.output, dsl).actions(values)
+    if output.is_action:
+        return units(output, dsl, lowered).actions(values).reshape(values.shape) - output.first
     return values
 
 
