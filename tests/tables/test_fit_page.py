@@ -27,10 +27,7 @@ def test_cells_are_shared_only_if_the_owner_chose_that(signed_in, owner, is_chos
     run, guest = finished_fit(owner, SALARIES, "bonus", "x3"), Client()
     guest.get(share(signed_in, run, **({"rows": "on"} if is_chosen else {})))
     offline = signed_in.get(f"/runs/{run.pk}/offline.html", {"rows": "1"} if is_chosen else {})
-    for text in (
-        all_that_is_sent(guest, run),
-        re.search('(?s)id="fit-data".*?</script>', offline.getvalue().decode())[0],
-    ):
+    for text in (all_that_is_sent(guest, run), offline.getvalue().decode()):
         assert [bool(re.search(rf"\b{cell}\b", text)) for cell in CELLS] == [is_chosen] * len(CELLS)
         assert ("as one label" in text) == is_chosen
     assert guest.get(reverse("tables:predictions", args=[run.pk])).status_code != 200
