@@ -13,6 +13,7 @@ from synth_engine.arrays import Array
 from synth_engine.model.operations import NUMPY
 from synth_engine.model.paths import Path
 
+Location = tuple[str, int]
 INPUTS = ("state", "action", "parameter", "draw")
 
 
@@ -88,6 +89,9 @@ class Code:
     outputs: Outcome
     draws: tuple[Draw, ...] = ()
     tables: tuple[Array, ...] = ()
+    # The file and line of each node, and the cause of each truth that makes up `undefined`.
+    origins: tuple[Location, ...] = ()
+    faults: tuple[tuple[int, str, Location], ...] = ()
 
     def run(
         self,
@@ -150,10 +154,21 @@ class Code:
         """The median of each draw: a step without noise."""
         return np.array([0.5 if draw.kind == "uniform" else 0.0 for draw in self.draws])
 
+    @cached_property
+    def sources(self) -> tuple[Source, ...]:
+        return tuple(dict.fromkeys(draw.source for draw in self.draws))
+
     def reads(self, kind: str, roots: Iterable[int]) -> set[int]:
         """The places of the inputs of one kind on which some nodes depend."""
         nodes = (self.nodes[index] for index in needed(self.nodes, roots))
         return {node.value for node in nodes if node.operation == kind}
+
+    def fixed_value(self, node: int, parameters: Array) -> float | None:
+        """The value of a node that depends on nothing but parameters."""
+        order = needed(self.nodes, [node])
+        if any(self.nodes[index].operation in ("state", "action", "draw") for index in order):
+            return None
+        return float(self.evaluate(NUMPY, {"parameter": parameters}, order)[node])
 
     @cached_property
     def _live(self) -> list[int]:

@@ -46,8 +46,12 @@ class Variable:
     high: float = 1.0
     # An angle: whole turns change nothing. The state itself may hold any number of them.
     periodic: bool = False
-    # For a value that is not always a number: the forms that it takes, which this one numbers.
+    # The number at the path; or which of `forms` the value there has, such as None or a list of
+    # three; or how long the list there is.
+    aspect: Literal["value", "form", "length"] = "value"
     forms: tuple[Any, ...] = ()
+    # As a `Scenario` spells it. Empty if it is not a number that is there after every `reset`.
+    address: str = ""
 
 
 @dataclass(frozen=True)
@@ -58,6 +62,7 @@ class Parameter:
     path: Path
     value: float
     whole: bool = False
+    address: str = ""
 
 
 @dataclass(frozen=True, eq=False)

@@ -34,3 +34,11 @@ def follow(value: Any, path: Path) -> Any:
     except (AttributeError, LookupError, TypeError):
         return MISSING
     return value
+
+
+def spelled(path: Path) -> str:
+    """As the source would write it after `self.`, whichever wrapper that is."""
+    while len(path) > 1 and path[0] == "env":
+        path = path[1:]
+    parts = (f"[{part.key!r}]" if isinstance(part, Item) else f".{part}" for part in path)
+    return "".join(parts).removeprefix(".")
