@@ -16,7 +16,7 @@ _PI_HIGH = 3.140625
 _PI_LOW = math.pi - _PI_HIGH
 
 
-def _approximate(x: Any, function: Callable[..., Any], low: float, high: float, degree: int) -> Any:
+def approximate(x: Any, function: Callable[..., Any], low: float, high: float, degree: int) -> Any:
     series = np.polynomial.Chebyshev.interpolate(function, degree, domain=(low, high))
     *rest, result = series.convert(kind=np.polynomial.Polynomial).coef.tolist()
     for coefficient in reversed(rest):
@@ -27,7 +27,7 @@ def _approximate(x: Any, function: Callable[..., Any], low: float, high: float, 
 def _odd(x: Any, function: Callable[..., Any], reach: float, terms: int) -> Any:
     """An odd function whose slope at zero is 1; that first term stays exact."""
     square = x * x
-    rest = _approximate(square, lambda s: (function(s**0.5) / s**0.5 - 1) / s, 0, reach**2, terms)
+    rest = approximate(square, lambda s: (function(s**0.5) / s**0.5 - 1) / s, 0, reach**2, terms)
     return x * square * rest + x
 
 
@@ -47,7 +47,7 @@ def sin(xp: Any, angle: Any) -> Any:
 def cos(xp: Any, angle: Any) -> Any:
     rest, even = _half_turns(xp, angle)
     square = rest * rest
-    tail = _approximate(square, lambda s: (np.cos(s**0.5) - 1) / s, 0, (math.pi / 2) ** 2, 3)
+    tail = approximate(square, lambda s: (np.cos(s**0.5) - 1) / s, 0, (math.pi / 2) ** 2, 3)
     value = square * tail + 1.0
     return xp.where(even, value, -value)
 
@@ -56,7 +56,7 @@ def exp(xp: Any, x: Any) -> Any:
     x = xp.clip(x, -87.0, 88.0)
     doublings = xp.rint(x * (1 / math.log(2)))
     rest = x - doublings * math.log(2)
-    tail = _approximate(rest, lambda r: np.expm1(r) / r, -0.35, 0.35, 5)
+    tail = approximate(rest, lambda r: np.expm1(r) / r, -0.35, 0.35, 5)
     return (rest * tail + 1.0) * xp.power_of_two(doublings)
 
 

@@ -2,7 +2,7 @@
 
 A *register* is `LANES` float32 values, one per row or episode. A function decorated with `traced`
 is ordinary Python over an array namespace. When a kernel that calls it is compiled, it runs once
-and emits vector instructions in place of the call. So a primitive or a simulator is written once,
+and emits vector instructions in place of the call. So a primitive or a model is written once,
 for NumPy and the kernels alike, and its speed does not rest on an auto-vectoriser.
 """
 
@@ -25,7 +25,7 @@ from synth_engine.machine import elementary
 LANES = 64
 
 _FLOAT, _INT = ir.FloatType(), ir.IntType(32)
-_FLOATS, _INTS = ir.VectorType(_FLOAT, LANES), ir.VectorType(_INT, LANES)
+_FLOATS = ir.VectorType(_FLOAT, LANES)
 _CACHE_LINE = 64
 _MANTISSA_BITS, _EXPONENT_BIAS = 23, 127
 
@@ -82,6 +82,9 @@ class Vector:
     __lt__, __le__, __gt__, __ge__ = map(_comparison, ("<", "<=", ">", ">="))
     __eq__ = _comparison("==")
 
+    def __bool__(self) -> bool:
+        raise TypeError("A vector has no one truth value. Choose with `xp.where`.")
+
     def __neg__(self) -> Vector:
         return Vector(self.xp, self.xp.builder.fneg(self.value))
 
@@ -99,7 +102,9 @@ class Memory:
         self.xp, self.data = xp, xp.builder.bitcast(data, _FLOATS.as_pointer())
 
     def _address(self, index: Any) -> Any:
-        return self.xp.builder.gep(self.data, [_INT(index) if isinstance(index, int) else index])
+        builder = self.xp.builder
+        register = builder.gep(self.data, [_INT(index) if isinstance(index, int) else index])
+        return builder.bitcast(register, self.xp.floats.as_pointer())
 
     def __getitem__(self, index: Any) -> Vector:
         return Vector(self.xp, self.xp.builder.load(self._address(index), align=4))
@@ -114,27 +119,34 @@ class Tracer:
     sin, cos, tanh = elementary.sin, elementary.cos, elementary.tanh
     exp, log, arctan2 = elementary.exp, elementary.log, elementary.arctan2
 
-    def __init__(self, builder: Any) -> None:
-        self.builder = builder
+    def __init__(self, builder: Any, lanes: int = LANES) -> None:
+        """With fewer `lanes`, a vector is only the first part of each register."""
+        self.builder, self.lanes = builder, lanes
+        self.floats, self.ints = ir.VectorType(_FLOAT, lanes), ir.VectorType(_INT, lanes)
 
     def lift(self, value: Any) -> Any:
-        return value.value if isinstance(value, Vector) else _FLOATS([float(value)] * LANES)
+        return (
+            value.value if isinstance(value, Vector) else self.floats([float(value)] * self.lanes)
+        )
 
     def _call(self, name: str, result: Any, *arguments: Any, **flags: Any) -> Any:
         kind = ir.FunctionType(result, [argument.type for argument in arguments])
         function = cgutils.get_or_insert_function(
-            self.builder.module, kind, f"llvm.{name}.v{LANES}f32"
+            self.builder.module, kind, f"llvm.{name}.v{self.lanes}f32"
         )
         return self.builder.call(function, arguments, **flags)
 
     def abs(self, a: Vector) -> Vector:
-        return Vector(self, self._call("fabs", _FLOATS, a.value))
+        return Vector(self, self._call("fabs", self.floats, a.value))
 
     def sqrt(self, a: Vector) -> Vector:
-        return Vector(self, self._call("sqrt", _FLOATS, a.value))
+        return Vector(self, self._call("sqrt", self.floats, a.value))
 
     def rint(self, a: Vector) -> Vector:
-        return Vector(self, self._call("rint", _FLOATS, a.value))
+        return Vector(self, self._call("rint", self.floats, a.value))
+
+    def floor(self, a: Vector) -> Vector:
+        return Vector(self, self._call("floor", self.floats, a.value))
 
     def zeros_like(self, a: Vector) -> Vector:
         return Vector(self, self.lift(0.0))
@@ -152,18 +164,18 @@ class Tracer:
         return self.minimum(self.maximum(a, low), high)
 
     def power_of_two(self, exponent: Vector) -> Vector:
-        whole = self.builder.fptosi((exponent + _EXPONENT_BIAS).value, _INTS)
-        bits = self.builder.shl(whole, _INTS([_MANTISSA_BITS] * LANES))
-        return Vector(self, self.builder.bitcast(bits, _FLOATS))
+        whole = self.builder.fptosi((exponent + _EXPONENT_BIAS).value, self.ints)
+        bits = self.builder.shl(whole, self.ints([_MANTISSA_BITS] * self.lanes))
+        return Vector(self, self.builder.bitcast(bits, self.floats))
 
     def exponent(self, positive: Vector) -> Vector:
-        bits = self.builder.bitcast(positive.value, _INTS)
-        whole = self.builder.lshr(bits, _INTS([_MANTISSA_BITS] * LANES))
-        return Vector(self, self.builder.sitofp(whole, _FLOATS)) - _EXPONENT_BIAS
+        bits = self.builder.bitcast(positive.value, self.ints)
+        whole = self.builder.lshr(bits, self.ints([_MANTISSA_BITS] * self.lanes))
+        return Vector(self, self.builder.sitofp(whole, self.floats)) - _EXPONENT_BIAS
 
     def spread(self, scalar: Any) -> Vector:
-        first = self.builder.insert_element(_FLOATS(ir.Undefined), scalar, _INT(0))
-        return Vector(self, self.builder.shuffle_vector(first, first, _INTS([0] * LANES)))
+        first = self.builder.insert_element(self.floats(ir.Undefined), scalar, _INT(0))
+        return Vector(self, self.builder.shuffle_vector(first, first, self.ints([0] * self.lanes)))
 
     def total(self, a: Vector) -> Any:
         """The sum over lanes, as a scalar."""
@@ -236,6 +248,14 @@ def store(xp: Tracer, memory: Memory, index: Any, value: Vector) -> None:
 @traced(REGISTER)
 def multiply_add(xp: Tracer, a: Vector, b: Vector, c: Vector) -> Vector:
     return a * b + c
+
+
+@traced()
+def call_native(xp: Tracer, address: Any, *arrays: Memory) -> None:
+    """Call a function that was compiled after the kernel, with the addresses of some arrays."""
+    pointers = [array.data for array in arrays]
+    kind = ir.FunctionType(ir.VoidType(), [pointer.type for pointer in pointers])
+    xp.builder.call(xp.builder.inttoptr(address, kind.as_pointer()), pointers)
 
 
 @traced(types.float32)

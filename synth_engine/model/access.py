@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 import math
-from collections.abc import Mapping
+from dataclasses import replace
 from typing import Any
 
 import numpy as np
@@ -39,20 +39,17 @@ def read_parameters(model: Model, env: Any) -> Array:
     return np.array([usual if value is MISSING else value for value, usual in pairs], np.float64)
 
 
-def scenario_at(
-    model: Model, state: Array, seed: int = 0, parameters: Mapping[str, float] | None = None
+def scenario_from(
+    model: Model, state: Array, base: Scenario, parameters: Array | None = None
 ) -> Scenario:
-    """The scenario that starts Gymnasium in this state, with some parameters changed by name.
+    """The scenario, but starting in this state. `parameters` are those that it leads to.
 
     Records such as a count of steps, and whatever has no address, stay as `reset` leaves them.
     """
-    changed, row = dict(parameters or {}), np.asarray(state, np.float64)
-    values = model.parameter_rows(changed, 1)
-    placed = [(model.variables[k], float(row[k])) for k in model.axes]
-    addresses = {parameter.name: parameter.address for parameter in model.parameters}
-    return Scenario(
-        seed,
-        tuple((variable.address, value) for variable, value in placed if variable.address),
-        tuple(model.observe(row[None], values)[0]) if model.view else (),
-        tuple((addresses[name] or name, value) for name, value in changed.items()),
+    row = np.asarray(state, np.float64)
+    placed = [(model.variables[k].address, float(row[k])) for k in model.axes]
+    return replace(
+        base,
+        state=tuple((address, value) for address, value in placed if address),
+        observation=tuple(model.observe(row[None], parameters)[0]) if model.view else (),
     )

@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 from collections.abc import Callable, Iterable, Sequence
+from dataclasses import replace
 from typing import Any, NamedTuple
 
 import numpy as np
@@ -11,10 +12,11 @@ from synth_engine.arrays import Array
 from synth_engine.envs import making, spaces, watch
 from synth_engine.envs.attributes import numbers_in
 from synth_engine.envs.policy import Policy, PolicyWithMemory, start
+from synth_engine.envs.scenarios import Scenario
 from synth_engine.envs.stepping import isolated, open_episode
 from synth_engine.envs.task import Task
-from synth_engine.model.access import read_state
-from synth_engine.model.code import Code, Location
+from synth_engine.model.access import read_parameters, read_state
+from synth_engine.model.code import Code
 from synth_engine.model.model import Model, Refusal
 from synth_engine.model.operations import NUMPY
 from synth_engine.model.paths import spelled
@@ -31,6 +33,7 @@ class Steps(NamedTuple):
 
     states: Array
     actions: Array
+    parameters: Array
     snapshots: list[Snapshot]
     # The columns of `_table`. NaN where there is nothing to compare.
     results: Array
@@ -41,23 +44,26 @@ class Steps(NamedTuple):
 def real_steps(
     task: Task,
     model: Model,
-    episodes: Iterable[tuple[AnyPolicy, int, int]],
+    episodes: Iterable[tuple[AnyPolicy, Scenario, int]],
     starts: str = "gymnasium",
 ) -> Steps:
-    """Play each policy on its seed, for at most so many steps."""
+    """Play each policy on its scenario, less any noise or delay, for at most so many steps."""
     states, actions, snapshots, results, moments = [], [], [], [], []
+    parameters: list[Array] = []
     names, first = list(model.step.outputs.info), np.zeros(1, int)
-    for policy, seed, most in episodes:
+    for policy, scenario, most in episodes:
         actor = start(policy, 1)
-        with open_episode(task, seed, starts) as episode:
+        with open_episode(task, replace(scenario, noise=(), delay=0), starts) as episode:
             state = read_state(model, episode.env)
+            values = read_parameters(model, episode.env) if scenario.parameters else model.defaults
             while not episode.done and episode.steps < most:
                 actions.append(
                     task.typed(np.asarray(actor(episode.observation[None], first))).ravel()
                 )
                 states.append(state)
                 snapshots.append(snapshot(model.step, episode.env))
-                moments.append((seed, episode.steps + 1))
+                parameters.append(values)
+                moments.append((scenario.seed, episode.steps + 1))
                 episode.step(actions[-1])
                 state, info = (
                     read_state(model, episode.env),
@@ -70,13 +76,17 @@ def real_steps(
                 numbers = [info.get(name, np.nan) for name in names]
                 results.append(np.concatenate([after, episode.observation, ends, numbers]))
     return Steps(
-        np.array(states), np.array(actions, np.float64), snapshots, np.array(results), moments
+        np.array(states),
+        np.array(actions, np.float64),
+        np.array(parameters),
+        snapshots,
+        np.array(results),
+        moments,
     )
 
 
-def compare_steps(model: Model, steps: Steps, where: Location) -> Refusal | None:
-    """`where` is blamed if no line can be."""
-    code, inputs = model.step, [steps.states, steps.actions, model.defaults]
+def compare_steps(model: Model, steps: Steps) -> Refusal | None:
+    code, inputs = model.step, [steps.states, steps.actions, steps.parameters]
     named = dict(zip(("state", "action", "parameter"), (part.T for part in inputs), strict=True))
     draws = replayed(code, named, steps.snapshots)
     given = code.on_rows(len(draws), *inputs, draws)
@@ -104,7 +114,7 @@ def compare_steps(model: Model, steps: Steps, where: Location) -> Refusal | None
     return Refusal(
         f"at step {step} of the episode of seed {seed}, {labels[column]} is "
         f"{steps.results[row, column]:.7g}, but {ours:.7g} as the source was read",
-        *(code.origins[node] if code.nodes[node].operands else where),
+        *(code.origins[node] if code.nodes[node].operands else model.location),
     )
 
 

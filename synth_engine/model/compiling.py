@@ -13,12 +13,13 @@ from typing import Any
 import numpy as np
 
 from synth_engine.envs import making, spaces, watch
-from synth_engine.envs.episodes import FIRST_TRAINING_SEED
-from synth_engine.envs.stepping import isolated
+from synth_engine.envs.episodes import FIRST_TRAINING_SEED, Scenarios
+from synth_engine.envs.scenarios import Scenario, as_scenarios
+from synth_engine.envs.stepping import isolated, open_episode
 from synth_engine.envs.task import Task
 from synth_engine.model import comparing
+from synth_engine.model.access import read_state
 from synth_engine.model.assembling import assemble
-from synth_engine.model.code import Location
 from synth_engine.model.comparing import AnyPolicy, new_environment
 from synth_engine.model.forms import form_of
 from synth_engine.model.model import Model, Refusal
@@ -28,7 +29,6 @@ from synth_engine.model.reading.layout import MOST_ROUNDS, Layout
 from synth_engine.model.reading.mirror import is_unchanged
 from synth_engine.model.reading.reader import Reading, location_of, read_environment, try_step
 from synth_engine.model.reading.statements import LOOP_OVERRUN
-from synth_engine.model.starts import real_starts
 from synth_engine.model.viewing import view_of
 
 # Set it to 0 to have every episode played in Gymnasium.
@@ -41,7 +41,7 @@ _STYLES = ((1, False), (20, True), (5, False), (5, True), (100, False))
 # The first random episode is played to its end, or the second bound. The others share the first.
 _STEPS, _LONGEST_EPISODE, _MOST_EPISODES = 600, 1000, 20
 
-_models: OrderedDict[Task, tuple[Model | Refusal, Location]] = OrderedDict()
+_models: OrderedDict[Task, Model | Refusal] = OrderedDict()
 _lock = threading.RLock()
 
 
@@ -55,40 +55,38 @@ def model_of(task: Task) -> Model | Refusal:
             if len(_models) > _KEPT_MODELS:
                 _models.popitem(last=False)
         _models.move_to_end(task)
-        return _models[task][0]
+        return _models[task]
 
 
 def recheck(
-    task: Task, policies: Iterable[AnyPolicy], seeds: Iterable[int], starts: str = "gymnasium"
+    task: Task, policies: Iterable[AnyPolicy], seeds: Scenarios, starts: str = "gymnasium"
 ) -> Refusal | None:
     """Compare the model with the real `step` on these policies' episodes, or say why not.
 
-    After a disagreement the task has no model.
+    After a disagreement the task has no model, unless a scenario changed the environment.
     """
     if not (model := model_of(task)):
         return model
-    where, seeds = _models[task][1], list(seeds)
-    episodes = [(policy, seed, task.step_limit) for policy in policies for seed in seeds]
-    refusal = comparing.compare_steps(
-        model, comparing.real_steps(task, model, episodes, starts), where
-    )
-    if refusal is not None:
+    scenarios = as_scenarios(seeds)
+    episodes = [(policy, each, task.step_limit) for policy in policies for each in scenarios]
+    steps = comparing.real_steps(task, model, episodes, starts)
+    refusal = comparing.compare_steps(model, steps)
+    if refusal is not None and not any(each.parameters or each.state for each in scenarios):
         with _lock:
-            _models[task] = refusal, where
+            _models[task] = refusal
     return refusal
 
 
-def compile_task(task: Task) -> tuple[Model | Refusal, Location]:
-    """Without the cache. It also gives where the environment's `step` is defined."""
+def compile_task(task: Task) -> Model | Refusal:
+    """`model_of`, without the cache."""
     with ExitStack() as stack:
         compiler = _Compiler(task, stack)
         try:
-            return compiler.compile(), compiler.where
+            return compiler.compile()
         except Refusal as refusal:
             # A new one, which holds no traceback and so no environment.
-            return Refusal(
-                refusal.cause, *((refusal.file, refusal.line) if refusal.file else compiler.where)
-            ), compiler.where
+            where = (refusal.file, refusal.line) if refusal.file else compiler.where
+            return Refusal(refusal.cause, *where)
 
 
 class _Compiler:
@@ -100,9 +98,9 @@ class _Compiler:
 
     def compile(self) -> Model:
         while True:
-            model = self._read()
+            model = replace(self._read(), location=self.where)
             steps = self._random_steps(model)
-            refusal = comparing.compare_steps(model, steps, self.where)
+            refusal = comparing.compare_steps(model, steps)
             if refusal is None:
                 return described(
                     self._with_view(model), self.task, self.started, steps.states, steps.actions
@@ -180,7 +178,9 @@ class _Compiler:
     def _random_steps(self, model: Model) -> comparing.Steps:
         def play(number: int, most: int) -> comparing.Steps:
             policy = comparing.wandering(self.task, number, *_STYLES[number % len(_STYLES)])
-            return comparing.real_steps(self.task, model, [(policy, _SEEDS[number], most)])
+            return comparing.real_steps(
+                self.task, model, [(policy, Scenario(_SEEDS[number]), most)]
+            )
 
         parts = [play(0, _LONGEST_EPISODE)]
         while len(parts) < _MOST_EPISODES and sum(len(part.states) for part in parts[1:]) < _STEPS:
@@ -192,8 +192,9 @@ class _Compiler:
         viewed = replace(model, view=view_of(model.step))
         if viewed.view is None or viewed.view.draws:
             return viewed
-        starts = real_starts(self.task, model, _SEEDS[:2])
-        agrees = np.allclose(viewed.observe(starts.states), starts.observations, 1e-4, 1e-6)
+        with open_episode(self.task, _SEEDS[0]) as episode:
+            shown = viewed.observe(read_state(model, episode.env)[None])[0]
+            agrees = np.allclose(shown, episode.observation, 1e-4, 1e-6)
         return viewed if agrees else model
 
 

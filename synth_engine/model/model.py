@@ -11,7 +11,8 @@ import numpy as np
 
 from synth_engine.arrays import Array
 from synth_engine.errors import PolicyscopeError
-from synth_engine.model.code import Code, Outcome
+from synth_engine.model.code import Code, Location, Outcome
+from synth_engine.model.optimising import specialised
 from synth_engine.model.paths import Path
 
 
@@ -82,6 +83,8 @@ class Model:
     inverse: Code | None = None
     # Which of the pages' drawings shows it, if any.
     drawing: str | None = None
+    # Where the environment's own `step` is defined.
+    location: Location = ("", 0)
 
     @cached_property
     def defaults(self) -> Array:
@@ -91,6 +94,15 @@ class Model:
     def axes(self) -> tuple[int, ...]:
         """The places of the variables on which rewards, observations or the end depend."""
         return tuple(k for k, variable in enumerate(self.variables) if variable.role != "record")
+
+    @cached_property
+    def usual_step(self) -> Code:
+        """`step` with the parameters as they are, and so without the code that they switch off."""
+        return specialised(self.step, dict(enumerate(self.defaults)))
+
+    @property
+    def is_random(self) -> bool:
+        return bool(self.usual_step.draws)
 
     def parameter_rows(self, changed: Mapping[str, Any], rows: int) -> Array:
         """Parameters as (rows, parameters), with some changed by name to a number or a column."""

@@ -172,19 +172,26 @@ def _range(
 
 
 def _ends(model: Model, place: int) -> tuple[float, float]:
-    """The values of a variable beyond which an episode terminates, whatever else holds."""
+    """Where a variable is clipped, or beyond which an episode terminates whatever else holds."""
     step, low, high = model.step, -math.inf, math.inf
     own, waiting = step.outputs.state[place], [step.outputs.terminated]
+    clipped = step.nodes[own]
+    while clipped.operation in ("minimum", "maximum"):
+        values = [step.fixed_value(operand, model.defaults) for operand in clipped.operands]
+        if (limit := values[0] if values[1] is None else values[1]) is None:
+            break
+        low, high = (low, limit) if clipped.operation == "minimum" else (limit, high)
+        clipped = step.nodes[clipped.operands[values[1] is None]]
     for index in waiting:
         operation, operands, _ = step.nodes[index]
         if operation == "logical_or":
             waiting.extend(operand for operand in operands if operand not in waiting)
         elif operation in ("less", "less_equal"):
-            for side, limit in enumerate(operands):
+            for side, bound in enumerate(operands):
                 other = step.nodes[operands[1 - side]]
                 is_size = other.operation == "abs" and other.operands == (own,) and not side
                 if (operands[1 - side] == own or is_size) and (
-                    value := step.fixed_value(limit, model.defaults)
+                    value := step.fixed_value(bound, model.defaults)
                 ) is not None:
                     low = max(low, value if side else -value if is_size else low)
                     high = high if side else min(high, value)

@@ -2,11 +2,8 @@
 
 from __future__ import annotations
 
-from typing import NamedTuple
-
 import numpy as np
 
-from synth_engine.arrays import Array
 from synth_engine.envs import spaces
 from synth_engine.envs.episodes import Episodes
 from synth_engine.envs.policy import Policy, PolicyWithMemory, is_one_at_a_time, start
@@ -15,27 +12,18 @@ from synth_engine.model.model import Model
 from synth_engine.model.starts import Starts
 
 
-class Simulated(NamedTuple):
-    episodes: Episodes
-    # The state in which each step was taken.
-    states: Array
-
-
 def simulate(
     task: Task,
     model: Model,
     policy: Policy | PolicyWithMemory,
     starts: Starts,
     rng: np.random.Generator | None = None,
-    parameters: Array | None = None,
-) -> Simulated:
-    """One recorded episode from each start. `parameters` has one row, or one for each.
+) -> Episodes:
+    """One recorded episode from each start.
 
-    From `real_starts` these are Gymnasium's own episodes, if the step draws no random numbers.
+    From `starts_of` these are Gymnasium's own episodes, unless `model.is_random`.
     """
     rng, count = rng or np.random.default_rng(0), len(starts.states)
-    values = model.defaults if parameters is None else parameters
-    values = np.broadcast_to(values, (count, len(model.parameters)))
     terminated, seen_as = np.zeros(count, bool), spaces.row_type(task.observation_space)
     steps = []
     for batch in np.array_split(np.arange(count), count if is_one_at_a_time(policy) else 1):
@@ -45,8 +33,8 @@ def simulate(
             observations = observations.astype(seen_as)
             actions = task.typed(np.asarray(actor(observations, running - batch[0])))
             draws = model.step.sample_draws(rng, len(running))
-            given = model.advance(states, actions, values[running], draws)
-            steps.append((running, observations, actions, given.reward, states))
+            given = model.advance(states, actions, starts.parameters[running], draws)
+            steps.append((running, observations, actions, given.reward))
             terminated[running] = given.terminated
             going = ~(given.terminated | given.truncated)
             running, states = running[going], np.asarray(given.state)[going]
@@ -56,5 +44,5 @@ def simulate(
     episode_of, *columns = map(np.concatenate, zip(*steps, strict=True))
     order = np.argsort(episode_of, kind="stable")
     returns, lengths = np.bincount(episode_of, columns[2], count), np.bincount(episode_of)
-    observations, actions, rewards, states = (column[order] for column in columns)
-    return Simulated(Episodes(returns, lengths, observations, actions, rewards, terminated), states)
+    observations, actions, rewards = (column[order] for column in columns)
+    return Episodes(returns, lengths, observations, actions, rewards, terminated)

@@ -11,6 +11,7 @@ from synth_engine.arrays import Array
 from synth_engine.model.code import Code, Node, needed
 from synth_engine.model.graph import Graph
 from synth_engine.model.model import Model
+from synth_engine.model.optimising import with_used_draws
 
 
 class Shown(NamedTuple):
@@ -49,10 +50,7 @@ def view_of(step: Code) -> Code | None:
     used = [graph.nodes[index] for index in needed(graph.nodes, seen)]
     if any(node.operation == "unknown" for node in used):
         return None
-    drawn = [node.value for node in used if node.operation == "draw"]
-    draws = [step.draws[place]._replace(guard=graph.true, arguments=()) for place in drawn]
-    places = {("draw", old): new for new, old in enumerate(drawn)}
-    return graph.freeze(graph.outcome((), seen), draws, (), places)
+    return with_used_draws(graph, step, graph.outcome((), seen))
 
 
 def shown_variables(model: Model, states: Array) -> dict[int, Shown]:

@@ -113,7 +113,7 @@ def look_up(
     absent: Callable[[], Any],
     found: Callable[[Any], Any] | None = None,
 ) -> Any:
-    """`found(real key)`, by default its item, for whichever key equals this one; else `absent()`."""
+    """`found(real key)`, by default its item, for the key that equals this; else `absent()`."""
     content = read(holder.cell)
     found = found or (lambda own: resolve(content[own]))
     if not _varies(key):

@@ -1,4 +1,4 @@
-"""What is known of an environment's state. It grows from one reading to the next, until it holds."""
+"""What is known of an environment's state. It grows with each reading, until it holds."""
 
 from __future__ import annotations
 

@@ -1,0 +1,266 @@
+"""A model as native code, with all that lies between it and a program.
+
+A *world* is the registers of `LANES` episodes. One call turns the program's outputs into actions,
+delays them, takes a step, adds up the return, and gives the program its next inputs, with noise.
+"""
+
+from __future__ import annotations
+
+from collections.abc import Iterator, Sequence
+from dataclasses import dataclass
+from functools import cached_property
+from itertools import count
+from pathlib import Path
+from typing import Any, NamedTuple
+
+import numpy as np
+from gymnasium.spaces import Discrete
+from llvmlite import ir
+
+from synth_engine.arrays import Array
+from synth_engine.envs.scenarios import Scenario
+from synth_engine.envs.task import Task
+from synth_engine.language.units import Units
+from synth_engine.machine.lanes import LANES, Memory, Vector, registers
+from synth_engine.model import native
+from synth_engine.model.code import Code
+from synth_engine.model.model import Model
+from synth_engine.model.optimising import for_returns, specialised
+from synth_engine.model.starts import Starts
+from synth_engine.model.vectors import Vectors
+
+# The first registers of every world.
+RETURN, RUNNING, REWARD, TERMINATED, _COUNTER, _FIRST_FREE = range(6)
+# About how many vector instructions an operation takes, where that is more than one.
+_COSTS = {"divide": 6, "sqrt": 6, "take": 12, "poisson": 170, "arctan2": 28, "tanh": 28}
+_COSTS |= dict.fromkeys(("sin", "cos", "exp", "log"), 14)
+_DRAW_COSTS, _OVERHEAD = {"uniform": 10, "normal": 45}, 20
+# One instruction of a program takes as long as about so many of those.
+_PER_INSTRUCTION = 8
+# Longer code is emitted for a part of the lanes and run in a loop, since it compiles faster so.
+_LONG_CODE, _FEWER_LANES = 1500, 32
+
+
+class Disturbances(NamedTuple):
+    """What differs between scenarios, besides their starts and their draws."""
+
+    # The places of the parameters, and the columns of the observation that have noise.
+    parameters: tuple[int, ...] = ()
+    noisy: tuple[int, ...] = ()
+    bounded: bool = False
+    longest_delay: int = 0
+
+    @classmethod
+    def among(cls, model: Model, starts: Starts, scenarios: Sequence[Scenario]) -> Disturbances:
+        changed = np.any(starts.parameters != model.defaults, axis=0)
+        noisy = {k for each in scenarios for k, level in enumerate(each.noise) if level}
+        return cls(
+            tuple(np.flatnonzero(changed).tolist()),
+            tuple(sorted(noisy)),
+            any(each.bounded for each in scenarios),
+            max(each.delay for each in scenarios),
+        )
+
+
+class Places(NamedTuple):
+    """The registers of a world, after the first."""
+
+    state: list[int]
+    parameters: list[int]
+    noise: list[int]
+    # If there is a delay: its length, whether a step was taken, and the actions of earlier steps.
+    delay: list[int]
+    waiting: list[list[int]]
+    # Only where the program's inputs are other than the observation.
+    observation: list[int]
+    # A new episode's inputs, which are for the caller to copy.
+    inputs: list[int]
+    # For each action: the lowest and the highest output, the offset and the factor.
+    units: list[list[int]]
+
+
+@dataclass(frozen=True, eq=False)
+class Worlds:
+    task: Task
+    model: Model
+    # Whether actions are rounded.
+    whole: bool
+    disturbances: Disturbances = Disturbances()
+
+    @cached_property
+    def code(self) -> Code:
+        model, free = self.model, self.disturbances.parameters
+        fixed = {k: value for k, value in enumerate(model.defaults) if k not in free}
+        whole = {k for k, variable in enumerate(model.variables) if variable.whole}
+        return for_returns(specialised(model.step, fixed), whole)
+
+    @cached_property
+    def places(self) -> Places:
+        free, model, given = count(_FIRST_FREE), self.model, self.disturbances
+
+        def take(size: int) -> list[int]:
+            return [next(free) for _ in range(size)]
+
+        return Places(
+            take(len(model.variables)),
+            take(len(given.parameters)),
+            take(len(given.noisy)),
+            take(2 if given.longest_delay else 0),
+            [take(model.actions) for _ in range(given.longest_delay)],
+            take(isinstance(self.task.observation_space, Discrete)),
+            take(len(self.task.signature.inputs)),
+            [take(4) for _ in range(model.actions)],
+        )
+
+    @property
+    def size(self) -> int:
+        return self.places.units[-1][-1] + 1
+
+    @cached_property
+    def cost(self) -> int:
+        """About how many vector instructions a step takes."""
+        steps = sum(_COSTS.get(node.operation, 1) for node in self.code.nodes if node.operands)
+        return steps + sum(_DRAW_COSTS[kind] for kind in self._draw_kinds) + _OVERHEAD
+
+    @property
+    def work(self) -> int:
+        """The same, in a program's instructions."""
+        return -(-self.cost // _PER_INSTRUCTION)
+
+    @cached_property
+    def tables(self) -> Array:
+        return np.concatenate([*self.code.tables, [0.0]]).astype(np.float32)
+
+    @cached_property
+    def address(self) -> int:
+        """Of `step(world, values, outputs, tables)`.
+
+        It reads output `k` from the register `outputs[k]` of `values`, and writes the inputs to
+        the first registers there.
+        """
+        code, inputs = self.code, self.task.signature.inputs
+        shape = code.nodes, code.outputs, self._draw_kinds, list(map(len, code.tables))
+        reads = [(each.source, each.digit, each.at) for each in inputs]
+        description = repr((shape, reads, self.places, self.whole, self.disturbances)).encode()
+        return native.address_of(description + Path(__file__).read_bytes(), self._define)
+
+    def begun(
+        self, starts: Starts, rng: np.random.Generator, scenarios: Sequence[Scenario] = ()
+    ) -> Array:
+        """New worlds, (tiles, size, LANES), for a whole number of tiles. They lack their units."""
+        places, given, rows = self.places, self.disturbances, len(starts.states)
+        held, seen = np.zeros((rows, self.size), np.float32), starts.observations.copy()
+        held[:, RUNNING] = 1
+        held.view(np.uint32)[:, _COUNTER] = rng.integers(2**32, size=rows, dtype=np.uint32)
+        held[:, places.state] = starts.states
+        held[:, places.parameters] = starts.parameters[:, given.parameters]
+        if given.noisy:
+            held[:, places.noise] = [[each.noise[k] for k in given.noisy] for each in scenarios]
+            seen += np.concatenate([each.sensor_errors(1) for each in scenarios])
+        if places.delay:
+            held[:, places.delay[0]] = [each.delay for each in scenarios]
+        held[:, places.observation] = seen[:, : len(places.observation)]
+        held[:, places.inputs] = self.task.inputs(seen)
+        worlds = registers(rows // LANES, self.size)
+        worlds[:] = held.reshape(-1, LANES, self.size).swapaxes(1, 2)
+        return worlds
+
+    def set_units(self, worlds: Array, units: Units | None) -> None:
+        """Without units, the outputs are the actions."""
+        plain = [-np.inf, np.inf, 0, 1]
+        parts = units and np.column_stack([units.lowest, units.highest, units.offset, units.factor])
+        worlds[..., self.places.units, :] = np.asarray(plain if parts is None else parts)[..., None]
+
+    @cached_property
+    def _draw_kinds(self) -> list[str]:
+        given = self.disturbances
+        noise = ["uniform" if given.bounded else "normal"] * len(given.noisy)
+        return [*(draw.kind for draw in self.code.draws), *noise]
+
+    def _define(self, module: ir.Module) -> None:
+        floats, whole = ir.FloatType().as_pointer(), ir.IntType(32)
+        kind = ir.FunctionType(ir.VoidType(), [floats, floats, whole.as_pointer(), floats])
+        function = ir.Function(module, kind, native.NAME)
+        world, values, outputs, tables = function.args
+        lanes = _FEWER_LANES if self.cost > _LONG_CODE else LANES
+        entry, body, end = (function.append_basic_block() for _ in range(3))
+        ir.IRBuilder(entry).branch(body)
+        builder = ir.IRBuilder(body)
+        first = builder.phi(whole)
+        xp = Vectors(builder, lanes, self.code.tables, tables)
+        sources = [
+            builder.load(builder.gep(outputs, [whole(k)])) for k in range(self.model.actions)
+        ]
+        self._step(
+            xp, *(Memory(xp, builder.gep(data, [first])) for data in (world, values)), sources
+        )  # type: ignore[call-arg]
+        following = builder.add(first, whole(lanes))
+        first.add_incoming(whole(0), entry)
+        if lanes < LANES:
+            first.add_incoming(following, body)
+            builder.cbranch(builder.icmp_signed("<", following, whole(LANES)), body, end)
+        else:
+            builder.branch(end)
+        ir.IRBuilder(end).ret_void()
+
+    def _step(self, xp: Vectors, world: Memory, values: Memory, outputs: Sequence[Any]) -> None:
+        places, given, code = self.places, self.disturbances, self.code
+        actions = self._delayed(xp, world, list(self._actions(xp, world, values, outputs)))
+        state = [world[place] for place in places.state]
+        parameters: Any = {
+            k: world[at] for k, at in zip(given.parameters, places.parameters, strict=True)
+        }
+        draws, counter = xp.draws(world[_COUNTER], self._draw_kinds)
+        after = code.run(xp, state, actions, parameters, draws)
+        if draws:
+            world[_COUNTER] = counter
+        for place, old, new in zip(places.state, state, after.state, strict=True):
+            if new is not old:
+                world[place] = new
+        running = world[RUNNING] > 0.5
+        world[RETURN] = world[RETURN] + xp.where(running, after.reward, 0.0)
+        world[RUNNING] = xp.where(after.terminated | after.truncated, 0.0, world[RUNNING])
+        world[REWARD], world[TERMINATED] = after.reward, xp.where(after.terminated, 1.0, 0.0)
+        seen = list(after.observation)
+        for column, place, draw in zip(
+            given.noisy, places.noise, draws[len(code.draws) :], strict=True
+        ):
+            seen[column] = seen[column] + world[place] * (
+                2.0 * draw - 1.0 if given.bounded else draw
+            )
+        for place in places.observation:
+            world[place] = seen[0]
+        for register, read in enumerate(self.task.signature.inputs):
+            value = seen[read.source]
+            if read.digit and read.digit[1]:
+                value = xp.floor(value / read.digit[0])
+                value = value - read.digit[1] * xp.floor(value / read.digit[1])
+            values[register] = value if read.at is None else xp.where(value == read.at, 1.0, 0.0)
+
+    def _actions(
+        self, xp: Vectors, world: Memory, values: Memory, outputs: Sequence[Any]
+    ) -> Iterator[Vector]:
+        for output, places in zip(outputs, self.places.units, strict=True):
+            given, (lowest, highest, offset, factor) = values[output], (world[at] for at in places)
+            action = (
+                xp.clip(xp.where(given == given, given, 0.0), lowest, highest) * factor + offset
+            )
+            yield xp.rint(action) if self.whole else action
+
+    def _delayed(self, xp: Vectors, world: Memory, actions: list[Vector]) -> list[Vector]:
+        """Until an action has waited long enough, the first is held."""
+        if not self.places.delay:
+            return actions
+        delay, has_stepped = (world[place] for place in self.places.delay)
+        world[self.places.delay[1]] = 1.0
+        taken, newer = actions, actions
+        for age, places in enumerate(self.places.waiting, 1):
+            older = [
+                xp.where(has_stepped > 0.5, world[at], now)
+                for at, now in zip(places, actions, strict=True)
+            ]
+            taken = [xp.where(delay == age, *pair) for pair in zip(older, taken, strict=True)]
+            for place, value in zip(places, newer, strict=True):
+                world[place] = value
+            newer = older
+        return taken
