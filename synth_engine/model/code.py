@@ -163,6 +163,15 @@ class Code:
         nodes = (self.nodes[index] for index in needed(self.nodes, roots))
         return {node.value for node in nodes if node.operation == kind}
 
+    def is_never(self, truth: int) -> bool:
+        """Whether a truth is false whatever the inputs."""
+        operation, operands, _ = self.nodes[truth]
+        sides = [self.nodes[operand] for operand in operands]
+        return operation == "less" and sides == [
+            Node("constant", (), 1.0),
+            Node("constant", (), 0.0),
+        ]
+
     def fixed_value(self, node: int, parameters: Array) -> float | None:
         """The value of a node that depends on nothing but parameters."""
         order = needed(self.nodes, [node])

@@ -87,6 +87,8 @@ def compile_task(task: Task) -> Model | Refusal:
             # A new one, which holds no traceback and so no environment.
             where = (refusal.file, refusal.line) if refusal.file else compiler.where
             return Refusal(refusal.cause, *where)
+        except watch.EnvironmentFault as fault:
+            return Refusal(f"under random actions, {fault}".rstrip("."))
 
 
 class _Compiler:
@@ -145,6 +147,10 @@ class _Compiler:
 
     def _has_sound_reset(self, model: Model) -> bool:
         if model.reset is None:
+            return False
+        seeded = [source.library for source in model.reset.sources if source.place == "seed"]
+        if len(set(seeded)) < len(seeded):
+            # Generators made from one seed give the same numbers, but draws are independent.
             return False
         draws = model.reset.sample_draws(np.random.default_rng(0), 4096)
         given = model.reset.on_rows(len(draws), np.empty(0), np.empty(0), model.defaults, draws)

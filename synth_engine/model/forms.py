@@ -18,7 +18,10 @@ _ATOMS = (
     *(str, bytes, type(None), type(MISSING), type(...), enum.Enum, range, slice, frozenset),
     *(type, np.dtype, np.ufunc, types.ModuleType, types.GenericAlias, types.UnionType),
 )
-_FUNCTIONS = (types.FunctionType, types.MethodType, types.BuiltinFunctionType, partial)
+_FUNCTIONS = (
+    *(types.FunctionType, types.MethodType, types.BuiltinFunctionType, partial),
+    *(types.WrapperDescriptorType, types.MethodDescriptorType, type(np.random.default_rng)),
+)
 _GENERATORS = {np.random.Generator: "generator", np.random.RandomState: "legacy"}
 KINDS: dict[str, type] = {"b": bool, "i": int, "u": int, "f": float}
 

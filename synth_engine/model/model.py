@@ -5,6 +5,7 @@ from __future__ import annotations
 from collections.abc import Mapping
 from dataclasses import dataclass
 from functools import cached_property
+from pathlib import PurePath
 from typing import Any, Literal
 
 import numpy as np
@@ -24,7 +25,9 @@ class Refusal(Exception):
         self.cause, self.file, self.line = cause, file, line
 
     def __str__(self) -> str:
-        return f"{self.file}, line {self.line}: {self.cause}" if self.file else self.cause
+        # No folders: this is shown on pages, and is to be the same on every worker.
+        place = f"{PurePath(self.file).name}, line {self.line}: " if self.file else ""
+        return place + self.cause
 
     def __bool__(self) -> Literal[False]:
         return False
@@ -83,6 +86,8 @@ class Model:
     inverse: Code | None = None
     # Which of the pages' drawings shows it, if any.
     drawing: str | None = None
+    # The place of the count of steps of a time limit that is the outermost wrapper.
+    clock: int | None = None
     # Where the environment's own `step` is defined.
     location: Location = ("", 0)
 

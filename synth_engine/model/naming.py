@@ -10,6 +10,7 @@ from dataclasses import replace
 from typing import Any
 
 import numpy as np
+from gymnasium.wrappers import TimeLimit
 
 from synth_engine.arrays import Array
 from synth_engine.envs import attributes
@@ -27,6 +28,7 @@ _CLASSIC = {
     "Continuous_MountainCarEnv": ("mountain_car", "position velocity"),
     "AcrobotEnv": ("acrobot", "theta1=θ₁ theta2=θ₂ theta1_dot=θ̇₁ theta2_dot=θ̇₂"),
 }
+_CLOCK = ("_elapsed_steps",)
 _MARGIN = 0.25
 # A declared bound this many times as wide as what is visited is no guide.
 _FAR = 1000
@@ -76,6 +78,7 @@ def described(
         parameters=tuple(parameters),
         inverse=inverse_of(model, shown),
         drawing=drawing,
+        clock=paths.index(_CLOCK) if type(envs[0]) is TimeLimit and _CLOCK in paths else None,
     )
 
 

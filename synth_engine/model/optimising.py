@@ -10,14 +10,19 @@ from synth_engine.model.code import Code, Node, Outcome, needed
 from synth_engine.model.graph import Graph
 from synth_engine.model.operations import COMPARISONS
 
+_DEAR = ("sin", "cos", "exp", "log", "tanh")
 
-def specialised(code: Code, parameters: Mapping[int, float]) -> Code:
-    """With constants for these parameters. Results stay exactly as they were."""
+
+def specialised(
+    code: Code, parameters: Mapping[int, float], state: Mapping[int, float] | None = None
+) -> Code:
+    """With constants for these inputs. Results stay exactly as they were."""
+    given = {"parameter": parameters, "state": state or {}}
     graph = Graph()
 
     def replace(_: int, node: Node) -> int | None:
-        is_given = node.operation == "parameter" and node.value in parameters
-        return graph.constant(parameters[node.value]) if is_given else None
+        value = given.get(node.operation, {}).get(node.value)
+        return None if value is None else graph.constant(value)
 
     copies = graph.copy(code, code.outputs.flat(), replace)
     return with_used_draws(graph, code, code.outputs.map(copies.__getitem__))
@@ -49,6 +54,25 @@ def for_returns(code: Code, whole: Collection[int]) -> Code:
     ]
     kept = outputs._replace(state=(), undefined=outputs.terminated, info={}).map(new.__getitem__)
     return with_used_draws(graph, code, kept._replace(state=tuple(state), undefined=graph.false))
+
+
+def with_carried(code: Code) -> tuple[Code, list[tuple[str, int]]]:
+    """A step need not take the sine of an angle if the step before did, for its observation.
+
+    Such values become further variables. Each is listed as its operation and its operand's place.
+    """
+    numbers, state = {node: index for index, node in enumerate(code.nodes)}, code.outputs.state
+    carried: dict[int, tuple[str, int]] = {}
+    for index, (operation, operands, _) in enumerate(code.nodes):
+        operand = code.nodes[operands[0]] if operation in _DEAR else Node("")
+        if operand.operation == "state" and Node(operation, (state[operand.value],)) in numbers:
+            carried[index] = operation, operand.value
+    graph = Graph()
+    inputs = {index: graph.input("state", len(state) + k) for k, index in enumerate(carried)}
+    later = [numbers[Node(operation, (state[place],))] for operation, place in carried.values()]
+    outputs = code.outputs._replace(state=(*state, *later))
+    copies = graph.copy(code, outputs.flat(), lambda index, _: inputs.get(index))
+    return with_used_draws(graph, code, outputs.map(copies.__getitem__)), list(carried.values())
 
 
 class _Rewriter:

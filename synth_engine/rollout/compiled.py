@@ -5,6 +5,7 @@ from __future__ import annotations
 import ctypes
 import threading
 from collections.abc import Callable, Iterable
+from dataclasses import replace
 
 import numpy as np
 
@@ -47,7 +48,6 @@ def _roll_out(
     data: Array,
     world: Array,
     first_input: int,
-    first_unit: int,
     bank: Array,
     tiles: Array,
     ends: Array,
@@ -61,7 +61,7 @@ def _roll_out(
             begun = tiles[tile] * len(world)
             for k in range(first_input):
                 store(world, k, load(bank, begun + k))
-            for k in range(first_input, first_unit):
+            for k in range(first_input, len(world)):
                 store(machine.values, k - first_input, load(bank, begun + k))
             begin_episode(tables, machine)
             taken = 0
@@ -98,7 +98,8 @@ class CompiledRollout(Rollout):
         self.model, self.starts, self._scenarios = model, starts, scenarios
         self._is_drawn = model.reset is not None and starts == "gymnasium" and not scenarios
         self._first_seed = FIRST_TRAINING_SEED + int(np.random.default_rng(seed).integers(2**30))
-        self.worlds = Worlds(task, model, programs.units.whole, self._surveyed())
+        self.worlds = Worlds(task, model, self._surveyed(), programs.units)
+        self._recording = replace(self.worlds, units=None)
         self.step_work = (self.worlds.work + 12) / LANES
         self._shared_blocks = _DRAWN_BLOCKS if self._is_drawn else _REAL_BLOCKS
         self._bank = registers(_DISTINCT_BLOCKS + self._shared_blocks, self.worlds.size)
@@ -110,10 +111,9 @@ class CompiledRollout(Rollout):
         own, worlds, grammar = self._own, self.worlds, self.programs.grammar
         if not hasattr(own, "world"):
             own.world, own.machine = registers(worlds.size), grammar.machine(self.programs.width)
-            worlds.set_units(own.world, self.programs.units)
         returns = registers(len(genes), segments, len(blocks))
         native = worlds.address, worlds.work, worlds.tables
-        layout = own.world, worlds.places.inputs[0], worlds.places.units[0][0]
+        layout = own.world, worlds.places.inputs[0]
         episodes = self._bank, self._tiles(blocks), self._ends[:segments]
         work = _roll_out(grammar.tables, own.machine, genes, *native, *layout, *episodes, returns)
         returns = returns.reshape(len(genes), segments, -1)
@@ -188,11 +188,10 @@ class CompiledRollout(Rollout):
 
     def _record(self, policy: Policy, begun: Array, count: int) -> tuple[Array, ...]:
         """The fields of `Episodes`, for the first `count` lanes of these worlds."""
-        task, worlds, places = self.task, self.worlds, self.worlds.places
+        task, worlds, places = self.task, self._recording, self.worlds.places
         inputs, actions = len(places.inputs), self.model.actions
         held, values = registers(len(begun), worlds.size), registers(len(begun), inputs + actions)
         held[:], values[:, :inputs] = begun, begun[:, places.inputs]
-        worlds.set_units(held, None)
         outputs = np.arange(inputs, inputs + actions, dtype=np.int32)
         step, rest = _Step(worlds.address), (outputs.ctypes.data, worlds.tables.ctypes.data)
         calls = [

@@ -25,7 +25,7 @@ from synth_engine.machine.lanes import LANES, Memory, Vector, registers
 from synth_engine.model import native
 from synth_engine.model.code import Code
 from synth_engine.model.model import Model
-from synth_engine.model.optimising import for_returns, specialised
+from synth_engine.model.optimising import for_returns, specialised, with_carried
 from synth_engine.model.starts import Starts
 from synth_engine.model.vectors import Vectors
 
@@ -75,24 +75,28 @@ class Places(NamedTuple):
     observation: list[int]
     # A new episode's inputs, which are for the caller to copy.
     inputs: list[int]
-    # For each action: the lowest and the highest output, the offset and the factor.
-    units: list[list[int]]
 
 
 @dataclass(frozen=True, eq=False)
 class Worlds:
     task: Task
     model: Model
-    # Whether actions are rounded.
-    whole: bool
-    disturbances: Disturbances = Disturbances()
+    disturbances: Disturbances
+    # Without units, the outputs are actions already, and each step's reward and end are kept.
+    units: Units | None = None
 
     @cached_property
-    def code(self) -> Code:
+    def _prepared(self) -> tuple[Code, list[tuple[str, int]]]:
         model, free = self.model, self.disturbances.parameters
         fixed = {k: value for k, value in enumerate(model.defaults) if k not in free}
         whole = {k for k, variable in enumerate(model.variables) if variable.whole}
-        return for_returns(specialised(model.step, fixed), whole)
+        # Episodes are cut at the horizon anyway, so an outermost time limit need not count.
+        clock = {} if model.clock in (None, *model.axes) else {model.clock: 0.0}
+        return with_carried(for_returns(specialised(model.step, fixed, clock), whole))
+
+    @property
+    def code(self) -> Code:
+        return self._prepared[0]
 
     @cached_property
     def places(self) -> Places:
@@ -102,19 +106,18 @@ class Worlds:
             return [next(free) for _ in range(size)]
 
         return Places(
-            take(len(model.variables)),
+            take(len(self.code.outputs.state)),
             take(len(given.parameters)),
             take(len(given.noisy)),
             take(2 if given.longest_delay else 0),
             [take(model.actions) for _ in range(given.longest_delay)],
             take(isinstance(self.task.observation_space, Discrete)),
             take(len(self.task.signature.inputs)),
-            [take(4) for _ in range(model.actions)],
         )
 
     @property
     def size(self) -> int:
-        return self.places.units[-1][-1] + 1
+        return self.places.inputs[-1] + 1
 
     @cached_property
     def cost(self) -> int:
@@ -141,18 +144,20 @@ class Worlds:
         code, inputs = self.code, self.task.signature.inputs
         shape = code.nodes, code.outputs, self._draw_kinds, list(map(len, code.tables))
         reads = [(each.source, each.digit, each.at) for each in inputs]
-        description = repr((shape, reads, self.places, self.whole, self.disturbances)).encode()
+        description = repr((shape, reads, self.places, self._scales, self.disturbances)).encode()
         return native.address_of(description + Path(__file__).read_bytes(), self._define)
 
     def begun(
         self, starts: Starts, rng: np.random.Generator, scenarios: Sequence[Scenario] = ()
     ) -> Array:
-        """New worlds, (tiles, size, LANES), for a whole number of tiles. They lack their units."""
+        """New worlds, (tiles, size, LANES), for a whole number of tiles."""
         places, given, rows = self.places, self.disturbances, len(starts.states)
         held, seen = np.zeros((rows, self.size), np.float32), starts.observations.copy()
         held[:, RUNNING] = 1
         held.view(np.uint32)[:, _COUNTER] = rng.integers(2**32, size=rows, dtype=np.uint32)
-        held[:, places.state] = starts.states
+        with np.errstate(all="ignore"):
+            carried = [getattr(np, name)(starts.states[:, k]) for name, k in self._prepared[1]]
+        held[:, places.state] = np.column_stack([starts.states, *carried])
         held[:, places.parameters] = starts.parameters[:, given.parameters]
         if given.noisy:
             held[:, places.noise] = [[each.noise[k] for k in given.noisy] for each in scenarios]
@@ -165,11 +170,15 @@ class Worlds:
         worlds[:] = held.reshape(-1, LANES, self.size).swapaxes(1, 2)
         return worlds
 
-    def set_units(self, worlds: Array, units: Units | None) -> None:
-        """Without units, the outputs are the actions."""
-        plain = [-np.inf, np.inf, 0, 1]
-        parts = units and np.column_stack([units.lowest, units.highest, units.offset, units.factor])
-        worlds[..., self.places.units, :] = np.asarray(plain if parts is None else parts)[..., None]
+    @cached_property
+    def _scales(self) -> list[list[float]]:
+        """For each action: the lowest and the highest output, offset, factor, and whether whole."""
+        if (units := self.units) is None:
+            return []
+        parts = np.broadcast_arrays(
+            units.lowest, units.highest, units.offset, units.factor, units.whole
+        )
+        return np.column_stack(parts).tolist()  # type: ignore[no-any-return]
 
     @cached_property
     def _draw_kinds(self) -> list[str]:
@@ -182,6 +191,8 @@ class Worlds:
         kind = ir.FunctionType(ir.VoidType(), [floats, floats, whole.as_pointer(), floats])
         function = ir.Function(module, kind, native.NAME)
         world, values, outputs, tables = function.args
+        for argument in function.args:
+            argument.add_attribute("noalias")
         lanes = _FEWER_LANES if self.cost > _LONG_CODE else LANES
         entry, body, end = (function.append_basic_block() for _ in range(3))
         ir.IRBuilder(entry).branch(body)
@@ -205,7 +216,7 @@ class Worlds:
 
     def _step(self, xp: Vectors, world: Memory, values: Memory, outputs: Sequence[Any]) -> None:
         places, given, code = self.places, self.disturbances, self.code
-        actions = self._delayed(xp, world, list(self._actions(xp, world, values, outputs)))
+        actions = self._delayed(xp, world, list(self._actions(xp, values, outputs)))
         state = [world[place] for place in places.state]
         parameters: Any = {
             k: world[at] for k, at in zip(given.parameters, places.parameters, strict=True)
@@ -217,10 +228,14 @@ class Worlds:
         for place, old, new in zip(places.state, state, after.state, strict=True):
             if new is not old:
                 world[place] = new
-        running = world[RUNNING] > 0.5
-        world[RETURN] = world[RETURN] + xp.where(running, after.reward, 0.0)
-        world[RUNNING] = xp.where(after.terminated | after.truncated, 0.0, world[RUNNING])
-        world[REWARD], world[TERMINATED] = after.reward, xp.where(after.terminated, 1.0, 0.0)
+        earned = after.reward
+        if not all(map(code.is_never, code.outputs[3:5])):
+            running = world[RUNNING]
+            earned = xp.where(running > 0.5, earned, 0.0)
+            world[RUNNING] = xp.where(after.terminated | after.truncated, 0.0, running)
+        world[RETURN] = world[RETURN] + earned
+        if self.units is None:
+            world[REWARD], world[TERMINATED] = after.reward, xp.where(after.terminated, 1.0, 0.0)
         seen = list(after.observation)
         for column, place, draw in zip(
             given.noisy, places.noise, draws[len(code.draws) :], strict=True
@@ -237,15 +252,17 @@ class Worlds:
                 value = value - read.digit[1] * xp.floor(value / read.digit[1])
             values[register] = value if read.at is None else xp.where(value == read.at, 1.0, 0.0)
 
-    def _actions(
-        self, xp: Vectors, world: Memory, values: Memory, outputs: Sequence[Any]
-    ) -> Iterator[Vector]:
-        for output, places in zip(outputs, self.places.units, strict=True):
-            given, (lowest, highest, offset, factor) = values[output], (world[at] for at in places)
-            action = (
-                xp.clip(xp.where(given == given, given, 0.0), lowest, highest) * factor + offset
-            )
-            yield xp.rint(action) if self.whole else action
+    def _actions(self, xp: Vectors, values: Memory, outputs: Sequence[Any]) -> Iterator[Vector]:
+        for place, output in enumerate(outputs):
+            action = values[output]
+            if self._scales:
+                lowest, highest, offset, factor, whole = self._scales[place]
+                action = xp.clip(
+                    xp.where(action == action, action, 0.0), *map(xp.constant, (lowest, highest))
+                )
+                action = action if (offset, factor) == (0, 1) else action * factor + offset
+                action = xp.rint(action) if whole else action
+            yield action
 
     def _delayed(self, xp: Vectors, world: Memory, actions: list[Vector]) -> list[Vector]:
         """Until an action has waited long enough, the first is held."""
