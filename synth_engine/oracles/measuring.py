@@ -6,9 +6,9 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from synth_engine.arrays import Array
 from synth_engine.envs.episodes import TEST_SEEDS, play
 from synth_engine.envs.policy import Policy
+from synth_engine.envs.random_actions import random_policy
 from synth_engine.envs.task import Task
 from synth_engine.errors import PolicyscopeError
 from synth_engine.oracles.base import Oracle
@@ -27,18 +27,6 @@ def measure(task: Task, oracle: Oracle, steps: int) -> Measurement:
     """Both on the first test seeds. The oracle plays as many as fit in about `steps` steps."""
     random = random_policy(task, np.random.default_rng(0))
     return Measurement(_estimate(task, oracle.act, steps), _estimate(task, random, steps // 4))
-
-
-def random_policy(task: Task, rng: np.random.Generator) -> Policy:
-    """Uniform over the actions; where an action has no bounds, over [−1, 1]."""
-    output = task.signature.output
-
-    def act(observations: Array) -> Array:
-        if task.discrete:
-            return task.actions(rng.integers(len(output.names), size=len(observations)))
-        return task.actions(rng.uniform(-1, 1, (len(observations), output.width)))
-
-    return act
 
 
 def _estimate(task: Task, policy: Policy, steps: int) -> Estimate:

@@ -7,11 +7,11 @@ import numpy as np
 from synth_engine.arrays import Array
 from synth_engine.envs.episodes import FIRST_TRAINING_SEED, AnyPolicy, Episodes, play
 from synth_engine.envs.policy import label
+from synth_engine.envs.random_actions import random_policy
 from synth_engine.envs.spaces import whole_columns
 from synth_engine.envs.task import Task
 from synth_engine.errors import PolicyscopeError
 from synth_engine.oracles.base import Oracle
-from synth_engine.oracles.measuring import random_policy
 
 _SEEDS = (FIRST_TRAINING_SEED, FIRST_TRAINING_SEED + 1)
 _STEPS = 200

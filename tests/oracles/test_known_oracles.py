@@ -9,6 +9,7 @@ from gymnasium.spaces import Box, Dict, Discrete, MultiDiscrete
 from synth_engine.envs.compiled import program_returns
 from synth_engine.envs.episodes import TEST_SEEDS, play
 from synth_engine.envs.policy import label
+from synth_engine.envs.random_actions import random_policy
 from synth_engine.envs.task import make_task
 from synth_engine.errors import PolicyscopeError
 from synth_engine.language.dsl import parse_dsl
@@ -178,3 +179,9 @@ def test_a_callable_that_gives_no_action_is_refused(env_id, action, cause):
     task = make_task(env_id)
     with pytest.raises(PolicyscopeError, match=cause):
         play(task, CallableOracle(task, lambda _: action).act, [0])
+
+
+def test_the_random_policy_takes_every_whole_action_equally_often():
+    task = panel_task(Box(0, 1), MultiDiscrete([4, 2], start=[1, 0]))
+    stages = random_policy(task, np.random.default_rng(0))(np.zeros((4000, 1)))[:, 0]
+    assert np.bincount(stages) / 4000 == pytest.approx([0, 0.25, 0.25, 0.25, 0.25], abs=0.03)

@@ -8,6 +8,7 @@ from functools import lru_cache
 
 from synth_engine.analysis.space import Slice, Space, space_of, telling_slice
 from synth_engine.envs.episodes import TEST_SEEDS, play
+from synth_engine.envs.policy import has_memory
 from synth_engine.envs.task import Task
 from webapp.inspector.asking import read_index, read_slice
 from webapp.inspector.subjects import Subject, actions_over
@@ -39,7 +40,8 @@ def action_map(row: Oracle, parameters: Mapping[str, str]) -> Json:
     layout = _layout(row, row.digest, row.task())
     cut = read_slice(parameters, layout.space, layout.cut)
     action = read_index(parameters, "action", layout.space.task.signature.output.width)
-    return grid(actions_over(layout.subject, layout.space, cut, action))
+    drawn = actions_over(layout.subject, layout.space, cut, action)
+    return grid(drawn) | {"has_memory": has_memory(layout.subject.policy)}
 
 
 @lru_cache(maxsize=8)
