@@ -11,7 +11,7 @@ import { describeValue } from "./wording.js";
 function startFromUrl(space) {
   const state = fromUrl("start")?.split(",").map(Number);
   if (offline) return space.start ? { start: space.start } : { episode: space.episode };
-  if (space.can_start && state?.length === space.axes.length && state.every(Number.isFinite)) {
+  if (state?.length === space.start_axes.length && state.every(Number.isFinite)) {
     return { start: String(state) };
   }
   const episode = parseInt(fromUrl("episode"), 10) - 1;
@@ -69,8 +69,8 @@ export class Player {
     byId("start").addEventListener("change", ({ target }) =>
       this.playFrom({ episode: Number(target.value) }),
     );
-    byId("choose-start").hidden = !this.space.can_start || offline;
-    this.fields = this.space.axes.map(({ name, whole }) =>
+    byId("choose-start").hidden = !this.space.start_axes.length || offline;
+    this.fields = this.space.start_axes.map(({ name, whole }) =>
       el("input", { type: "number", step: whole ? 1 : "any", required: true, "aria-label": name }),
     );
     byId("start-fields").append(
@@ -83,11 +83,14 @@ export class Player {
     );
   }
 
-  playState(state) {
-    const rounded = this.space.axes.map(({ low, high }, index) =>
+  rounded(state) {
+    return this.space.start_axes.map(({ low, high }, index) =>
       Number.isInteger(state[index]) ? state[index] : roundedWithin(state[index], high - low, 4),
     );
-    return this.playFrom({ start: String(rounded) });
+  }
+
+  playState(state) {
+    return this.playFrom({ start: String(this.rounded(state)) });
   }
 
   /** `start` is a test `episode`, a state to `start` in, or a `scenario`, which `label` names. */
@@ -122,14 +125,14 @@ export class Player {
     );
     byId("scrub").max = this.steps;
     byId("start").value = this.start.episode ?? "";
-    const first = episodes.find((episode) => episode.states)?.states[0] ?? [];
-    const values = first.map((value, index) => describeValue(this.space.axes[index], value));
+    const first = episodes.find((episode) => episode.first)?.first ?? [];
+    const axes = this.space.start_axes.length ? this.space.start_axes : this.space.axes;
+    const values = first.map((value, index) => describeValue(axes[index], value));
     const origin = first.length && first.length <= 4 && `From ${values.join(", ")}`;
     byId("start-note").textContent = [this.label, origin].filter(Boolean).join(" · ");
     byId("start").options[0].text = this.start.scenario ? "A scenario" : "A chosen state";
-    first.forEach(
-      (value, index) => byId("start-dialog").open || (this.fields[index].value = value),
-    );
+    if (first.length && !byId("start-dialog").open)
+      this.rounded(first).forEach((value, index) => (this.fields[index].value = value));
     drawTimePlots(byId("time-plots"), this.sides, episodes, this.steps, (step) => this.seek(step));
     this.draw();
     if (this.playing || this.step) this.loadFilms();

@@ -2,6 +2,7 @@
 // A scene takes the pen, the state, the effort from −1 to 1, the policy's colour and the space.
 
 import { colour, translucent } from "../js/theme.js";
+import { page } from "./data.js";
 
 function polyline(pen, points, ink, width) {
   pen.beginPath();
@@ -94,30 +95,28 @@ function cartpole(pen, [position, , angle], effort, ink) {
   push(pen, [hinge[0], -0.6], effort);
 }
 
-const mountainCar =
-  (flag) =>
-  (pen, [position], effort, ink) => {
-    const ground = (at) => [at + 0.3, 0.42 * Math.sin(3 * at) - 0.12];
-    const hill = Array.from({ length: 61 }, (_, part) => ground(-1.2 + 0.03 * part));
-    polyline(pen, hill, colour("muted"), 0.018);
-    const [x, y] = ground(flag);
-    polyline(
-      pen,
-      [
-        [x, y],
-        [x, y + 0.3],
-        [x + 0.13, y + 0.24],
-        [x, y + 0.18],
-      ],
-      colour("good"),
-      0.022,
-    );
-    pen.translate(...ground(position));
-    pen.rotate(Math.atan(1.26 * Math.cos(3 * position)));
-    block(pen, -0.12, 0.05, 0.24, 0.11, ink);
-    for (const wheel of [-0.07, 0.07]) disc(pen, [wheel, 0.045], 0.035, colour("text"));
-    push(pen, [0, 0.27], effort);
-  };
+function mountainCar(pen, [position], effort, ink) {
+  const ground = (at) => [at + 0.3, 0.42 * Math.sin(3 * at) - 0.12];
+  const hill = Array.from({ length: 61 }, (_, part) => ground(-1.2 + 0.03 * part));
+  polyline(pen, hill, colour("muted"), 0.018);
+  const [x, y] = ground(page.task.drawing.goal);
+  polyline(
+    pen,
+    [
+      [x, y],
+      [x, y + 0.3],
+      [x + 0.13, y + 0.24],
+      [x, y + 0.18],
+    ],
+    colour("good"),
+    0.022,
+  );
+  pen.translate(...ground(position));
+  pen.rotate(Math.atan(1.26 * Math.cos(3 * position)));
+  block(pen, -0.12, 0.05, 0.24, 0.11, ink);
+  for (const wheel of [-0.07, 0.07]) disc(pen, [wheel, 0.045], 0.035, colour("text"));
+  push(pen, [0, 0.27], effort);
+}
 
 function acrobot(pen, [shoulder, bend], effort, ink) {
   const elbow = from([0, 0], shoulder - Math.PI / 2, 0.43);
@@ -158,16 +157,15 @@ function tiles(pen, state, effort, ink, { axes, x, y }) {
 }
 
 const SCENES = {
-  "Pendulum-v1": { draw: pendulum, rate: 20 },
-  "CartPole-v1": { draw: cartpole, rate: 50 },
-  "MountainCar-v0": { draw: mountainCar(0.5), rate: 30 },
-  "MountainCarContinuous-v0": { draw: mountainCar(0.45), rate: 30 },
-  "Acrobot-v1": { draw: acrobot, rate: 15 },
+  pendulum: { draw: pendulum, rate: 20 },
+  cartpole: { draw: cartpole, rate: 50 },
+  mountain_car: { draw: mountainCar, rate: 30 },
+  acrobot: { draw: acrobot, rate: 15 },
 };
 
 /** How the browser draws this task, and at how many steps a second; nothing if it does not. */
 export function sceneFor(task, space) {
-  if (task.simulated && SCENES[task.env]) return SCENES[task.env];
+  if (task.drawing) return SCENES[task.drawing.name];
   const isGrid = space.axes.length <= 2 && space.axes.every((axis) => axis.whole);
   return isGrid && !task.renders ? { draw: tiles, rate: 4 } : null;
 }

@@ -1,28 +1,29 @@
 """The variables that a task's states are drawn over, and the slices that heatmaps show.
 
-They are the simulator's own where there is one (θ, not cos θ and sin θ), a grid's coordinates for
-numbered states, and otherwise the observations themselves.
+They are a model's own where observation and state follow from each other (θ, not cos θ and sin θ),
+a grid's coordinates for numbered states, and otherwise the observations themselves.
 """
 
 from __future__ import annotations
 
-from dataclasses import dataclass
+import math
+from dataclasses import dataclass, replace
 
 import numpy as np
 from gymnasium.spaces import Discrete
 
 from synth_engine.analysis.comparison import fidelity
 from synth_engine.analysis.rounding import rounded_within
-from synth_engine.analysis.traces import abilities
 from synth_engine.arrays import Array
 from synth_engine.envs import spaces
 from synth_engine.envs.episodes import AnyPolicy
 from synth_engine.envs.policy import start
-from synth_engine.envs.scenarios import Scenario
 from synth_engine.envs.task import Task
 from synth_engine.errors import PolicyscopeError
 from synth_engine.language.signature import Input
 from synth_engine.mdp.playable import has_choice
+from synth_engine.model.compiling import model_of
+from synth_engine.model.model import Model
 
 # Odd, so that the middle of a symmetric axis is among the points.
 RESOLUTION = 101
@@ -60,22 +61,27 @@ class Slice:
 class Space:
     task: Task
     axes: tuple[Axis, ...]
+    # The model whose variables the axes are, if they are.
+    model: Model | None = None
 
     def states(self, observations: Array) -> Array:
-        if simulator := self.task.simulator:
-            return np.stack(simulator.state_of(observations), axis=1)
+        if self.model:
+            return self.model.state_of(observations)[:, shown_places(self.model)]
         if _has_coordinates(self.task):
             return self.task.inputs(observations)
         return np.asarray(observations, dtype=np.float64)
 
     def observations(self, states: Array) -> Array:
         task = self.task
-        if simulator := task.simulator:
-            states = np.stack(simulator.observe(np, tuple(states.T)), axis=1)
+        if self.model:
+            rows = np.zeros((len(states), len(self.model.variables)))
+            rows[:, shown_places(self.model)] = states
+            states = self.model.observe(rows)
         elif _has_coordinates(task):
             places = [each.digit[0] if each.digit else 1 for each in task.signature.inputs]
             states = np.rint(states) @ np.array(places)[:, None]
-        return states.astype(spaces.row_type(task.observation_space))
+        row_type = spaces.row_type(task.observation_space)
+        return (states if row_type.kind == "f" else np.rint(states)).astype(row_type)
 
     def exist(self, observations: Array) -> Array:
         """Which rows are states to act in: not walls, ends, or coordinates that have no number."""
@@ -88,63 +94,80 @@ class Space:
         real[real] = has_choice(self.task, observations[real])
         return np.asarray(real)
 
-    def starting_at(self, state: tuple[float, ...], seed: int) -> Scenario:
-        observation = self.observations(np.array([state]))
-        if not self.exist(observation)[0]:
-            raise PolicyscopeError("No episode can start in that state.")
-        if not self.can_start:
-            raise PolicyscopeError(f"{self.task.env_id} cannot start from a chosen state.")
-        written = {"s": int(observation[0, 0])}
-        if self.task.simulator:
-            written = {f"state[{at}]": value for at, value in enumerate(state)}
-        return Scenario(seed, tuple(written.items()), tuple(observation[0]))
-
-    @property
-    def can_start(self) -> bool:
-        return bool(self.task.simulator) or abilities(self.task).is_toy_text
-
     def nearest(self, state: tuple[float, ...]) -> tuple[float, ...]:
         """The state, brought within the axes."""
-        if len(state) != len(self.axes) or not np.isfinite(state).all():
-            names = ", ".join(axis.name for axis in self.axes)
-            raise PolicyscopeError(f"A state needs a finite number for each of {names}.")
+        check_state(self.axes, state)
         return tuple(map(_within, self.axes, state))
+
+
+def check_state(axes: tuple[Axis, ...], state: tuple[float, ...]) -> None:
+    if len(state) != len(axes) or not np.isfinite(state).all():
+        names = ", ".join(axis.name for axis in axes)
+        raise PolicyscopeError(f"A state needs a finite number for each of {names}.")
+
+
+def shown_places(model: Model) -> list[int]:
+    """The variables that matter and that are plain numbers."""
+    return [place for place in model.axes if not model.variables[place].forms]
+
+
+def axes_of(model: Model) -> tuple[Axis, ...]:
+    shown = (model.variables[place] for place in shown_places(model))
+    return tuple(Axis(v.symbol, v.low, v.high, v.periodic, v.whole, v.name) for v in shown)
 
 
 def space_of(task: Task, seen: Array) -> Space:
     """`seen` holds visited observations, which bound the axes that nothing else bounds well."""
-    inputs = task.signature.inputs
-    if simulator := task.simulator:
-        described = simulator.state_names, simulator.state_low, simulator.state_high
-        return Space(task, tuple(map(Axis, *described, simulator.periodic)))
-    low, high = task.observation_low, task.observation_high
-    if _is_numbered(task) and not _has_coordinates(task):
-        return Space(task, (Axis("state", float(low[0]), float(high[0]), whole=True),))
     if _is_numbered(task):
-        bases = [each.digit and each.digit[1] for each in inputs]
-        spans = [(0, base - 1) if base else (low[0], high[0]) for base in bases]
-        return Space(
-            task,
-            tuple(
-                Axis(each.symbol or each.name, float(first), float(last), whole=True, key=each.name)
-                for each, (first, last) in zip(inputs, spans, strict=True)
-            ),
-        )
+        return Space(task, _numbered_axes(task))
+    model = model_of(task)
+    if not (model and model.view and model.inverse and shown_places(model)):
+        return Space(task, _observed_axes(task, seen))
+    whole = Space(task, axes_of(model), model)
+    if model.drawing or not len(seen):
+        return whole
+    return Space(task, tuple(map(_around, whole.axes, whole.states(seen).T)), model)
+
+
+def _numbered_axes(task: Task) -> tuple[Axis, ...]:
+    first, last = float(task.observation_low[0]), float(task.observation_high[0])
+    if not _has_coordinates(task):
+        return (Axis("state", first, last, whole=True),)
+
+    def axis(each: Input) -> Axis:
+        base = each.digit and each.digit[1]
+        ends = (0.0, base - 1.0) if base else (first, last)
+        return Axis(each.symbol or each.name, *ends, whole=True, key=each.name)
+
+    return tuple(map(axis, task.signature.inputs))
+
+
+def _observed_axes(task: Task, seen: Array) -> tuple[Axis, ...]:
+    low, high = task.observation_low, task.observation_high
     visited = seen if len(seen) else np.clip(np.zeros((1, len(low))), low, high)
-    least, most = visited.min(axis=0), visited.max(axis=0)
-    margin = np.where(most > least, MARGIN * (most - least), 1.0)
     is_flag = (low == 0) & (high == 1) & np.isin(visited, (0, 1)).all(axis=0)
     whole = spaces.whole_columns(task.observation_space) | is_flag
-    margin = np.where(whole, np.ceil(margin), margin)
-    low, high = np.maximum(low, least - margin), np.minimum(high, most + margin)
-    by_source = {each.source: each for each in inputs}
+    by_source = {each.source: each for each in task.signature.inputs}
 
     def axis(index: int) -> Axis:
         read = by_source.get(index, Input(f"x{index + 1}", index))
         ends = float(low[index]), float(high[index])
-        return Axis(read.symbol or read.name, *ends, whole=bool(whole[index]), key=read.name)
+        declared = Axis(read.symbol or read.name, *ends, whole=bool(whole[index]), key=read.name)
+        return _around(declared, visited[:, index])
 
-    return Space(task, tuple(map(axis, range(len(low)))))
+    return tuple(map(axis, range(len(low))))
+
+
+def _around(axis: Axis, visited: Array) -> Axis:
+    """All that was visited, and a margin as far as the axis allows."""
+    finite = visited[np.isfinite(visited)]
+    if axis.periodic or not len(finite):
+        return axis
+    least, most = float(finite.min()), float(finite.max())
+    margin = MARGIN * (most - least) or 1.0
+    margin = math.ceil(margin) if axis.whole else margin
+    low, high = max(axis.low, least - margin), min(axis.high, most + margin)
+    return replace(axis, low=min(low, least), high=max(high, most))
 
 
 def telling_slice(space: Space, policy: AnyPolicy, seen: Array) -> Slice:

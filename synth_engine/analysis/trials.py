@@ -8,14 +8,17 @@ from __future__ import annotations
 
 from dataclasses import dataclass
 from functools import lru_cache
+from typing import Any
 
 import numpy as np
 
 from synth_engine.analysis.steps import Steps
 from synth_engine.arrays import Array
-from synth_engine.envs.episodes import TEST_SEEDS, AnyPolicy, play, reset
-from synth_engine.envs.simulating import simulate_steps
+from synth_engine.envs.episodes import TEST_SEEDS, AnyPolicy, play
 from synth_engine.envs.task import Task
+from synth_engine.model.compiling import model_of
+from synth_engine.model.simulating import simulate
+from synth_engine.model.starts import Starts, starts_of
 
 GLANCE_STEPS = 10_000
 FEWEST_EPISODES = 5
@@ -33,7 +36,9 @@ class Trial:
 
 
 def is_simulated(task: Task) -> bool:
-    return bool(task.simulator)
+    """A model's random draws are not Gymnasium's, so only one without them gives its episodes."""
+    model = model_of(task)
+    return bool(model and not model.step.draws)
 
 
 def glance_seeds(task: Task) -> range:
@@ -48,14 +53,12 @@ def is_slow(task: Task) -> bool:
 
 def glance(task: Task, policy: AnyPolicy, starts: str = "gymnasium") -> Trial:
     """As many of the test episodes as can be played at once."""
-    if is_simulated(task):
-        states = tuple(_start_states(task, starts).T)
-        returns, episode_of, observations = simulate_steps(task, policy, states)
-        observations = observations[np.argsort(episode_of, kind="stable")]
-        lengths = np.bincount(episode_of)
+    played: Any
+    if (model := model_of(task)) and is_simulated(task):
+        played = simulate(model, policy, _test_starts(task, starts), task.step_limit)
     else:
         played = play(task, policy, glance_seeds(task), starts, record=True)
-        returns, observations, lengths = played.returns, played.observations, played.lengths
+    returns, observations, lengths = played.returns, played.observations, played.lengths
     kept = lengths[: max(FEWEST_EPISODES, np.searchsorted(np.cumsum(lengths), GLANCE_STEPS))]
     return Trial(returns, observations[: kept.sum()].copy(), kept)
 
@@ -69,10 +72,5 @@ def trial(task: Task, policy: AnyPolicy, starts: str = "gymnasium") -> Trial:
 
 
 @lru_cache(maxsize=32)
-def _start_states(task: Task, starts: str) -> Array:
-    env = task.factory()
-    states = []
-    for seed in TEST_SEEDS:
-        reset(env, seed, starts)
-        states.append(np.array(env.unwrapped.state, dtype=np.float64))  # type: ignore[attr-defined]
-    return np.array(states)
+def _test_starts(task: Task, starts: str) -> Starts:
+    return starts_of(task, TEST_SEEDS, starts)

@@ -3,6 +3,8 @@ import numpy as np
 import pytest
 
 from synth_engine.analysis.space import space_of
+from synth_engine.analysis.starting import start_axes
+from synth_engine.analysis.traces import abilities
 from synth_engine.envs.task import make_task
 
 
@@ -22,9 +24,9 @@ class Drift(gym.Env):
 
 @pytest.mark.parametrize("env_id", ["Pendulum-v1", "FrozenLake-v1", "CliffWalking-v1", "Taxi-v4"])
 def test_classic_and_tabular_tasks_start_anywhere(env_id):
-    assert space_of(make_task(env_id), np.empty(0)).can_start
+    assert start_axes(space_of(make_task(env_id), np.empty(0)))
 
 
 def test_an_attribute_called_s_is_not_enough(monkeypatch):
     monkeypatch.setitem(gym.registry, "Drift-v0", gym.envs.registration.EnvSpec("Drift-v0", Drift))
-    assert not space_of(make_task("Drift-v0"), np.empty(0)).can_start
+    assert not abilities(make_task("Drift-v0")).is_toy_text

@@ -9,6 +9,7 @@ from synth_engine.analysis.comparison import fidelity, paired_gap
 from synth_engine.analysis.heatmaps import heatmap, next_actions
 from synth_engine.analysis.parts import Parts
 from synth_engine.analysis.space import Slice, space_of, telling_slice
+from synth_engine.analysis.starting import starting_at
 from synth_engine.analysis.steps import Steps
 from synth_engine.analysis.traces import film, trace
 from synth_engine.analysis.trials import trial
@@ -97,7 +98,7 @@ def test_a_trace_from_a_chosen_state_follows_the_pendulums_equation():
     played = trace(
         PENDULUM,
         policy(PENDULUM, "1"),
-        space_of(PENDULUM, NOTHING_SEEN).starting_at((math.pi / 2, 0.0), 0),
+        starting_at(space_of(PENDULUM, NOTHING_SEEN), (math.pi / 2, 0.0), 0),
     )
     assert len(played.rewards) == 200
     assert played.observations[1, 2] == pytest.approx((15 + 3 * 1.0) * 0.05)
@@ -105,7 +106,9 @@ def test_a_trace_from_a_chosen_state_follows_the_pendulums_equation():
 
 def test_a_trace_on_a_grid_starts_at_the_chosen_cell():
     task = make_task("CliffWalking-v1")
-    played = trace(task, policy(task, "down"), space_of(task, NOTHING_SEEN).starting_at((0, 11), 0))
+    played = trace(
+        task, policy(task, "down"), starting_at(space_of(task, NOTHING_SEEN), (0, 11), 0)
+    )
     assert played.observations[:, 0].tolist() == [11, 23, 35, 47]
 
 

@@ -9,7 +9,7 @@ from playwright.sync_api import expect
 import tests.inspector.plants  # noqa: F401
 from synth_engine.language.dsl import parse_dsl
 from tests.inspector.browsing import expect_reading
-from tests.inspector.runs import finished_run
+from tests.inspector.runs import finished_run, queued_run
 from tests.inspector.test_answers import ask
 
 
@@ -129,3 +129,25 @@ def test_a_lander_is_measured_on_every_test_episode_and_first_mapped_in_flight(s
     for axis, values in zip(space["axes"], states.T, strict=True):
         assert axis["low"] <= values.min() and values.max() <= axis["high"]
     assert ask(signed_in, run, "ablation", program="a0", path="")["episodes"] == 100
+
+
+def test_a_compiled_plant_starts_from_a_chosen_state_with_its_hidden_part(visit, owner):
+    run = finished_run(owner, "InspectedRoom-v0", "(2, 0)", ["(0, 0)"])
+    page = visit(run.get_absolute_url())
+    expect(page.locator(".run-header")).to_contain_text("InspectedRoom-v0, compiled")
+    expect(page.locator("#figure-return")).to_contain_text("100 test episodes, simulated")
+    page.get_by_role("button", name="Choose a start").click()
+    for name, value in {"room": "280", "wall": "300"}.items():
+        page.get_by_role("dialog").get_by_label(name).fill(value)
+    page.get_by_role("button", name="Play from here").click()
+    expect(page.locator("#start-note")).to_contain_text("room = 280")
+    page.get_by_label("Step", exact=True).fill("1")
+    # With no heat, the wall warms the room by a twentieth of 20 K.
+    expect(page.locator(".stage").last).to_contain_text("room281")
+
+
+def test_the_page_says_why_an_environment_did_not_compile(signed_in, owner):
+    run = queued_run(owner, "LunarLander-v3", "a0", env_kwargs={"gravity": -5.0})
+    text = signed_in.get(run.get_absolute_url()).text
+    assert "LunarLander-v3 (gravity=-5.0), not compiled" in text
+    assert re.search(r"lunar_lander\.py, line \d+", text)

@@ -8,6 +8,7 @@ from functools import cached_property
 
 from synth_engine import limits
 from synth_engine.analysis.space import Slice, Space
+from synth_engine.analysis.starting import starting_at
 from synth_engine.envs.episodes import TEST_SEEDS
 from synth_engine.envs.policy import has_memory
 from synth_engine.envs.scenarios import Scenario
@@ -58,8 +59,8 @@ class Question:
     def scenario(self) -> Scenario:
         if "scenario" in self.parameters:
             return read_scenario(self.run, self.parameters["scenario"], self.trusted)
-        if state := read_state(self.parameters, "start", self.space):
-            return self.space.starting_at(state, TEST_SEEDS[0])
+        if "start" in self.parameters:
+            return starting_at(self.space, read_numbers(self.parameters, "start"), TEST_SEEDS[0])
         return Scenario(TEST_SEEDS[self.index("episode", len(TEST_SEEDS))])
 
     @property

@@ -10,6 +10,7 @@ import numpy as np
 
 from synth_engine.analysis.comparison import agreement, fidelity, paired_gap
 from synth_engine.analysis.heatmaps import heatmap, next_actions
+from synth_engine.analysis.starting import first_state, start_axes
 from synth_engine.analysis.steps import Steps
 from synth_engine.analysis.traces import Film, abilities
 from synth_engine.analysis.trials import is_simulated
@@ -48,7 +49,9 @@ def space(question: Question) -> Json:
         returns = subjects.trial_of(question.subject_for(Side(question.run, None))).returns
         first = int(np.argmax(returns <= np.quantile(returns, 0.25)))
     opening = {"action": action, "episode": first}
-    return {"axes": axes, **asdict(cut), "can_start": whole.can_start, **opening}
+    settable = start_axes(whole)
+    starting = {"start_axes": list(map(asdict, settable)), "can_start": settable == whole.axes}
+    return {"axes": axes, **asdict(cut), **starting, **opening}
 
 
 def locate(question: Question) -> Json:
@@ -171,14 +174,15 @@ def ablation(question: Question) -> Json:
 
 
 def episode(question: Question) -> Json:
-    subject = question.subject
-    task, played = subject.task, subjects.trace_of(subject, question.scenario)
+    subject, scenario = question.subject, question.scenario
+    task, played = subject.task, subjects.trace_of(subject, scenario)
     inputs = task.inputs(played.observations)
     steps = Steps.of_episodes(inputs[:-1], np.array([len(played.rewards)]))
     branches = subject.parts.branches(steps) if subject.program else {}
     return {
         "program": subject.program,
         "states": numbers(question.space.states(played.true_observations)),
+        "first": first_state(question.space, scenario, subject.starts).tolist(),
         "inputs": numbers(inputs),
         "actions": numbers(played.actions - task.signature.output.first),
         "named": _named_values(subject, steps) if subject.program else [],

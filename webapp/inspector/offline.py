@@ -14,7 +14,7 @@ from synth_engine.language.terms import locations
 from webapp.inspector import comparing, history
 from webapp.inspector.answers import about_comparison, about_run
 from webapp.inspector.subjects import subject_of
-from webapp.inspector.wire import Json, dotted
+from webapp.inspector.wire import Json, dotted, drawing_of
 from webapp.runs.extraction import has_oracle, task_of
 from webapp.runs.models import Run
 
@@ -42,7 +42,7 @@ class _Collection:
         if number.isdecimal() and len(number) < 10 and 0 < int(number) <= len(TEST_SEEDS):
             space["episode"] = int(number) - 1
         self.start: Who = {"episode": space.get("episode", 0)}
-        if "start" in query and space.get("can_start"):
+        if "start" in query and space.get("start_axes"):
             space["start"] = query["start"]
             self.start = {"start": query["start"]}
 
@@ -62,7 +62,7 @@ class _Collection:
 
     def play(self, who: Who, start: Who, filmed: bool) -> None:
         self.ask("episode", **who, **start)
-        if abilities(self.task).renders and not self.task.simulator:
+        if abilities(self.task).renders and not drawing_of(self.task):
             self.ask("film", **who, **start, poster=1)
             if filmed:
                 self.ask("film", **who, **start)

@@ -6,6 +6,7 @@ from collections.abc import Sequence
 from typing import Any
 
 from django.urls import reverse
+from synth_engine.model.compiling import model_of
 
 from synth_engine.analysis.traces import abilities
 from synth_engine.analysis.trials import is_simulated, is_slow
@@ -15,7 +16,7 @@ from synth_engine.language.units import units
 from synth_engine.search.front import RULES
 from webapp.inspector import comparing, history
 from webapp.inspector.subjects import starts_of
-from webapp.inspector.wire import Json, action_space, as_formula
+from webapp.inspector.wire import Json, action_space, as_formula, drawing_of
 from webapp.runs.environments import title
 from webapp.runs.extraction import dsl_of, has_oracle, task_of
 from webapp.runs.models import Run
@@ -56,6 +57,7 @@ def run_context(run: Run, can_edit: bool) -> dict[str, Any]:
         "goal": GOALS[goal],
         "goals": GOALS if has_oracle(run) else {"return": GOALS["return"]},
         "units": _units(run),
+        "why_not_compiled": "" if (model := model_of(task_of(run))) else str(model),
         "environment": title(run.env_id, run.env_kwargs),
         "exports": EXPORTS,
         "settings": comparing.settings_of(run),
@@ -124,6 +126,7 @@ def _task(run: Run) -> Json:
         "simulated": is_simulated(task),
         "is_slow": is_slow(task),
         "episodes": len(TEST_SEEDS),
+        "drawing": drawing_of(task),
         "renders": able.renders,
         "has_bodies": able.has_bodies,
         "rate": able.rate,

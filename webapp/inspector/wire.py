@@ -7,6 +7,7 @@ from functools import lru_cache
 from typing import Any
 
 import numpy as np
+from synth_engine.model.compiling import model_of
 
 from synth_engine.analysis.heatmaps import Heatmap
 from synth_engine.arrays import Array
@@ -50,6 +51,15 @@ def action_space(task: Task) -> Json:
     )
     kinds = {"discrete": task.discrete, "whole": output.kind == "integer"}
     return kinds | {"names": output.names, "low": low, "high": high}
+
+
+def drawing_of(task: Task) -> Json | None:
+    """Which of the browser's own drawings shows the task, if any, and where its flag stands."""
+    model = model_of(task)
+    if not (model and model.drawing and model.view and model.inverse):
+        return None
+    values = {parameter.name: parameter.value for parameter in model.parameters}
+    return {"name": model.drawing, "goal": values.get("goal_position")}
 
 
 def grid(drawn: Heatmap) -> Json:
