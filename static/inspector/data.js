@@ -24,9 +24,15 @@ function keyOf(question, parameters) {
     .join("&")}`;
 }
 
+function fromFile(question, { scenario, ...others }) {
+  const place =
+    scenario && stored.scenarios.all.map((one) => JSON.stringify(one)).indexOf(scenario);
+  return stored[keyOf(question, { ...others, scenario: place })] ?? NOT_IN_FILE;
+}
+
 /** An answer that may change from one moment to the next. */
 export async function askAfresh(question, parameters = {}) {
-  if (offline) return stored[keyOf(question, parameters)] ?? NOT_IN_FILE;
+  if (offline) return fromFile(question, parameters);
   return getJson(page.data_url + question, { ...page.query, ...parameters });
 }
 

@@ -49,9 +49,10 @@ export function showFigures({ entry, iteration, description, score, tested }) {
     ? `The program earns ${describeGap(score.gap, "this")}`
     : "On the same episodes";
   if (page.has_oracle) putReturn("oracle", own && oracle, own ? gap : "");
-  const meaning = page.task.actions.discrete
-    ? "Share of the oracle's choices matched"
-    : "Share of the oracle's variance explained";
+  const meaning =
+    page.task.actions.discrete || page.task.actions.whole
+      ? "Share of the oracle's choices matched"
+      : "Share of the oracle's variance explained";
   const states = entry ? "held-out states" : "its test states";
   const fidelity = entry?.fidelity ?? score?.fidelity;
   const reading =

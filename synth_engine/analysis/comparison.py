@@ -8,7 +8,9 @@ import numpy as np
 
 from synth_engine.arrays import Array
 from synth_engine.envs.task import Task
+from synth_engine.language.units import units
 from synth_engine.records import Agreement, Estimate
+from synth_engine.search.dataset import Dataset
 
 
 @dataclass(frozen=True)
@@ -31,29 +33,9 @@ def paired_gap(returns: Array, reference: Array) -> Gap:
     return Gap(estimate.mean, estimate.mean - reach, estimate.mean + reach, wins, losses)
 
 
-def fidelity(task: Task, given: Array, wanted: Array) -> float:
-    """The share of the oracle's choices that are matched, or of its variance that is explained.
-
-    Each action counts by its own range, so that its unit does not matter.
-    """
+def likeness(task: Task, given: Array, wanted: Array) -> tuple[float, tuple[Agreement, ...]]:
+    """The fidelity of some actions to the oracle's, and their agreement, as a search has them."""
     output = task.signature.output
-    given, wanted = (np.reshape(rows, (-1, output.width)).astype(float) for rows in (given, wanted))
-    if task.discrete:
-        return float(np.mean(given == wanted))
-    ranges = np.subtract(output.high, output.low)
-    scale = np.where(np.isfinite(ranges) & (ranges > 0), ranges / 2, 1.0)
-    error, spread = np.mean(((given - wanted) / scale) ** 2), np.mean((wanted / scale).var(axis=0))
-    return float(1 - error / spread) if spread else float(error == 0)
-
-
-def agreement(task: Task, given: Array, wanted: Array) -> list[Agreement]:
-    """For each choice that the oracle makes, how often the other policy makes it too."""
-    if not task.discrete:
-        return []
-    output, matches = task.signature.output, np.ravel(given) == np.ravel(wanted)
-    rows = {name: np.ravel(wanted) == output.first + at for at, name in enumerate(output.names)}
-    return [
-        Agreement(name, float(chosen.mean()), float(matches[chosen].mean()))
-        for name, chosen in rows.items()
-        if chosen.any()
-    ]
+    given, wanted = map(units(output).outputs, (given, wanted))
+    rows = Dataset.of(output, np.empty((len(wanted), 0)), wanted)
+    return rows.fidelity(given), rows.agreement(given)

@@ -12,7 +12,7 @@ from dataclasses import dataclass, replace
 import numpy as np
 from gymnasium.spaces import Discrete
 
-from synth_engine.analysis.comparison import fidelity
+from synth_engine.analysis.comparison import likeness
 from synth_engine.analysis.rounding import rounded_within
 from synth_engine.arrays import Array
 from synth_engine.envs import spaces
@@ -212,7 +212,7 @@ def _sway(space: Space, policy: AnyPolicy, states: Array, axis: int) -> float:
     if not (count := int(real.sum())):
         return 0.0
     first, second = (start(policy, count)(rows[real], np.arange(count)) for rows in (before, after))
-    return 1 - fidelity(space.task, second, first)
+    return 1 - likeness(space.task, second, first)[0]
 
 
 def _within(axis: Axis, value: float) -> float:

@@ -10,13 +10,13 @@ from synth_engine.arrays import Array
 from synth_engine.envs.scenarios import Scenario
 from synth_engine.envs.stepping import open_episode
 from synth_engine.errors import PolicyscopeError
-from synth_engine.model.access import read_state, scenario_from
+from synth_engine.model.access import read_state, scenario_at
 from synth_engine.model.compiling import model_of
 from synth_engine.model.model import Model
 
 
 def start_axes(space: Space) -> tuple[Axis, ...]:
-    """The variables that a start sets. They are not the space's where part of the state is hidden."""
+    """The variables that a start sets. Where some are hidden, they are not the space's."""
     if space.model or abilities(space.task).is_toy_text:
         return space.axes
     model = _settable_model(space)
@@ -36,7 +36,7 @@ def starting_at(space: Space, state: tuple[float, ...], seed: int) -> Scenario:
     with open_episode(task, seed) as episode:
         row = read_state(model, episode.env)
     row[shown_places(model)] = state
-    return scenario_from(model, row, Scenario(seed))
+    return scenario_at(model, row, seed)
 
 
 def first_state(space: Space, scenario: Scenario, starts: str) -> Array:

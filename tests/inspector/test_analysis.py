@@ -5,7 +5,7 @@ import numpy as np
 import pytest
 from scipy import stats
 
-from synth_engine.analysis.comparison import fidelity, paired_gap
+from synth_engine.analysis.comparison import likeness, paired_gap
 from synth_engine.analysis.heatmaps import heatmap, next_actions
 from synth_engine.analysis.parts import Parts
 from synth_engine.analysis.space import Slice, space_of, telling_slice
@@ -131,7 +131,7 @@ def test_paired_interval_is_students():
 
 
 def test_fidelity_is_the_share_of_variance_explained():
-    assert fidelity(PENDULUM, np.array([-0.5, 0.5]), np.array([-1, 1])) == 0.75
+    assert likeness(PENDULUM, np.array([-0.5, 0.5]), np.array([-1, 1]))[0] == 0.75
 
 
 @pytest.mark.parametrize(

@@ -61,6 +61,8 @@ def test_values_that_json_lacks_become_gaps(signed_in, run):
         ("map", {"action": "-1"}, "whole number"),
         ("episode", {"start": "up"}, "must be numbers"),
         ("episode", {"episode": "100"}, "below 100"),
+        ("episode", {"scenario": '{"seed": -1}'}, "seed is wrong"),
+        ("episode", {"scenario": '{"seed": 1, "state": {"mass": 2}}'}, "no number called 'mass'"),
         ("part", {"program": "x1", "path": "4"}, "no such part"),
         ("ablation", {"path": ""}, "needs a program"),
         ("score", {"program": "(gt x1 x2)"}, "must give Float"),
@@ -76,6 +78,7 @@ def test_a_link_holder_gets_only_the_runs_own_programs(run):
     assert "estimate" in ask(visitor, run, "score", program="x3")
     assert "estimate" in ask(visitor, run, "score", program="x1")
     assert "own programs" in ask(visitor, run, "score", program="x2")["unavailable"]
+    assert "own counter" in ask(visitor, run, "episode", scenario='{"seed": 1}')["unavailable"]
 
 
 def test_a_link_holder_exports_a_saved_edit_but_not_their_own_text(run):

@@ -8,7 +8,7 @@ from dataclasses import asdict, replace
 
 import numpy as np
 
-from synth_engine.analysis.comparison import agreement, fidelity, paired_gap
+from synth_engine.analysis.comparison import likeness, paired_gap
 from synth_engine.analysis.heatmaps import heatmap, next_actions
 from synth_engine.analysis.starting import first_state, start_axes
 from synth_engine.analysis.steps import Steps
@@ -152,10 +152,8 @@ def _branch_shares(subject: Subject, steps: Steps) -> list[Json]:
 def _likeness(subject: Subject, oracle: Subject) -> Json:
     seen = subjects.glance_of(oracle)
     actions = [label(each.policy, seen.observations, seen.lengths) for each in (subject, oracle)]
-    return {
-        "fidelity": fidelity(subject.task, *actions),
-        "agreement": list(map(asdict, agreement(subject.task, *actions))),
-    }
+    fidelity, agreement = likeness(subject.task, *actions)
+    return {"fidelity": fidelity, "agreement": list(map(asdict, agreement))}
 
 
 def ablation(question: Question) -> Json:

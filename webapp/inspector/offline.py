@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import json
 from collections.abc import Callable, Mapping, Sequence
 from functools import partial
 from typing import Any
@@ -11,6 +12,7 @@ from synth_engine.analysis.trials import is_simulated, is_slow
 from synth_engine.envs.episodes import TEST_SEEDS
 from synth_engine.envs.task import Task
 from synth_engine.language.terms import locations
+from webapp.checks.reading import counterexamples
 from webapp.inspector import comparing, history
 from webapp.inspector.answers import about_comparison, about_run
 from webapp.inspector.subjects import subject_of
@@ -22,6 +24,7 @@ from webapp.runs.models import Run
 # selected and the last recommended.
 MOST_PROGRAMS = 40
 MOST_PARTS = 60
+MOST_SCENARIOS = 20
 
 Who = Mapping[str, Any]
 
@@ -33,7 +36,9 @@ class _Collection:
         self, answer: Callable[[str, Mapping[str, str]], Json], task: Task, query: Mapping[str, str]
     ) -> None:
         self.answer, self.task = answer, task
-        self.answers: dict[str, Json] = {}
+        # Keys give a scenario by its place here, since Python and a browser spell numbers apart.
+        self.scenarios: list[Json] = []
+        self.answers: dict[str, Json] = {"scenarios": {"all": self.scenarios}}
         self.slice = {name: query[name] for name in ("x", "y", "at", "action") if name in query}
         if "unavailable" in answer("space", self.slice):
             self.slice = {}
@@ -51,6 +56,8 @@ class _Collection:
         # `data.js` spells keys the same way.
         key = f"{question}?{'&'.join(sorted(f'{name}={text}' for name, text in given.items()))}"
         if key not in self.answers:
+            if "scenario" in given:
+                given["scenario"] = json.dumps(self.scenarios[parameters["scenario"]])
             self.answers[key] = self.answer(question, self.slice | given)
         return self.answers[key]
 
@@ -109,6 +116,11 @@ def answers(run: Run, query: Mapping[str, str]) -> dict[str, Json]:
     if "part" in query:
         for question in ("part", "ablation"):
             found.ask(question, program=whole[0], path=query["part"])
+    for program, scenario in counterexamples(run)[:MOST_SCENARIOS]:
+        if scenario not in found.scenarios:
+            found.scenarios.append(scenario)
+        for who in (*oracle, {"program": program}):
+            found.play(who, {"scenario": found.scenarios.index(scenario)}, filmed=True)
     if first := history.start_program(run):
         for question in ("program", "score"):
             found.ask(question, program=first)

@@ -1,12 +1,15 @@
-"""A scenario that a page asks to play. It may set only the numbers that a check may vary."""
+"""A scenario that a page asks to play. A link holder may ask only for a counterexample."""
 
 from __future__ import annotations
+
+import json
 
 from pydantic import BaseModel, ConfigDict, Field, ValidationError
 
 from synth_engine import limits
 from synth_engine.envs.scenarios import Scenario
 from synth_engine.errors import PolicyscopeError
+from webapp.checks.reading import counterexamples
 from webapp.runs.extraction import task_of
 from webapp.runs.models import Run
 
@@ -30,11 +33,9 @@ def read_scenario(run: Run, text: str, trusted: bool) -> Scenario:
         fault = error.errors()[0]
         where = fault["loc"][0] if fault["loc"] else "text"
         raise PolicyscopeError(f"The scenario's {where} is wrong. {fault['msg']}.") from None
-    if not trusted:
-        raise PolicyscopeError("A shared link plays only the run's own scenarios.")
+    if not (trusted or any(json.loads(text) == stored for _, stored in counterexamples(run))):
+        raise PolicyscopeError("A shared link plays only the run's own counterexamples.")
     task = task_of(run)
-    for name in asked.state.keys() | asked.parameters.keys() - task.parameters.keys():
-        raise PolicyscopeError(f"A scenario of {task.env_id} cannot set {name[:40]}.")
     if asked.observation and len(asked.observation) != task.columns:
         raise PolicyscopeError(f"The scenario's observation must be {task.columns} numbers.")
     return Scenario(**asked.model_dump())
