@@ -10,7 +10,7 @@ from synth_engine.arrays import Array
 from synth_engine.envs.scenarios import Scenario
 from synth_engine.envs.stepping import open_episode
 from synth_engine.errors import PolicyscopeError
-from synth_engine.model.access import read_state, scenario_at
+from synth_engine.model.access import read_state, scenario_from
 from synth_engine.model.compiling import model_of
 from synth_engine.model.model import Model
 
@@ -36,7 +36,7 @@ def starting_at(space: Space, state: tuple[float, ...], seed: int) -> Scenario:
     with open_episode(task, seed) as episode:
         row = read_state(model, episode.env)
     row[shown_places(model)] = state
-    return scenario_at(model, row, seed)
+    return scenario_from(model, row, Scenario(seed))
 
 
 def first_state(space: Space, scenario: Scenario, starts: str) -> Array:

@@ -8,7 +8,6 @@ from __future__ import annotations
 
 from dataclasses import dataclass
 from functools import lru_cache
-from typing import Any
 
 import numpy as np
 
@@ -17,6 +16,7 @@ from synth_engine.arrays import Array
 from synth_engine.envs.episodes import TEST_SEEDS, AnyPolicy, play
 from synth_engine.envs.task import Task
 from synth_engine.model.compiling import model_of
+from synth_engine.model.model import Model
 from synth_engine.model.simulating import simulate
 from synth_engine.model.starts import Starts, starts_of
 
@@ -38,7 +38,7 @@ class Trial:
 def is_simulated(task: Task) -> bool:
     """A model's random draws are not Gymnasium's, so only one without them gives its episodes."""
     model = model_of(task)
-    return bool(model and not model.step.draws)
+    return bool(model and not model.is_random)
 
 
 def glance_seeds(task: Task) -> range:
@@ -53,9 +53,8 @@ def is_slow(task: Task) -> bool:
 
 def glance(task: Task, policy: AnyPolicy, starts: str = "gymnasium") -> Trial:
     """As many of the test episodes as can be played at once."""
-    played: Any
     if (model := model_of(task)) and is_simulated(task):
-        played = simulate(model, policy, _test_starts(task, starts), task.step_limit)
+        played = simulate(task, model, policy, _test_starts(task, model, starts))
     else:
         played = play(task, policy, glance_seeds(task), starts, record=True)
     returns, observations, lengths = played.returns, played.observations, played.lengths
@@ -72,5 +71,5 @@ def trial(task: Task, policy: AnyPolicy, starts: str = "gymnasium") -> Trial:
 
 
 @lru_cache(maxsize=32)
-def _test_starts(task: Task, starts: str) -> Starts:
-    return starts_of(task, TEST_SEEDS, starts)
+def _test_starts(task: Task, model: Model, starts: str) -> Starts:
+    return starts_of(task, model, TEST_SEEDS, starts)

@@ -6,13 +6,13 @@ from collections.abc import Sequence
 from typing import Any
 
 from django.urls import reverse
-from synth_engine.model.compiling import model_of
 
 from synth_engine.analysis.traces import abilities
 from synth_engine.analysis.trials import is_simulated, is_slow
 from synth_engine.envs.episodes import TEST_SEEDS
 from synth_engine.export import EXPORTS
 from synth_engine.language.units import units
+from synth_engine.model.compiling import model_of
 from synth_engine.search.front import RULES
 from webapp.inspector import comparing, history
 from webapp.inspector.subjects import starts_of

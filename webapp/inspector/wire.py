@@ -7,7 +7,6 @@ from functools import lru_cache
 from typing import Any
 
 import numpy as np
-from synth_engine.model.compiling import model_of
 
 from synth_engine.analysis.heatmaps import Heatmap
 from synth_engine.arrays import Array
@@ -16,6 +15,7 @@ from synth_engine.language.formula import formula
 from synth_engine.language.parsing import parse
 from synth_engine.language.signature import Signature
 from synth_engine.language.terms import Path, children, locations
+from synth_engine.model.compiling import model_of
 from synth_engine.records import Edit
 
 Json = dict[str, Any]
