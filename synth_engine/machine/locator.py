@@ -3,10 +3,11 @@
 from __future__ import annotations
 
 from collections.abc import Callable
+from contextlib import suppress
 from pathlib import Path
 from typing import Any
 
-from numba.core.caching import _CacheLocator
+from numba.core.caching import CompileResultCacheImpl, FunctionCache, _CacheLocator
 
 from synth_engine.machine.cache import folder_of
 
@@ -28,3 +29,21 @@ class ByContent(_CacheLocator):
 
     def get_disambiguator(self) -> str:
         return "kernel"
+
+
+class _Storage(CompileResultCacheImpl):
+    _locator_classes = [ByContent]
+
+
+class KernelCache(FunctionCache):
+    """A cache that is read-only, out of reach or on a full disk only costs time."""
+
+    _impl_class = _Storage
+
+    def load_overload(self, signature: Any, context: Any) -> Any:
+        with suppress(OSError):
+            return super().load_overload(signature, context)
+
+    def save_overload(self, signature: Any, compiled: Any) -> None:
+        with suppress(OSError):
+            super().save_overload(signature, compiled)
