@@ -14,7 +14,6 @@ from synth_engine.envs.episodes import check_starts
 from synth_engine.envs.task import Task, make_task
 from synth_engine.errors import LimitError, PolicyscopeError
 from synth_engine.language.dsl import Dsl, dsl_text, parse_dsl
-from synth_engine.language.programs import read_program
 from synth_engine.oracles.stored import StorableOracle, restore
 from synth_engine.settings import Settings, make_settings
 from webapp.runs.environments import is_uploaded_mdp, title
@@ -44,16 +43,7 @@ def launch_extraction(
     """
     if not 1 <= seeds <= limits.QUEUED_RUNS:
         raise LimitError(f"The number of seeds must be from 1 to {limits.QUEUED_RUNS}.")
-    if oracle is None and (settings.goal != "return" or settings.search == "exact"):
-        needy = "The exact search" if settings.goal == "return" else f"The goal {settings.goal}"
-        raise PolicyscopeError(
-            f"{needy} needs an oracle. Without one, use the goal return and the guided search."
-        )
-    check_starts(task, settings.starts)
-    if settings.start_program:
-        read_program(settings.start_program, task.signature, dsl)
-    elif settings.constants_only:
-        raise PolicyscopeError("Tuning only the constants needs a start program.")
+    _refuse_what_must_fail(task, oracle is not None, dsl, settings)
     name = name or default_name(task.env_id, task.kwargs, oracle_name)
     if seeds > 1:
         fields.setdefault("group", uuid.uuid4())
@@ -75,6 +65,24 @@ def launch_extraction(
             )
             for seed in range(settings.seed, settings.seed + seeds)
         ]
+
+
+def _refuse_what_must_fail(task: Task, with_oracle: bool, dsl: Dsl, settings: Settings) -> None:
+    from synth_engine.search.feasibility import check_feasible
+
+    if not with_oracle and (settings.goal != "return" or settings.search == "exact"):
+        needy = "The exact search" if settings.goal == "return" else f"The goal {settings.goal}"
+        raise PolicyscopeError(
+            f"{needy} needs an oracle. Without one, use the goal return and the guided search."
+        )
+    check_starts(task, settings.starts)
+    check_feasible(task.signature, dsl, settings)
+    if settings.requirements or settings.vary:
+        from synth_engine.checking.requirements import read_requirements
+        from synth_engine.checking.variation import variation_of
+
+        read_requirements(settings.requirements, task)
+        variation_of(task, settings.vary, settings.starts)
 
 
 def default_name(env_id: str, env_kwargs: Mapping[str, Any], oracle_name: str) -> str:
