@@ -83,7 +83,7 @@ CONTENT_SECURITY_POLICY = {
     }
 }
 
-APPS = [
+APPS_WITH_PAGES = [
     "webapp.accounts",
     "webapp.dsls",
     "webapp.oracles",
@@ -91,6 +91,7 @@ APPS = [
     "webapp.dashboard",
     "webapp.inspector",
     "webapp.checks",
+    "webapp.exports",
     "webapp.tables",
     "webapp.mdps",
     "webapp.sharing",
@@ -98,7 +99,9 @@ APPS = [
     "webapp.experiments",
 ]
 INSTALLED_APPS = [
-    *APPS,
+    *APPS_WITH_PAGES,
+    "webapp.forms",
+    "webapp.terminal",
     "django.contrib.auth",
     "django.contrib.contenttypes",
     "django.contrib.sessions",
@@ -115,15 +118,15 @@ MIDDLEWARE = [
     "django.middleware.http.ConditionalGetMiddleware",
     "whitenoise.middleware.WhiteNoiseMiddleware",
     "csp.middleware.CSPMiddleware",
-    "webapp.middleware.explain_refusals",
+    "webapp.server.middleware.explain_refusals",
     "django.contrib.sessions.middleware.SessionMiddleware",
     "django.middleware.common.CommonMiddleware",
     "django.contrib.auth.middleware.AuthenticationMiddleware",
-    "webapp.middleware.SignInFirst",
+    "webapp.server.middleware.SignInFirst",
     "django.middleware.csrf.CsrfViewMiddleware",
     "django.contrib.messages.middleware.MessageMiddleware",
     "django.middleware.clickjacking.XFrameOptionsMiddleware",
-    "webapp.middleware.refuse_nul",
+    "webapp.server.middleware.refuse_nul",
     "django_htmx.middleware.HtmxMiddleware",
     "axes.middleware.AxesMiddleware",
 ]
@@ -191,7 +194,7 @@ STEP_SECONDS = seconds_in("POLICYSCOPE_STEP_SECONDS", 10)
 # When `serve` ends, its worker has this long to hand its run back before it is killed.
 WORKER_EXIT_SECONDS = 3
 # Imported when a worker starts, so that its first run does not wait for them.
-WORKER_PRELOADS = ["webapp.runs.extraction", "synth_engine.dagger"]
+WORKER_PRELOADS = ["webapp.runs.inputs", "synth_engine.dagger"]
 
 # Cookies ignore ports, so two servers on one machine would sign each other's visitors out.
 COOKIE_SUFFIX = "" if PUBLIC_URL else f"-{zlib.crc32(bytes(DATA_FOLDER)):08x}"

@@ -28,10 +28,10 @@ from webapp.experiments.reproductions import launch_reproduction
 from webapp.mdps.solves import Source, launch_solve
 from webapp.oracles.launching import launch_projection, launch_training
 from webapp.oracles.library import keep
-from webapp.runs.extraction import oracle_of
-from webapp.runs.front import stays_in_web
+from webapp.runs.inputs import oracle_of
 from webapp.runs.models import Run
 from webapp.runs.turns import take_turns
+from webapp.server.front import stays_in_web
 from webapp.sharing.models import ShareLink
 from webapp.tables.fitting import launch_fit
 from webapp.tables.uploads import keep_table, sheet_of
@@ -128,7 +128,7 @@ ROUTES = {
     "mdps:status": Route(SHARED, "{solve}"),
     "mdps:solution": Route(OWNER, "{solve}"),
     "mdps:compare": post(OWNER, "{solve}"),
-    "mdps:extract": post(OWNER, "{solve}"),
+    "oracles:adopt_solution": post(OWNER, "{solve}"),
     "oracles:index": Route(SIGNED_IN),
     "oracles:builtin": post(SIGNED_IN),
     "oracles:upload": Route(SIGNED_IN),
@@ -164,10 +164,10 @@ ROUTES = {
     "tables:news": Route(SHARED, "{fit}"),
     "tables:inspect": Route(SHARED, "{fit}"),
     "tables:predictions": Route(OWNER, "{fit}"),
-    "tables:program": Route(SHARED, "{extract} python"),
-    "tables:run": Route(SHARED, "{extract} json"),
-    "tables:ship": Route(SHARED, "{extract}"),
-    "tables:ship_returns": Route(SHARED, "{extract}"),
+    "exports:program": Route(SHARED, "{extract} python"),
+    "exports:run": Route(SHARED, "{extract} json"),
+    "exports:ship": Route(SHARED, "{extract}"),
+    "exports:ship_returns": Route(SHARED, "{extract}"),
 }
 
 

@@ -14,7 +14,7 @@ from synth_engine.oracles.stored import store
 from synth_engine.records import Entry, Estimate, Iteration
 from synth_engine.settings import make_settings
 from tests.services import shared_file
-from webapp.runs.extraction import launch_extraction
+from webapp.extractions.launching import launch_extraction
 from webapp.runs.searches import search_step
 
 FIRST_PROGRAM = "(mul -0.25 x3)"

@@ -7,7 +7,7 @@ import requests
 from django.utils import timezone
 
 from tests.processes import PATIENCE
-from webapp.dashboard.models import Submission
+from webapp.forms.models import Submission
 from webapp.runs.models import Run
 
 TOKEN = "a" * 32

@@ -8,8 +8,7 @@ from synth_engine import limits
 from synth_engine.language.dsl import builtin_dsl
 from synth_engine.settings import Settings
 from tests.dashboard.samples import expert_file, onnx_agent, public_agent, queued_run
-from webapp.dashboard.models import Upload
-from webapp.oracles.models import Oracle
+from webapp.oracles.models import Oracle, Upload
 from webapp.runs.models import Run
 
 

@@ -6,7 +6,7 @@ from tests.dashboard.samples import onnx_agent, public_agent
 from tests.dashboard.test_launching import held, start
 from webapp.oracles import library
 from webapp.oracles.models import Oracle
-from webapp.runs.extraction import oracle_of
+from webapp.runs.inputs import oracle_of
 from webapp.runs.models import Run
 
 CHECK = "/launch/oracle/"

@@ -11,7 +11,7 @@ from django.core.management import CommandError, call_command, load_command_clas
 
 from synth_engine.envs.modules import MODULES_SETTING
 from tests.envs.plants import plain_return
-from webapp.runs.summaries import as_table
+from webapp.terminal.summaries import as_table
 
 pytestmark = pytest.mark.django_db(transaction=True)
 
@@ -37,7 +37,9 @@ def command(*words):
 
 def test_a_program_may_begin_with_a_minus(capsys):
     words = ["--env", "Pendulum-v1", "--program", "-6*sin_theta", "--episodes", "1", "--json"]
-    load_command_class("webapp.runs", "evaluate").run_from_argv(["manage.py", "evaluate", *words])
+    load_command_class("webapp.terminal", "evaluate").run_from_argv(
+        ["manage.py", "evaluate", *words]
+    )
 
     def act(observation):
         return np.float32([np.clip(-6 * float(observation[1]), -2, 2)])

@@ -35,7 +35,7 @@ def test_the_page_gives_the_return_of_the_compiled_c(signed_in, run, tmp_path):
             function(observation.ctypes, action.ctypes)
             observation, _, terminated, truncated, _ = env.step(int(action[0]))
             steps, done = steps + 1, terminated or truncated
-    shown = signed_in.get(reverse("tables:ship_returns", args=[run.pk])).context
+    shown = signed_in.get(reverse("exports:ship_returns", args=[run.pk])).context
     assert float(shown["double"].split()[0]) == 60
     assert float(shown["single"].split()[0]) == pytest.approx(steps / 100, abs=0.5)
     assert float(shown["change"]) == pytest.approx(steps / 100 - 60)

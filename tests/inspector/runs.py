@@ -16,7 +16,8 @@ from synth_engine.oracles.program import ProgramOracle
 from synth_engine.oracles.stored import store
 from synth_engine.records import Entry, Estimate, Iteration
 from synth_engine.settings import make_settings
-from webapp.runs.extraction import dsl_of, has_oracle, launch_extraction, oracle_of, task_of
+from webapp.extractions.launching import launch_extraction
+from webapp.runs.inputs import dsl_of, has_oracle, oracle_of, task_of
 from webapp.runs.models import Run
 from webapp.runs.searches import search_step
 

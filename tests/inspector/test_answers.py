@@ -6,7 +6,7 @@ from django.urls import reverse
 
 from synth_engine.envs.episodes import TEST_SEEDS, play
 from tests.inspector.runs import finished_run, pendulum_run, queued_run
-from webapp.runs.extraction import oracle_of, task_of
+from webapp.runs.inputs import oracle_of, task_of
 from webapp.runs.models import Run
 from webapp.sharing.models import ShareLink
 
@@ -82,7 +82,7 @@ def test_a_link_holder_gets_only_the_runs_own_programs(run):
 
 
 def test_a_link_holder_exports_a_saved_edit_but_not_their_own_text(run):
-    visitor, address = holder_of(run), reverse("tables:program", args=[run.pk, "c"])
+    visitor, address = holder_of(run), reverse("exports:program", args=[run.pk, "c"])
     run.saved_edits.create(name="mine", program="x1")
     assert "void policy" in visitor.get(address, {"program": "x1"}).getvalue().decode()
     assert visitor.get(address, {"program": "x2"}).status_code == 404

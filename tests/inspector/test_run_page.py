@@ -23,7 +23,7 @@ from tests.inspector.runs import (
     finished_run,
     queued_run,
 )
-from webapp.runs.extraction import oracle_of, task_of
+from webapp.runs.inputs import oracle_of, task_of
 from webapp.runs.models import Run
 
 

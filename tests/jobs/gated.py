@@ -4,8 +4,8 @@ from dataclasses import replace
 
 from tests.jobs.counting import misbehave
 from webapp.checks.kinds import CHECK as REAL_CHECK
+from webapp.extractions.kinds import EXTRACT as REAL_EXTRACT
 from webapp.oracles.kinds import TRAIN as REAL_TRAIN
-from webapp.runs.kinds import EXTRACT as REAL_EXTRACT
 
 
 def gated(kind):

@@ -69,7 +69,7 @@ LAUNCH = """
 from synth_engine.settings import make_settings
 from webapp.dsls.library import resolve_dsl
 from webapp.oracles.library import builtin_oracle
-from webapp.runs.extraction import launch_extraction
+from webapp.extractions.launching import launch_extraction
 
 user = User.objects.get()
 oracle = builtin_oracle(user, "pendulum-expert")

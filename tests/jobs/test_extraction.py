@@ -8,8 +8,8 @@ from synth_engine.settings import make_settings
 from tests.jobs.conftest import SHORT_LEASE
 from tests.processes import wait_for
 from webapp.dsls.models import StoredDsl
+from webapp.extractions.launching import launch_extraction
 from webapp.oracles.library import builtin_oracle
-from webapp.runs.extraction import launch_extraction
 from webapp.runs.models import Run
 from webapp.runs.turns import take_turns
 

@@ -8,13 +8,14 @@ from django.utils import timezone
 from synth_engine import limits
 from synth_engine.errors import LimitError, PolicyscopeError
 from tests.jobs.counting import COUNT, launch_count, stored
-from webapp.runs import presence, queue, turns
+from webapp.runs import queue, turns
 from webapp.runs.launching import continue_run, launch, stop
 from webapp.runs.lease import Lease, LeaseLost
 from webapp.runs.models import Blob, Checkpoint, Iteration, Run, Worker
 from webapp.runs.progress import progress
 from webapp.runs.registry import Step
 from webapp.runs.turns import store, take_turn, take_turns
+from webapp.server import presence
 
 pytestmark = pytest.mark.django_db
 

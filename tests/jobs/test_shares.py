@@ -16,9 +16,10 @@ from tests.sharing.links import share
 from webapp.accounts.access import account_of
 from webapp.accounts.models import ApiToken
 from webapp.accounts.owner import sign_in_path
-from webapp.runs import front, queue
+from webapp.runs import queue
 from webapp.runs.models import Run
-from webapp.runs.pages import Answer
+from webapp.server import front
+from webapp.server.pages import Answer
 
 
 def request_of(client, path="/", **headers):

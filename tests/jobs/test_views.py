@@ -2,8 +2,9 @@ import pytest
 from django.db import OperationalError
 
 from tests.jobs.counting import launch_count, stored
-from webapp.runs import presence, queue
+from webapp.runs import queue
 from webapp.runs.turns import take_turns
+from webapp.server import presence
 
 
 def test_stop_and_continue_act_on_the_run(signed_in, owner):

@@ -14,9 +14,9 @@ from synth_engine.oracles.stored import store
 from synth_engine.settings import make_settings
 from tests.export.programs import load_python
 from tests.mdp.test_reading import MACHINE
+from webapp.extractions.launching import launch_extraction
 from webapp.mdps import hooks
 from webapp.mdps.solves import Source, launch_solve, solved_oracle_of
-from webapp.runs.extraction import launch_extraction
 from webapp.runs.launching import stop
 from webapp.runs.turns import take_turns
 

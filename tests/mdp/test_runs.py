@@ -17,10 +17,10 @@ from synth_engine.oracles.stored import store
 from synth_engine.settings import make_settings
 from tests.mdp.test_ground_truth import CLIFF_PATH
 from tests.mdp.test_reading import MACHINE
+from webapp.extractions.launching import launch_extraction
 from webapp.mdps import hooks
 from webapp.mdps.solves import Source, launch_solve
 from webapp.oracles.models import Oracle
-from webapp.runs.extraction import launch_extraction
 from webapp.runs.launching import stop
 from webapp.runs.models import Run
 from webapp.runs.turns import take_turns

@@ -12,9 +12,9 @@ from playwright.sync_api import expect
 from tests.browsing import follow, reload_at
 from tests.export.programs import load_python
 from webapp.dsls.models import StoredDsl
+from webapp.exports.writing import describe_search
 from webapp.runs.models import Run
 from webapp.runs.turns import take_turns
-from webapp.tables.exports import describe_search
 
 POINTS = np.random.default_rng(0).uniform(-2, 2, (80, 2)).round(3).tolist()
 

@@ -14,9 +14,9 @@ CELLS = ("73219", "48807", "66601", "7411", "9377")
 
 
 def all_that_is_sent(client, run):
-    paths = [run.get_absolute_url(), reverse("tables:run", args=[run.pk, "json"])]
+    paths = [run.get_absolute_url(), reverse("exports:run", args=[run.pk, "json"])]
     paths += [reverse(f"tables:{name}", args=[run.pk]) for name in ("news", "inspect", "ship")]
-    paths.append(reverse("tables:program", args=[run.pk, "python"]))
+    paths.append(reverse("exports:program", args=[run.pk, "python"]))
     answers = [client.get(path) for path in paths]
     assert {answer.status_code for answer in answers} == {200}
     return "".join(answer.text for answer in answers)

@@ -41,7 +41,7 @@ def export(*arguments):
     [({}, 21), ({"tokens": 2}, -7), ({"iteration": 1}, 3), ({"program": "a + 1"}, 4)],
 )
 def test_page_and_command_export_the_chosen_program(signed_in, run, choice, expected):
-    download = signed_in.get(reverse("tables:program", args=[run.pk, "python"]), choice)
+    download = signed_in.get(reverse("exports:program", args=[run.pk, "python"]), choice)
     assert download["Content-Disposition"] == 'attachment; filename="y_from_logcsv.py"'
     assert load_python(download.text, "predict")([3, 7]) == expected
     options = [f"--{name}={value}" for name, value in choice.items()]
@@ -59,7 +59,7 @@ def test_csv_has_a_row_for_each_program_and_no_cell_that_a_spreadsheet_would_run
 
 
 def test_json_has_every_iteration(signed_in, run):
-    content = json.loads(signed_in.get(reverse("tables:run", args=[run.pk, "json"])).content)
+    content = json.loads(signed_in.get(reverse("exports:run", args=[run.pk, "json"])).content)
     assert [len(step["front"]) for step in content["iterations"]] == [1, 3]
     assert content["version"] == 1
 
@@ -84,5 +84,5 @@ def test_a_bad_choice_is_explained(run, option, message):
 
 def test_a_colleague_cannot_download(client, colleague, run):
     client.force_login(colleague, backend="django.contrib.auth.backends.ModelBackend")
-    assert client.get(reverse("tables:run", args=[run.pk, "csv"])).status_code == 404
-    assert client.get(reverse("tables:program", args=[run.pk, "c"])).status_code == 404
+    assert client.get(reverse("exports:run", args=[run.pk, "csv"])).status_code == 404
+    assert client.get(reverse("exports:program", args=[run.pk, "c"])).status_code == 404

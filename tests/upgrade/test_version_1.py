@@ -16,15 +16,15 @@ from synth_engine.language.evaluation import evaluate
 from synth_engine.language.programs import read_program
 from synth_engine.oracles.loading import load_oracle
 from tests.export.programs import load_python
+from webapp.exports.writing import RUN_EXPORTS, export_program
 from webapp.inspector.subjects import subject_of
 from webapp.oracles.models import Oracle
-from webapp.runs.extraction import dsl_of, oracle_of
+from webapp.runs.inputs import dsl_of, oracle_of
 from webapp.runs.launching import continue_run
 from webapp.runs.models import Run
 from webapp.runs.turns import take_turns
 from webapp.sharing.backup import restore
 from webapp.sharing.run_files import export_run, import_run
-from webapp.tables.exports import RUN_EXPORTS, export_program
 
 FILES = Path(__file__).parent / "version_1"
 THEN = json.loads((FILES / "actions.json").read_text())
@@ -90,7 +90,7 @@ def test_every_page_and_download_opens(restored):
     addresses += [thing.get_absolute_url() for thing in (*owner.oracles.all(), *owner.dsls.all())]
     for run in Run.objects.all():
         addresses += [run.get_absolute_url()]
-        addresses += [reverse("tables:run", args=[run.pk, name]) for name in RUN_EXPORTS]
+        addresses += [reverse("exports:run", args=[run.pk, name]) for name in RUN_EXPORTS]
         if run.kind in ("extract", "project") and run.iteration_count:
             answer = reverse("inspector:answer", args=[run.pk, "iteration"]) + "?index=0"
             assert restored.get(answer).json()["front"]

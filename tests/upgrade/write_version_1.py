@@ -43,11 +43,11 @@ def fill(owner):
     from synth_engine.tables import make_table
     from synth_engine.training.settings import make_training_settings
     from webapp.experiments.reproductions import launch_reproduction
+    from webapp.extractions.launching import launch_extraction
     from webapp.inspector.subjects import subject_of
     from webapp.inspector.wire import description
     from webapp.mdps import solves
     from webapp.oracles import launching, library
-    from webapp.runs.extraction import launch_extraction
     from webapp.runs.turns import take_turns
     from webapp.tables.fitting import launch_fit
     from webapp.tables.uploads import keep_table, sheet_of
@@ -97,10 +97,10 @@ def observations(task):
 
 
 def actions():
+    from webapp.exports.writing import export_program
     from webapp.oracles.models import Oracle
-    from webapp.runs.extraction import oracle_of, task_of
+    from webapp.runs.inputs import oracle_of, task_of
     from webapp.runs.models import Run
-    from webapp.tables.exports import export_program
 
     def of_oracle(oracle):
         seen = observations(oracle.task)

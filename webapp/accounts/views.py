@@ -23,7 +23,7 @@ from webapp.accounts.addresses import full_address, on_loopback
 from webapp.accounts.forms import PASSWORD_HELP, JoinForm, typed_name
 from webapp.accounts.models import ApiToken, Invitation, digest_of
 from webapp.accounts.owner import LINK_LIFETIME, user_of_link
-from webapp.dashboard.once import once
+from webapp.forms.once import once
 
 BACKEND = "django.contrib.auth.backends.ModelBackend"
 LINK_USED_AT = "sign_in_link_used_at"

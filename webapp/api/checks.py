@@ -12,7 +12,7 @@ from webapp.checks import reading
 from webapp.checks.launching import launch_check, stop_check
 from webapp.checks.models import Check
 from webapp.runs.models import Run
-from webapp.tables.exports import choose_entry
+from webapp.runs.programs import choose_entry
 
 router = Router(tags=["Checks"])
 

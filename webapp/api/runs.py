@@ -14,13 +14,15 @@ from webapp.accounts import access
 from webapp.api.schemas import Continuation, Front, Launch, Pages, RunOut, RunProgress
 from webapp.dashboard.listing import RunFilter
 from webapp.dsls.library import resolve_dsl
-from webapp.oracles.library import oracle_for, read_uploads
+from webapp.exports.attachments import attachment
+from webapp.exports.writing import describe_search, export_program
+from webapp.extractions.launching import launch_extraction
+from webapp.forms.files import read_uploads
+from webapp.oracles.library import oracle_for
 from webapp.runs import launching
-from webapp.runs.extraction import launch_extraction
 from webapp.runs.models import Run
+from webapp.runs.programs import choose_entry
 from webapp.sharing import run_files
-from webapp.sharing.formats import attachment
-from webapp.tables.exports import choose_entry, describe_search, export_program
 
 router = Router(tags=["Runs"])
 

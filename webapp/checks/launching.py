@@ -14,10 +14,10 @@ from synth_engine.language.printing import sexpr
 from synth_engine.language.programs import read_program
 from webapp.checks.models import Check
 from webapp.checks.work import stress_for
-from webapp.inspector.subjects import INSPECTABLE_RUNS, starts_of
 from webapp.runs import launching
-from webapp.runs.extraction import dsl_of, task_of
+from webapp.runs.inputs import dsl_of, starts_of, task_of
 from webapp.runs.models import ACTIVE, Run
+from webapp.runs.programs import INSPECTABLE_RUNS
 
 # A run keeps so many checks. The oldest then make room.
 KEPT_CHECKS = 50

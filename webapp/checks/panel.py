@@ -8,8 +8,8 @@ from webapp.accounts import access
 from webapp.checks import reading
 from webapp.checks.models import Check
 from webapp.checks.reading import Json
-from webapp.inspector import history
 from webapp.runs.models import Run
+from webapp.runs.programs import holds
 
 
 def visible_checks(request: HttpRequest, run: Run) -> list[Check]:
@@ -19,9 +19,7 @@ def visible_checks(request: HttpRequest, run: Run) -> list[Check]:
 
 def may_see(request: HttpRequest, run: Run, program: str) -> bool:
     return (
-        access.is_owner(request, run)
-        or history.holds(run, program)
-        or access.was_shared(request, program)
+        access.is_owner(request, run) or holds(run, program) or access.was_shared(request, program)
     )
 
 

@@ -23,12 +23,11 @@ from webapp.accounts import access
 from webapp.checks import panel, reading
 from webapp.checks.launching import launch_check, stop_check
 from webapp.checks.models import Check
-from webapp.inspector.subjects import INSPECTABLE_RUNS, starts_of, subject_of
 from webapp.runs.environments import title
-from webapp.runs.extraction import dsl_of, has_oracle, task_of
+from webapp.runs.inputs import dsl_of, has_oracle, oracle_of, policy_of, starts_of, task_of
 from webapp.runs.intervals import as_interval
 from webapp.runs.models import ACTIVE, Run
-from webapp.tables.exports import choose_entry
+from webapp.runs.programs import INSPECTABLE_RUNS, choose_entry
 
 
 class Wish(BaseModel):
@@ -129,8 +128,8 @@ def job_page(request: HttpRequest, pk: int) -> HttpResponse:
 def _return(run: Run, program: str | None, known: Estimate | None) -> dict[str, object]:
     """Of a program or, with None, the oracle: in Gymnasium, on the test episodes."""
     if known is None:
-        subject = subject_of(run, program)
-        known = Estimate.of(play(subject.task, subject.policy, TEST_SEEDS, subject.starts).returns)
+        policy = oracle_of(run).act if program is None else policy_of(run, program)
+        known = Estimate.of(play(task_of(run), policy, TEST_SEEDS, starts_of(run)).returns)
     return {"interval": as_interval(asdict(known)), "episodes": known.episodes}
 
 

@@ -9,12 +9,10 @@ from typing import TYPE_CHECKING, Any
 
 from synth_engine.checking.requirements import Requirement, read_requirements
 from synth_engine.checking.variation import variation_of
-from synth_engine.envs.policy import ProgramPolicy
 from synth_engine.errors import PolicyscopeError
-from synth_engine.language.programs import read_program
 from synth_engine.records import StopCheck, never_stop
 from webapp.checks.models import Check
-from webapp.runs.extraction import dsl_of, has_oracle, oracle_of, task_of
+from webapp.runs.inputs import has_oracle, oracle_of, policy_of, task_of
 from webapp.runs.models import Run
 from webapp.runs.registry import Step
 
@@ -58,7 +56,7 @@ def stress_for(check: Check, oracle: Oracle | None, should_stop: StopCheck = nev
 
     run = check.run
     return stress_of(
-        _policy(check),
+        policy_of(run, check.program),
         oracle,
         _requirements(run, check.requirements),
         check.ranges,
@@ -79,7 +77,7 @@ def _results(check: Check, should_stop: StopCheck) -> Iterator[dict[str, Any]]:
     if check.what == Check.What.STRESS:
         return map(asdict, stress_for(check, oracle, should_stop).parts(done))
     found = verdicts(
-        _policy(check),
+        policy_of(run, check.program),
         _requirements(run, check.requirements)[done:],
         variation_of(task_of(run), check.ranges, run.settings.get("starts", "gymnasium")),
         oracle,
@@ -89,11 +87,6 @@ def _results(check: Check, should_stop: StopCheck) -> Iterator[dict[str, Any]]:
         should_stop=should_stop,
     )
     return map(Verdict.as_json, found)
-
-
-def _policy(check: Check) -> ProgramPolicy:
-    task, dsl = task_of(check.run), dsl_of(check.run)
-    return ProgramPolicy(task, read_program(check.program, task.signature, dsl), dsl)
 
 
 def _requirements(run: Run, texts: list[str]) -> tuple[Requirement, ...]:

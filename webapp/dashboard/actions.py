@@ -16,10 +16,10 @@ from synth_engine import limits
 from synth_engine.errors import PolicyscopeError
 from webapp.accounts import access
 from webapp.dashboard.listing import LISTED_RUNS, chosen_runs
-from webapp.dashboard.once import once
+from webapp.forms.once import once
 from webapp.oracles.library import keep
 from webapp.runs import launching
-from webapp.runs.extraction import ORACLE_FILE, has_oracle, oracle_of
+from webapp.runs.inputs import ORACLE_FILE, has_oracle, oracle_of
 from webapp.runs.models import Run
 
 INPUT_FIELDS = (

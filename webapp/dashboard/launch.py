@@ -13,15 +13,15 @@ from django.views.decorators.http import require_http_methods, require_POST
 
 from synth_engine.errors import PolicyscopeError
 from webapp.accounts import access
-from webapp.dashboard.once import once
 from webapp.dashboard.oracle_form import OracleForm
 from webapp.dashboard.search_form import CLONED_DSL, SearchForm
-from webapp.dashboard.settings_fields import as_preset_and_changes, preset_values, typical_step
+from webapp.extractions.launching import default_name, launch_extraction
+from webapp.forms.environment import as_field_values
+from webapp.forms.once import once
+from webapp.forms.settings import as_preset_and_changes, preset_values, typical_step
 from webapp.oracles import library
-from webapp.oracles.fields import as_field_values
 from webapp.oracles.models import Oracle
 from webapp.runs.environments import is_uploaded_mdp
-from webapp.runs.extraction import default_name, launch_extraction
 from webapp.runs.models import Run
 
 
@@ -53,7 +53,7 @@ def check_oracle(request: HttpRequest) -> HttpResponse:
     """Imports and measures the oracle as soon as it is chosen, before Start is pressed."""
     source = OracleForm(access.user_of(request), request.POST, request.FILES)
     source.full_clean()
-    return render(request, "dashboard/oracle.html", {"source": source})
+    return render(request, "oracles/source.html", {"source": source})
 
 
 @require_POST

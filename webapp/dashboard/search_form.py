@@ -13,10 +13,10 @@ from synth_engine.envs.task import Task
 from synth_engine.errors import PolicyscopeError
 from synth_engine.language.dsl import Dsl
 from synth_engine.settings import PRESETS, Settings, make_settings
-from webapp.dashboard.settings_fields import check_search, checked_choices, settings_fields
 from webapp.dsls.library import dsl_names, resolve_dsl
-from webapp.oracles.fields import BlamingForm
-from webapp.runs.extraction import dsl_of
+from webapp.forms.blaming import BlamingForm
+from webapp.forms.settings import check_search, checked_choices, settings_fields
+from webapp.runs.inputs import dsl_of
 from webapp.runs.launching import NAME_LENGTH
 from webapp.runs.models import Run
 

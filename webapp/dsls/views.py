@@ -26,7 +26,7 @@ from webapp.dsls.forms import (
 )
 from webapp.dsls.library import unused_name
 from webapp.dsls.models import StoredDsl
-from webapp.dsls.sizing import size_step
+from webapp.forms.step_size import size_step
 
 
 @require_http_methods(["GET", "HEAD", "POST"])

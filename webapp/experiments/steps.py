@@ -81,7 +81,7 @@ def _imitation_parts(
 def _keep(trial: Trial, records: Sequence[Record], oracle: bytes, experiment: Run) -> None:
     """Store a trial as a finished extraction, which can be inspected and continued like any."""
     from synth_engine.language.dsl import dsl_text
-    from webapp.runs.extraction import ORACLE_FILE
+    from webapp.runs.inputs import ORACLE_FILE
 
     steps, now = list(map(search_step, records)), timezone.now()
     run = Run.objects.create(

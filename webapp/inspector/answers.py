@@ -13,6 +13,7 @@ from webapp.inspector.asking import Question, Side, read_index
 from webapp.inspector.behaviour import ANSWERS
 from webapp.inspector.wire import Json
 from webapp.runs.models import Run
+from webapp.runs.programs import holds
 
 
 def about_run(run: Run, name: str, parameters: Mapping[str, str], trusted: bool) -> Json:
@@ -26,7 +27,7 @@ def about_run(run: Run, name: str, parameters: Mapping[str, str], trusted: bool)
             index = read_index(parameters, "index", run.iteration_count)
             return history.iteration(run, index)
         program = parameters.get("program")
-        if not (trusted or program is None or history.holds(run, program)):
+        if not (trusted or program is None or holds(run, program)):
             raise PolicyscopeError("A shared link shows only the run's own programs.")
         return _behaviour(name, Question(Side(run, program), Side(run, None), parameters, trusted))
 

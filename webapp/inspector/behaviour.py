@@ -25,15 +25,15 @@ from synth_engine.language.lowering import lower
 from synth_engine.language.printing import sexpr
 from synth_engine.language.terms import subterm
 from synth_engine.records import Estimate
+from webapp.exports.writing import export_program
 from webapp.inspector import subjects
 from webapp.inspector.asking import Question, Side, read_numbers
 from webapp.inspector.describing import description
 from webapp.inspector.subjects import Subject
 from webapp.inspector.wire import Json, dotted, grid, numbers
 from webapp.mdps import hooks
-from webapp.runs.extraction import has_oracle
+from webapp.runs.inputs import has_oracle
 from webapp.runs.intervals import with_margin
-from webapp.tables.exports import export_program
 
 SHOWN_PATHS = 6
 POSE_DECIMALS = 3

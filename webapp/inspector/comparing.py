@@ -18,10 +18,11 @@ from synth_engine.language.diff import edits_between
 from webapp.inspector import history
 from webapp.inspector.asking import Side
 from webapp.inspector.describing import description
-from webapp.inspector.subjects import INSPECTABLE, INSPECTABLE_RUNS, subject_of
+from webapp.inspector.subjects import subject_of
 from webapp.inspector.wire import Json, change
-from webapp.runs.extraction import has_oracle, task_of
+from webapp.runs.inputs import has_oracle, task_of
 from webapp.runs.models import Run
+from webapp.runs.programs import INSPECTABLE, INSPECTABLE_RUNS
 
 LETTERS = "ABCD"
 _SIDE = re.compile(

@@ -13,12 +13,14 @@ from synth_engine.errors import PolicyscopeError, ProgramError
 from synth_engine.language.terms import Number, locations
 from synth_engine.settings import Goal, Settings, make_settings
 from webapp.accounts import access
+from webapp.extractions.launching import launch_extraction
 from webapp.inspector import history
 from webapp.inspector.describing import description
-from webapp.inspector.subjects import INSPECTABLE_RUNS, subject_of
+from webapp.inspector.subjects import subject_of
 from webapp.inspector.wire import Json
-from webapp.runs.extraction import ORACLE_FILE, dsl_of, has_oracle, launch_extraction, task_of
+from webapp.runs.inputs import ORACLE_FILE, dsl_of, has_oracle, task_of
 from webapp.runs.models import Run
+from webapp.runs.programs import INSPECTABLE_RUNS
 
 TUNING_ITERATIONS = 3
 

@@ -2,17 +2,13 @@
 
 from __future__ import annotations
 
-from collections.abc import Mapping
-from datetime import datetime
-from functools import lru_cache
-
 import numpy as np
 
 from synth_engine.errors import PolicyscopeError
 from synth_engine.records import Edit
 from webapp.inspector.subjects import layout_of
 from webapp.inspector.wire import Json, as_formula, change, numbers
-from webapp.runs.extraction import task_of
+from webapp.runs.inputs import task_of
 from webapp.runs.intervals import with_margin
 from webapp.runs.models import Run
 from webapp.runs.progress import progress
@@ -72,38 +68,6 @@ def saved_edits(run: Run) -> list[Json]:
         edit | {"formula": as_formula(edit["program"], task_of(run).signature)}
         for edit in run.saved_edits.values("id", "name", "program")
     ]
-
-
-def start_program(run: Run) -> str | None:
-    return run.settings.get("start_program") or None
-
-
-def selected_program(run: Run, query: Mapping[str, str]) -> str:
-    """The program that the run page shows for the query of its address. See `selection.js`."""
-    number, edit, tokens, step = (
-        int(text) if (text := query.get(name, "")).isdecimal() and len(text) < 10 else 0
-        for name in ("iteration", "edit", "tokens", "step")
-    )
-    if edit and (saved := run.saved_edits.filter(pk=edit).first()):
-        return saved.program
-    index = min(number or run.iteration_count, run.iteration_count) - 1
-    record = run.iterations.get(index=index).record
-    sized = next((entry for entry in record.front if entry.tokens == tokens), None)
-    picked = None if edit else sized if tokens else record.current if step else None
-    return (picked or record.best).program
-
-
-def holds(run: Run, program: str) -> bool:
-    """Whether the program is one that the run stored, or among its saved edits."""
-    found = _programs(run, run.created_at, run.iteration_count) | {start_program(run)}
-    return program in found or run.saved_edits.filter(program=program).exists()
-
-
-@lru_cache(maxsize=32)
-def _programs(run: Run, created_at: datetime, iteration_count: int) -> frozenset[str]:
-    rows = run.iterations.values_list("data__front", "data__current")
-    entries = (entry for front, current in rows for entry in (*front, current) if entry)
-    return frozenset(entry["program"] for entry in entries)
 
 
 def _with_margins(**estimates: Json | None) -> Json:

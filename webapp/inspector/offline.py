@@ -13,12 +13,13 @@ from synth_engine.envs.episodes import TEST_SEEDS
 from synth_engine.envs.task import Task
 from synth_engine.language.terms import locations
 from webapp.checks.reading import counterexamples
-from webapp.inspector import comparing, history
+from webapp.inspector import comparing
 from webapp.inspector.answers import about_comparison, about_run
 from webapp.inspector.subjects import subject_of
 from webapp.inspector.wire import Json, dotted, drawing_of
-from webapp.runs.extraction import has_oracle, task_of
+from webapp.runs.inputs import has_oracle, task_of
 from webapp.runs.models import Run
+from webapp.runs.programs import selected_program, start_program
 
 # How many programs get heatmaps and episodes, latest first, and how many parts of each of the
 # selected and the last recommended.
@@ -93,7 +94,7 @@ def answers(run: Run, query: Mapping[str, str]) -> dict[str, Json]:
     points = found.ask("progress")["points"]
     iterations = [found.ask("iteration", index=index) for index in range(len(points))]
     fronts = [[*filter(None, [each["current"]]), *each["front"]] for each in iterations]
-    whole = [history.selected_program(run, query), points[-1]["program"]]
+    whole = [selected_program(run, query), points[-1]["program"]]
     programs = [*whole, *run.saved_edits.values_list("program", flat=True)]
     programs += [entry["program"] for entry in fronts[-1]]
     programs += [point["program"] for point in reversed(points)]
@@ -121,7 +122,7 @@ def answers(run: Run, query: Mapping[str, str]) -> dict[str, Json]:
             found.scenarios.append(scenario)
         for who in (*oracle, {"program": program}):
             found.play(who, {"scenario": found.scenarios.index(scenario)}, filmed=True)
-    if first := history.start_program(run):
+    if first := start_program(run):
         for question in ("program", "score"):
             found.ask(question, program=first)
     return found.answers

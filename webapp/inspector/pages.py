@@ -15,11 +15,11 @@ from synth_engine.language.units import units
 from synth_engine.model.compiling import model_of
 from synth_engine.search.front import RULES
 from webapp.inspector import comparing, history
-from webapp.inspector.subjects import starts_of
 from webapp.inspector.wire import Json, action_space, as_formula, drawing_of
 from webapp.runs.environments import title
-from webapp.runs.extraction import dsl_of, has_oracle, task_of
+from webapp.runs.inputs import dsl_of, has_oracle, starts_of, task_of
 from webapp.runs.models import Run
+from webapp.runs.programs import start_program
 from webapp.runs.progress import progress
 
 STARTS = {"gymnasium": "Gymnasium's starts", "paper": "the paper's starts"}
@@ -39,7 +39,7 @@ def run_context(run: Run, can_edit: bool) -> dict[str, Any]:
         "has_oracle": has_oracle(run),
         "has_fidelity": has_oracle(run) or is_fit,
         "trains_oracle": run.kind == "project",
-        "start_program": history.start_program(run),
+        "start_program": start_program(run),
         "task": _task(run),
         "data_url": _without_question(reverse("inspector:answer", args=[run.pk, "space"])),
         "progress": progress(run),

@@ -10,9 +10,9 @@ from django.views.decorators.http import require_safe
 from synth_engine.errors import PolicyscopeError
 from webapp.accounts import access
 from webapp.inspector import history
-from webapp.inspector.subjects import INSPECTABLE_RUNS
 from webapp.inspector.wire import as_formula
-from webapp.runs.extraction import has_oracle, task_of
+from webapp.runs.inputs import has_oracle, task_of
+from webapp.runs.programs import INSPECTABLE_RUNS
 
 LISTED_RUNS = 20
 

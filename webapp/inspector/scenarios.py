@@ -10,7 +10,7 @@ from synth_engine import limits
 from synth_engine.envs.scenarios import Scenario
 from synth_engine.errors import PolicyscopeError
 from webapp.checks.reading import counterexamples
-from webapp.runs.extraction import task_of
+from webapp.runs.inputs import task_of
 from webapp.runs.models import Run
 
 

@@ -7,7 +7,6 @@ from datetime import datetime
 from functools import cached_property, lru_cache
 
 import numpy as np
-from django.db.models import Q
 
 from synth_engine.analysis.heatmaps import Heatmap, heatmap, next_actions
 from synth_engine.analysis.parts import Parts
@@ -24,13 +23,8 @@ from synth_engine.language.dsl import Dsl
 from synth_engine.language.programs import read_program
 from synth_engine.language.terms import Term
 from synth_engine.oracles.base import Oracle
-from webapp.runs.extraction import dsl_of, has_oracle, oracle_of, task_of
+from webapp.runs.inputs import dsl_of, has_oracle, oracle_of, starts_of, task_of
 from webapp.runs.models import Run
-
-# The kinds of run whose iterations always hold programs for an environment.
-INSPECTABLE = ("extract", "project")
-# A fit to recorded episodes does too, if it was given their environment.
-INSPECTABLE_RUNS = Run.objects.filter(Q(kind__in=INSPECTABLE) | Q(kind="fit") & ~Q(env_id=""))
 
 
 @dataclass(frozen=True)
@@ -65,10 +59,6 @@ class Moment:
 
     scenario: Scenario
     steps: int
-
-
-def starts_of(run: Run) -> str:
-    return str(run.settings.get("starts", "gymnasium"))
 
 
 def subject_of(run: Run, program: str | None, like: Run | None = None) -> Subject:

@@ -11,9 +11,9 @@ from pydantic import TypeAdapter
 from synth_engine.errors import PolicyscopeError
 from webapp.accounts import access
 from webapp.inspector import answers, comparing, offline, pages
-from webapp.inspector.subjects import INSPECTABLE_RUNS
 from webapp.inspector.wire import Json
 from webapp.runs.models import Run
+from webapp.runs.programs import INSPECTABLE_RUNS
 
 GONE = "Its run has been deleted, or is not shared with you."
 _JSON = TypeAdapter(Json)

@@ -8,10 +8,10 @@ from itertools import product
 
 from django.http import HttpResponse
 
+from webapp.exports.attachments import text_attachment
+from webapp.exports.cells import safe_cell
 from webapp.mdps.report import describe
 from webapp.runs.models import Run
-from webapp.tables.downloads import attachment
-from webapp.tables.predictions import safe_cell
 
 
 def solution_csv(run: Run) -> HttpResponse:
@@ -28,4 +28,4 @@ def solution_csv(run: Run) -> HttpResponse:
     for index, state in enumerate(states):
         action = "" if index in terminal else actions[result["policy"][index]]
         writer.writerow([*state, action, result["values"][index]])
-    return attachment(run, text.getvalue(), "csv", "text/csv")
+    return text_attachment(run, text.getvalue(), "csv", "text/csv")

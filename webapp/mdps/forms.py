@@ -11,9 +11,10 @@ from synth_engine.errors import PolicyscopeError
 from synth_engine.files import check_size
 from synth_engine.mdp.settings import DEFAULT_GAMMA, METHODS, SolveSettings, solve_settings
 from synth_engine.tables.choices import concerning
+from webapp.forms.blaming import BlamingForm
+from webapp.forms.environment import ArgumentsField
+from webapp.forms.files import FILE_TYPES, decimal_field, sheet_field
 from webapp.mdps.solves import Source
-from webapp.oracles.fields import ArgumentsField
-from webapp.tables.fields import FILE_TYPES, ChoicesForm, decimal_field, sheet_field
 
 BOTH = "both"
 TOY_TEXT = (
@@ -29,7 +30,7 @@ SOLVER_FIELDS = ("gamma", "method", "tolerance", "max_sweeps")
 _DEFAULTS = SolveSettings()
 
 
-class SolveForm(ChoicesForm):
+class SolveForm(BlamingForm):
     title = ""
     summary = ""
     defaults: dict[str, Any] = {}

@@ -20,7 +20,7 @@ from synth_engine.oracles.stored import restore
 from synth_engine.oracles.tabular import SolvedOracle, optimal_oracle
 from webapp.mdps.models import BestKnown
 from webapp.mdps.solves import Source, launch_solve
-from webapp.runs.extraction import dsl_of, has_oracle, oracle_of, task_of
+from webapp.runs.inputs import dsl_of, has_oracle, oracle_of, task_of
 from webapp.runs.models import Run, Status
 
 if TYPE_CHECKING:

@@ -8,5 +8,4 @@ urlpatterns = [
     path("mdps/runs/<int:pk>/status/", views.status, name="status"),
     path("mdps/runs/<int:pk>/solution.csv", views.solution, name="solution"),
     path("mdps/runs/<int:pk>/compare/", views.compare, name="compare"),
-    path("mdps/runs/<int:pk>/extract/", views.extract, name="extract"),
 ]

@@ -10,10 +10,9 @@ from django.views.decorators.http import require_POST, require_safe
 
 from synth_engine.errors import PolicyscopeError
 from webapp.accounts import access
-from webapp.dashboard.once import once
+from webapp.forms.once import once
 from webapp.mdps import downloads, solves
 from webapp.mdps.forms import FORMS
-from webapp.oracles import library
 from webapp.runs.intervals import with_margin
 from webapp.runs.models import Run, Status
 from webapp.runs.progress import progress
@@ -28,11 +27,9 @@ def index(request: HttpRequest) -> HttpResponse:
         raise Http404
     form = FORMS[chosen](*((request.POST, request.FILES) if request.method == "POST" else ()))
     if form.is_valid():
-        try:
+        with form.blaming():
             user = access.user_of(request)
             return redirect(solves.launch_solve(user, form.source(), **form.choices()))
-        except PolicyscopeError as error:
-            form.refuse(error)
     context = {
         "form": form,
         "chosen": chosen,
@@ -94,18 +91,6 @@ def compare(request: HttpRequest, pk: int) -> HttpResponse:
         return redirect(solves.launch_solve(run.owner, solves.source_of(run), **choices))
     except PolicyscopeError as error:
         return _refuse(request, run, error)
-
-
-@require_POST
-@once
-def extract(request: HttpRequest, pk: int) -> HttpResponse:
-    """Keep the solution as an oracle, and go on to launch an extraction from it."""
-    run = access.owned(request, SOLVES, pk)
-    try:
-        oracle = library.keep(run.owner, solves.solved_oracle_of(run), solves.oracle_name(run))
-    except PolicyscopeError as error:
-        return _refuse(request, run, error)
-    return redirect(f"{reverse('dashboard:launch')}?oracle={oracle.pk}")
 
 
 def _refuse(request: HttpRequest, run: Run, error: PolicyscopeError) -> HttpResponse:

@@ -7,12 +7,12 @@ from django.shortcuts import redirect, render
 from django.views.decorators.http import require_http_methods, require_POST, require_safe
 
 from webapp.accounts import access
-from webapp.dashboard.once import once
-from webapp.dashboard.oracle_form import UploadForm
+from webapp.forms.environment import TaskFields
+from webapp.forms.once import once
 from webapp.oracles import library
-from webapp.oracles.fields import TaskFields
 from webapp.oracles.forms import NameForm, ProgramForm, TaskForm
 from webapp.oracles.training_forms import ProjectionForm, TrainingForm
+from webapp.oracles.upload_form import UploadForm
 
 get_or_post = require_http_methods(["GET", "POST"])
 
@@ -37,7 +37,7 @@ def upload(request: HttpRequest) -> HttpResponse:
 def check_upload(request: HttpRequest) -> HttpResponse:
     source = UploadForm(access.user_of(request), request.POST, request.FILES)
     source.full_clean()
-    return render(request, "dashboard/oracle.html", {"source": source})
+    return render(request, "oracles/source.html", {"source": source})
 
 
 @get_or_post

@@ -10,8 +10,8 @@ from django.contrib.auth.models import User
 from synth_engine import limits
 from synth_engine.envs.task import Task
 from synth_engine.oracles.program import ProgramOracle
+from webapp.forms.environment import TaskFields
 from webapp.oracles import library
-from webapp.oracles.fields import TaskFields
 
 
 class NameForm(forms.Form):

@@ -6,7 +6,9 @@ from collections.abc import Iterator
 from dataclasses import asdict, replace
 from typing import TYPE_CHECKING
 
+from webapp.runs.inputs import ORACLE_FILE, dsl_of, task_of, task_signature
 from webapp.runs.registry import Kind, Step
+from webapp.runs.searches import search_step
 
 if TYPE_CHECKING:
     from synth_engine.records import StopCheck
@@ -20,7 +22,6 @@ def training_steps(run: Run, checkpoint: bytes | None, should_stop: StopCheck) -
     from synth_engine.training.settings import make_training_settings
     from synth_engine.training.train import train
     from webapp.oracles import library
-    from webapp.runs.extraction import ORACLE_FILE, task_of
 
     task = task_of(run)
     settings = make_training_settings(task, **run.settings)
@@ -46,8 +47,6 @@ def projection_steps(run: Run, checkpoint: bytes | None, should_stop: StopCheck)
     from synth_engine.projection import imitation_projection
     from synth_engine.settings import make_settings
     from synth_engine.training.settings import make_training_settings
-    from webapp.runs.extraction import ORACLE_FILE, dsl_of, task_of
-    from webapp.runs.searches import search_step
 
     # The run's iterations are the updates; each projection has `rounds` of its own.
     task, details = task_of(run), run.details
@@ -74,4 +73,5 @@ PROJECT = Kind(
     projection_steps,
     "webapp.oracles.run_views.projection_page",
     continuable=True,
+    signature=task_signature,
 )

@@ -4,7 +4,6 @@ from __future__ import annotations
 
 import hashlib
 from collections.abc import Iterable, Mapping
-from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
 from django.db import transaction
@@ -14,13 +13,13 @@ from synth_engine import limits
 from synth_engine.envs.episodes import TEST_SEEDS
 from synth_engine.envs.task import Task, make_task
 from synth_engine.errors import PolicyscopeError
-from synth_engine.files import check_size
 from synth_engine.oracles import importing
 from synth_engine.oracles.fitting import MisfitError
 from synth_engine.oracles.loading import BUILTIN_ORACLES, load_oracle, read_files
 from synth_engine.oracles.measuring import measure
 from synth_engine.oracles.readings import ReadingError
 from synth_engine.oracles.stored import StorableOracle, oracle_file, restore, store
+from webapp.forms.files import read_uploads
 from webapp.oracles.models import Oracle
 
 if TYPE_CHECKING:
@@ -181,18 +180,6 @@ def import_upload(
     task = importing.task_for(contents, env_id, env_kwargs)
     oracle = importing.import_oracle(contents, task, output_reading, raw_observations, onnx_output)
     return keep(user, oracle, name or importing.model_name(contents))
-
-
-def read_uploads(files: Iterable[File[Any]]) -> dict[str, bytes]:
-    contents = {}
-    for file in files:
-        name = Path(str(file.name)).name
-        if name in contents:
-            raise PolicyscopeError(f"Two of the files are called {name}.")
-        check_size(name, file.size)
-        file.seek(0)
-        contents[name] = file.read()
-    return contents
 
 
 def _clean_name(name: str) -> str:

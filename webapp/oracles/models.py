@@ -137,3 +137,15 @@ class Oracle(models.Model):
         if self.kind == "onnx":
             causes.append("how its output is read")
         return f"That is no better than random. Check {', and '.join(causes)}."
+
+
+class Upload(models.Model):
+    """A file on a form, kept so that a mistake elsewhere on the form does not lose it."""
+
+    owner = models.ForeignKey(settings.AUTH_USER_MODEL, models.CASCADE, related_name="+")
+    name = models.CharField(max_length=255)
+    created = models.DateTimeField(default=timezone.now)
+    data = models.BinaryField()
+
+    class Meta:
+        ordering = ["id"]

@@ -1,4 +1,4 @@
-"""The pages of training and imitation-projection runs."""
+"""The pages of runs that train a network, and keeping what a run made as an oracle."""
 
 from __future__ import annotations
 
@@ -7,15 +7,17 @@ from typing import Any
 from django.contrib import messages
 from django.http import HttpRequest, HttpResponse, HttpResponseBase, JsonResponse
 from django.shortcuts import redirect, render
+from django.urls import reverse
 from django.views.decorators.http import require_POST
 
 from synth_engine.errors import PolicyscopeError
 from webapp.accounts import access
-from webapp.dashboard.once import once
+from webapp.forms.once import once
 from webapp.inspector.comparing import settings_of
 from webapp.inspector.views import run_page
+from webapp.mdps import solves
 from webapp.oracles import library
-from webapp.runs.extraction import oracle_of
+from webapp.runs.inputs import oracle_of
 from webapp.runs.intervals import with_margin
 from webapp.runs.models import Run
 from webapp.runs.progress import progress
@@ -58,6 +60,19 @@ def adopt(request: HttpRequest, pk: int) -> HttpResponse:
     except PolicyscopeError as error:
         messages.error(request, str(error))
         return redirect(run)
+
+
+@require_POST
+@once
+def adopt_solution(request: HttpRequest, pk: int) -> HttpResponse:
+    """Keep a solve's solution as an oracle, and go on to launch an extraction from it."""
+    run = access.owned(request, Run.objects.filter(kind="solve"), pk)
+    try:
+        oracle = library.keep(run.owner, solves.solved_oracle_of(run), solves.oracle_name(run))
+    except PolicyscopeError as error:
+        messages.error(request, str(error))
+        return redirect(run)
+    return redirect(f"{reverse('dashboard:launch')}?oracle={oracle.pk}")
 
 
 def _news(run: Run, after: int) -> dict[str, Any]:

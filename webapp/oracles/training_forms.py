@@ -10,8 +10,8 @@ from synth_engine import limits
 from synth_engine.envs.task import Task
 from synth_engine.settings import make_settings
 from synth_engine.training.settings import ROUNDS, UPDATES, TrainingSettings, make_training_settings
-from webapp.dashboard.settings_fields import check_search, checked_choices, settings_fields
 from webapp.dsls.library import dsl_names, resolve_dsl
+from webapp.forms.settings import check_search, checked_choices, settings_fields
 from webapp.oracles.forms import TaskForm
 from webapp.oracles.launching import launch_projection, launch_training
 from webapp.runs.models import Run

@@ -20,13 +20,13 @@ from synth_engine.oracles.program import ProgramOracle
 from synth_engine.oracles.readings import readings_of
 from synth_engine.oracles.stored import StorableOracle
 from webapp.accounts import access
-from webapp.dashboard.once import once
+from webapp.exports.attachments import attachment
+from webapp.forms.once import once
 from webapp.oracles import heatmap, library
 from webapp.oracles.models import Oracle
 from webapp.runs.environments import is_uploaded_mdp
-from webapp.runs.extraction import ORACLE_FILE
+from webapp.runs.inputs import ORACLE_FILE
 from webapp.runs.models import Run
-from webapp.sharing.formats import attachment
 
 ROWS_PER_PAGE = 25
 WITHOUT_DATA = Oracle.objects.defer("data")

@@ -11,12 +11,13 @@ from django.utils.module_loading import import_string
 from synth_engine.errors import PolicyscopeError
 
 if TYPE_CHECKING:
+    from synth_engine.language.signature import Signature
     from synth_engine.records import StopCheck
     from webapp.runs.models import Run
 
 # Named by path, so that a command imports only the kind that it runs.
 KINDS = {
-    "extract": "webapp.runs.kinds.EXTRACT",
+    "extract": "webapp.extractions.kinds.EXTRACT",
     "fit": "webapp.tables.kinds.FIT",
     "solve": "webapp.mdps.kinds.SOLVE",
     "train": "webapp.oracles.kinds.TRAIN",
@@ -51,6 +52,8 @@ class Kind:
     # Whether raising `settings["iterations"]` makes an ended run go on.
     continuable: bool = False
     uses_kernels: bool = True
+    # What its programs take and give, if it searches for any.
+    signature: Callable[[Run], Signature] | None = None
 
 
 def get_kind(name: str) -> Kind:

@@ -29,12 +29,13 @@ from django.db.models import BinaryField, Model
 from synth_engine import limits
 from synth_engine.errors import PolicyscopeError
 from webapp.accounts.owner import OWNER_NAME
-from webapp.dashboard.models import Submission
+from webapp.forms.models import Submission
 from webapp.runs.models import Run, Status, Worker
 from webapp.runs.queue import give_back
 from webapp.sharing.formats import check_header
 
 HEADER = {"format": "policyscope-backup", "version": 2}
+FORMER_NAMES = {"dashboard.upload": "oracles.upload"}
 # A multiple of three, so that the pieces of a file join into one base64 text.
 PIECE_BYTES = 3 * limits.MEGABYTE
 
@@ -140,6 +141,7 @@ def _read_row(stream: TextIO) -> dict[str, Any] | None:
         return None
     row: dict[str, Any] = json.loads(line)
     del line
+    row["model"] = FORMER_NAMES.get(row["model"], row["model"])
     field = _file_field(apps.get_model(row["model"]))
     if row["fields"].get(field):
         row["fields"][field] = binascii.a2b_base64(row["fields"][field])

@@ -16,9 +16,9 @@ from synth_engine.settings import Settings
 from synth_engine.training.settings import TrainingSettings
 from webapp.experiments.reproductions import results_of
 from webapp.inspector.models import SavedEdit
-from webapp.runs.extraction import dsl_of, has_oracle, oracle_of
+from webapp.runs.inputs import dsl_of, has_oracle, oracle_of
 from webapp.runs.models import Run
-from webapp.tables.exports import signature_of
+from webapp.runs.programs import signature_of
 from webapp.tables.predictions import Origin
 from webapp.tables.stored_rows import sample_of
 

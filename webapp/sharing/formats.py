@@ -2,11 +2,7 @@
 
 from __future__ import annotations
 
-import io
 from typing import Any
-
-from django.http import FileResponse
-from django.utils.text import slugify
 
 from synth_engine.errors import PolicyscopeError
 
@@ -20,8 +16,3 @@ def check_header(found: object, expected: dict[str, Any], file_name: str, what: 
             f"{file_name} is a {what} of format version {str(found.get('version'))[:20]}, but this "
             f"release reads up to version {expected['version']}. Upgrade Policyscope."
         )
-
-
-def attachment(data: bytes, title: str, extension: str) -> FileResponse:
-    name = f"{slugify(title)[:60] or 'saved'}.{extension}"
-    return FileResponse(io.BytesIO(data), as_attachment=True, filename=name)

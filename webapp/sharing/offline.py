@@ -18,8 +18,8 @@ from django.urls import resolve, reverse
 from django.views.decorators.http import require_safe
 
 from webapp.accounts import access
+from webapp.exports.attachments import attachment
 from webapp.runs.models import Run
-from webapp.sharing.formats import attachment
 
 POLICY = (
     "default-src 'none'; style-src 'unsafe-inline'; img-src data: blob:; "

@@ -14,16 +14,16 @@ from synth_engine.errors import PolicyscopeError
 from synth_engine.language.dsl import dsl_text
 from synth_engine.oracles.program import ProgramOracle
 from webapp.accounts import access
-from webapp.dashboard.once import once
 from webapp.dsls.library import unused_name
 from webapp.dsls.models import NAME_LENGTH, StoredDsl
-from webapp.inspector.history import selected_program
-from webapp.oracles.library import keep, read_uploads
-from webapp.runs.extraction import dsl_of, task_of
+from webapp.exports.attachments import attachment
+from webapp.forms.files import read_uploads
+from webapp.forms.once import once
+from webapp.oracles.library import keep
+from webapp.runs.inputs import dsl_of, task_of
 from webapp.runs.models import Run
-from webapp.sharing.formats import attachment
+from webapp.runs.programs import choose_entry, selected_program
 from webapp.sharing.run_files import EXTENSION, export_run, import_run
-from webapp.tables.exports import choose_entry
 
 
 class ImportForm(forms.Form):

@@ -14,9 +14,9 @@ from synth_engine.envs.scenarios import Scenario
 from synth_engine.language.programs import read_program
 from webapp.checks import reading
 from webapp.checks.models import Check
-from webapp.inspector import history
-from webapp.runs.extraction import dsl_of, task_of
+from webapp.runs.inputs import dsl_of, task_of
 from webapp.runs.models import Run
+from webapp.runs.programs import holds
 
 
 class CheckFields(BaseModel, from_attributes=True):
@@ -66,7 +66,7 @@ def travelling(run: Run) -> list[CheckFields]:
     return [
         CheckFields.model_validate(check)
         for check in reversed(reading.current(run))
-        if check.results and history.holds(run, check.program)
+        if check.results and holds(run, check.program)
     ]
 
 

@@ -87,7 +87,7 @@ def fit_steps(run: Run, checkpoint: bytes | None, should_stop: StopCheck) -> Ite
 
     rows, task = rows_of(run, fitted_only=True), None
     if run.env_id:
-        from webapp.runs.extraction import task_of
+        from webapp.runs.inputs import task_of
 
         task = task_of(run)
     dsl, settings = parse_dsl(run.dsl_text), Settings(**run.settings)

@@ -6,10 +6,11 @@ from django import forms
 
 from synth_engine.errors import PolicyscopeError
 from synth_engine.settings import Settings, make_settings
-from webapp.dashboard.settings_fields import settings_fields
 from webapp.dsls.library import dsl_names
-from webapp.oracles.fields import EnvironmentField, TaskFields
-from webapp.tables.fields import FILE_TYPES, ChoicesForm, decimal_field, sheet_field
+from webapp.forms.blaming import BlamingForm
+from webapp.forms.environment import EnvironmentField, TaskFields
+from webapp.forms.files import FILE_TYPES, decimal_field, sheet_field
+from webapp.forms.settings import settings_fields
 from webapp.tables.fitting import SETTINGS
 from webapp.tables.models import StoredTable
 
@@ -21,7 +22,7 @@ if TYPE_CHECKING:
 LOG_FIELDS = ("episode", "env", "env_kwargs", "wrappers")
 
 
-class UploadForm(ChoicesForm):
+class UploadForm(BlamingForm):
     main_field = "file"
 
     file = forms.FileField(
@@ -33,7 +34,7 @@ class UploadForm(ChoicesForm):
     sheet = sheet_field()
 
 
-class FitForm(ChoicesForm, TaskFields):
+class FitForm(TaskFields):
     task: Task | None = None
 
     target = forms.ChoiceField(help_text="The column that programs predict.")

@@ -20,10 +20,9 @@ from synth_engine.language.programs import read_program
 from synth_engine.language.signature import Output
 from synth_engine.language.units import units
 from synth_engine.tables import Examples
-from synth_engine.tables.numbers import is_number
 from synth_engine.tables.rows import Rows
+from webapp.exports.cells import safe_cell
 from webapp.runs.models import Run
-from webapp.tables.exports import inert
 from webapp.tables.fitting import table_signature
 from webapp.tables.stored_rows import rows_of
 
@@ -107,12 +106,6 @@ def write_predictions(run: Run, program: str, file: IO[bytes], source: bytes | N
         cells = cells if classes_of(output) else [cell.replace(".", mark) for cell in cells]
         writer.writerow(map(safe_cell, [*line, *cells]))
     text.detach()
-
-
-def safe_cell(cell: str) -> str:
-    """The cell, marked as text if a spreadsheet would run it. A negative number is no formula."""
-    marked: str = inert(cell)
-    return cell if marked is cell or is_number(cell) else marked
 
 
 def _target_names(run: Run) -> Sequence[str]:

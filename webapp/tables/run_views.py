@@ -23,10 +23,10 @@ from synth_engine.language.parsing import parse
 from synth_engine.language.programs import read_program
 from synth_engine.tables import Examples
 from webapp.accounts import access
+from webapp.exports.downloads import chosen_program, whole_number
 from webapp.inspector import views as inspector
 from webapp.runs.models import Run
 from webapp.runs.progress import progress
-from webapp.tables.downloads import chosen_program, whole_number
 from webapp.tables.fitting import table_signature
 from webapp.tables.predictions import classes_of, predict, write_predictions
 from webapp.tables.stored_rows import sample_of

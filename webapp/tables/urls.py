@@ -1,6 +1,6 @@
 from django.urls import path
 
-from webapp.tables import downloads, run_views, shipping, views
+from webapp.tables import run_views, views
 
 app_name = "tables"
 urlpatterns = [
@@ -10,8 +10,4 @@ urlpatterns = [
     path("fits/<int:pk>/news/", run_views.news, name="news"),
     path("fits/<int:pk>/program/", run_views.inspect, name="inspect"),
     path("fits/<int:pk>/predictions.csv", run_views.predictions, name="predictions"),
-    path("exports/<int:pk>/program/<slug:export>/", downloads.program, name="program"),
-    path("exports/<int:pk>/run/<slug:export>/", downloads.whole_run, name="run"),
-    path("exports/<int:pk>/ship/", shipping.page, name="ship"),
-    path("exports/<int:pk>/ship/returns/", shipping.returns, name="ship_returns"),
 ]

@@ -6,13 +6,12 @@ from django.http import HttpRequest, HttpResponse
 from django.shortcuts import redirect, render
 from django.views.decorators.http import require_http_methods, require_POST
 
-from synth_engine.errors import PolicyscopeError
 from synth_engine.tables import make_table
 from synth_engine.tables.choices import concerning
 from synth_engine.tables.variables import reason_to_leave_out
 from webapp.accounts import access
-from webapp.dashboard.once import once
 from webapp.dsls.library import resolve_dsl
+from webapp.forms.once import once
 from webapp.runs.models import Run
 from webapp.tables.fitting import launch_fit
 from webapp.tables.forms import FitForm, UploadForm
@@ -29,10 +28,8 @@ def index(request: HttpRequest) -> HttpResponse:
     form = UploadForm(request.POST, request.FILES) if request.method == "POST" else UploadForm()
     if form.is_valid():
         file, decimal, sheet = (form.cleaned_data[name] for name in ("file", "decimal", "sheet"))
-        try:
+        with form.blaming():
             return redirect(keep_table(access.user_of(request), file, file.name, decimal, sheet))
-        except PolicyscopeError as error:
-            form.refuse(error)
     context = {
         "form": form,
         "tables": access.mine(request, StoredTable).defer("data"),
@@ -50,10 +47,8 @@ def detail(request: HttpRequest, pk: int) -> HttpResponse:
     )
     form = FitForm(owner, stored, request.POST if request.method == "POST" else None)
     if form.is_valid():
-        try:
+        with form.blaming():
             return redirect(_launch(owner, stored, form))
-        except PolicyscopeError as error:
-            form.refuse(error)
     return render(request, "tables/detail.html", {"table": stored, "form": form})
 
 

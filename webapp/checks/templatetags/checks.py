@@ -10,7 +10,7 @@ from synth_engine.checking.requirements import columns_of
 from synth_engine.checking.variation import DELAY, NOISE, noisy_columns
 from webapp.accounts import access
 from webapp.checks import panel, reading
-from webapp.runs.extraction import task_of
+from webapp.runs.inputs import task_of
 from webapp.runs.models import Run
 
 register = template.Library()

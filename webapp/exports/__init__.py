@@ -1,0 +1,1 @@
+"""Taking a program or a run's figures away, for every kind of run."""

@@ -1,0 +1,1 @@
+"""The kind of run that turns an oracle into a program."""

@@ -1,0 +1,1 @@
+"""What the forms of several apps share: fields, errors beside them, and acting once."""
