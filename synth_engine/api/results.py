@@ -6,10 +6,11 @@ import json
 from collections.abc import Sequence
 from dataclasses import dataclass, field
 from functools import cached_property
-from typing import Any
+from typing import TYPE_CHECKING, Any
 
 import numpy as np
 
+from synth_engine.api import notebook
 from synth_engine.arrays import Array
 from synth_engine.envs import spaces
 from synth_engine.envs.task import Task
@@ -25,6 +26,9 @@ from synth_engine.language.signature import TRUE_LABELS, Input, Signature, label
 from synth_engine.language.terms import Term, count_tokens
 from synth_engine.language.units import Units, units
 from synth_engine.records import Entry, Estimate, Iteration
+
+if TYPE_CHECKING:
+    from synth_engine.api.symbolic import Recurrence, Symbolic
 
 
 @dataclass(frozen=True, repr=False)
@@ -59,6 +63,18 @@ class Program:
         options = Options(precision, function, str(on_nan), origin)
         return find_export(to).render(self.term, self.signature, self.dsl, options)
 
+    def sympy(self, guards: bool = True) -> Any:
+        """An expression over real symbols named as the inputs; a `Tuple` for several outputs.
+
+        A choice is its number. Without `guards`, it leaves out the action's bounds and rounding,
+        and what gives `a / 0` or `sqrt(-1)` a value, so it may then differ from the program.
+        """
+        return self._symbolic(guards).expression
+
+    def sympy_memory(self, guards: bool = True) -> dict[Any, Recurrence]:
+        """For each symbol of `sympy()` that is remembered, its `first` and its `next` value."""
+        return self._symbolic(guards).memory
+
     @property
     def has_memory(self) -> bool:
         return self._lowered.has_memory
@@ -84,6 +100,14 @@ class Program:
 
     def __repr__(self) -> str:
         return f"<Program of {self.tokens} tokens: {self.formula}>"
+
+    def _repr_html_(self) -> str:
+        return notebook.program_html(self)
+
+    def _symbolic(self, guards: bool) -> Symbolic:
+        from synth_engine.api.symbolic import symbolic
+
+        return symbolic(self._lowered, self.signature, self._units, guards)
 
     def _act(self, task: Task, observation: Any) -> Any:
         try:
@@ -132,6 +156,13 @@ class Result:
     def oracle(self) -> Estimate | None:
         """The oracle's return on the test episodes, if there is an oracle and an environment."""
         return self.iterations[-1].oracle_test
+
+    def sympy(self, guards: bool = True) -> Any:
+        """`best` as a SymPy expression."""
+        return self.best.sympy(guards)
+
+    def _repr_html_(self) -> str:
+        return notebook.result_html(self)
 
 
 @dataclass(frozen=True)

@@ -26,8 +26,6 @@ if TYPE_CHECKING:
     from synth_engine.envs.task import Task
 
 IGNORED = "ignored"
-# The square of a larger number overflows.
-LARGEST_NUMBER = 1e150
 
 
 @dataclass(frozen=True)
@@ -175,8 +173,8 @@ def _has_target(targets: Array) -> Array:
 
 def _targets(sheet: Sheet, names: Sequence[str]) -> list[Column]:
     chosen = {column.name: column for column in map(sheet.column, names)}
-    if not 1 <= len(chosen) <= limits.ACTIONS:
-        raise PolicyscopeError(f"Choose from 1 to {limits.ACTIONS} targets.")
+    if not 1 <= len(chosen) <= limits.TARGETS:
+        raise PolicyscopeError(f"Choose from 1 to {limits.TARGETS} targets.")
     return list(chosen.values())
 
 
@@ -214,9 +212,9 @@ def _variables(sheet: Sheet, columns: dict[int, Column]) -> Variables:
 
 
 def _check_size(sheet: Sheet, column: Column) -> None:
-    if len(large := np.flatnonzero(np.abs(column.values) > LARGEST_NUMBER)):
+    if len(large := np.flatnonzero(np.abs(column.values) > limits.LARGEST_VALUE)):
         raise LimitError(
             f"{sheet.name}, row {sheet.row_numbers[large[0]]}, column {column.name}: "
-            f"{column.values[large[0]]:g} is beyond ±{LARGEST_NUMBER:g}. Use larger units, or "
-            "ignore the column."
+            f"{column.values[large[0]]:g} is beyond ±{limits.LARGEST_VALUE:g}. Use larger units, "
+            "or ignore the column."
         )

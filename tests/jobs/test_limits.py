@@ -84,7 +84,7 @@ def test_the_manual_states_every_limit():
     manual = (ROOT / "docs/limits.md").read_text()
     stated = {name: value for value, name in re.findall(r"\| ([^|]+) \| `(\w+)` \|", manual)}
     assert stated == {
-        name: f"{value // limits.MEGABYTE:,} MB" if name.endswith("BYTES") else f"{value:,.0f}"
+        name: f"{value // limits.MEGABYTE:,} MB" if name.endswith("BYTES") else f"{value:,.12g}"
         for name, value in vars(limits).items()
         if name.isupper() and name != "MEGABYTE"
     }
