@@ -189,6 +189,8 @@ def _cell(variable: Input, row: Sequence[Any]) -> float:
             f"The row has no value for {variable.name}. List every column but the target, in order."
         )
     cell = row[variable.source]
+    if variable.cased:
+        return float(str(cell).strip() == variable.equals)
     if variable.equals is not None:
         return float(label_key(str(cell)) == label_key(variable.equals))
     if variable.boolean:

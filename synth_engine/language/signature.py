@@ -37,6 +37,8 @@ class Input:
     path: tuple[str | int, ...] | None = None
     # For a numbered state that has a name, which `equals` holds: 1 where the observation is this.
     at: int | None = None
+    # Whether letter case tells `equals` from another label, so that the cell must be just that.
+    cased: bool = False
 
 
 @dataclass(frozen=True)

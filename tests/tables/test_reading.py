@@ -311,6 +311,8 @@ def test_headers_as_r_and_pandas_write_them(text, target, inputs):
         (["prędkość", "długość"], "cp1250"),
         (["Temp (°C)", "Größe"], "cp1252"),
         (["速度", "時間と距離"], "cp932"),
+        (["속도", "거리"], "cp949"),
+        (["温度", "湿度"], "gb18030"),
     ],
 )
 def test_a_windows_file_keeps_its_letters_however_many_numbers_follow(header, encoding):
