@@ -113,7 +113,7 @@ export class Board {
     const width = Math.max(element.clientWidth - FRAME.width, 100) / this.width;
     const height = this.grid ? Math.min(TALLEST / this.height, 1.2 * width) : Math.min(Math.max(width, 28), TALLEST / this.height, 110);
     element.style.height = `${Math.max(height * this.height, 90) + FRAME.height}px`;
-    const along = ({ ticks }, index) => (this.grid ? ticks[0] + index * (ticks[1] - ticks[0]) : index);
+    const along = ({ ticks }, index) => (this.grid ? ticks[0] + index * ((ticks[1] ?? ticks[0] + 1) - ticks[0]) : index);
     const place = (column, row) => ({ x: along(this.columns, column), y: along(this.rows, row) });
     const axis = (line, ends) => {
       const every = Math.ceil(line.ticks.length / 12);

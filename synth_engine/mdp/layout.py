@@ -12,7 +12,7 @@ from synth_engine.arrays import Array
 from synth_engine.mdp.problems import Gridded, Problem, Tabular
 
 MOST_CELLS = 5_200
-MOST_PANELS = 32
+MOST_PANELS, GRID_PANELS = 32, 7
 LONGEST_ROW = 12
 EMPTY = -1
 
@@ -42,13 +42,17 @@ def layout_of(problem: Problem) -> Layout:
 
 
 def _grid(problem: Gridded) -> Layout:
-    grid = problem.grid
-    across, upward = (_sample(size, math.isqrt(MOST_CELLS)) for size in grid.shape)
-    names = grid.simulator.state_names
+    """One variable is a single row. A third is shown at a few of its values."""
+    grid, missing = problem.grid, 3 - len(problem.grid.shape)
+    names, axes = grid.names + [""] * missing, grid.axes + [np.zeros(1)] * missing
+    deep = _sample(len(axes[2]), GRID_PANELS)
+    side = MOST_CELLS if missing == 2 else math.isqrt(MOST_CELLS // len(deep))
+    across, upward = (_sample(len(axis), side) for axis in axes[:2])
     return Layout(
-        cells=(across * grid.shape[1] + upward[:, None])[None],
-        rows=Axis(names[1], grid.axes[1][upward].round(6).tolist()),
-        columns=Axis(names[0], grid.axes[0][across].round(6).tolist()),
+        cells=(across * len(axes[1]) + upward[:, None]) * len(axes[2]) + deep[:, None, None],
+        rows=Axis(names[1], axes[1][upward].round(6).tolist()),
+        columns=Axis(names[0], axes[0][across].round(6).tolist()),
+        panels=("",) if missing else tuple(f"{names[2]} {at:.3g}" for at in axes[2][deep]),
         is_grid=True,
     )
 

@@ -8,17 +8,18 @@ from functools import cached_property, lru_cache
 from typing import Any
 
 import numpy as np
-from gymnasium.spaces import Discrete
 
 from synth_engine.arrays import Array
 from synth_engine.envs.registry import find_spec
+from synth_engine.envs.stepping import open_episode
 from synth_engine.envs.task import Task, make_task
 from synth_engine.errors import PolicyscopeError
 from synth_engine.language.signature import Input
 from synth_engine.mdp import blackjack, tiles
 from synth_engine.mdp.environments import TabularEnv
-from synth_engine.mdp.grid import DEFAULT_RESOLUTION, Grid, can_grid
+from synth_engine.mdp.grid import MOST_VARIABLES, Grid, usual_resolution, why_no_grid
 from synth_engine.mdp.labels import state_variables
+from synth_engine.mdp.listed import is_plain, lists_transitions, true_table
 from synth_engine.mdp.model import Mdp
 from synth_engine.mdp.settings import DEFAULT_GAMMA
 from synth_engine.mdp.transitions import Transitions
@@ -78,7 +79,7 @@ class Gridded:
     def action_names(self) -> Sequence[str]:
         if self.grid.task.discrete:
             return self.grid.task.signature.output.names
-        return [f"{round(choice, 9) + 0.0:g}" for choice in self.grid.choices]
+        return [", ".join(f"{round(part, 9) + 0.0:g}" for part in row) for row in self.grid.choices]
 
 
 Problem = Tabular | Gridded
@@ -115,38 +116,35 @@ def _blackjack(**rules: Any) -> Tabular:
 
 
 def task_problem(task: Task, resolution: int | None = None) -> Problem:
-    if can_grid(task):
-        return Gridded(
-            Grid(task, DEFAULT_RESOLUTION[task.discrete] if resolution is None else resolution)
-        )
     if problem := tabular_problem(task):
         return problem
-    raise PolicyscopeError(
-        f"{task.env_id} cannot be solved exactly. That needs a full table of transitions, as "
-        "FrozenLake has, or a compiled simulator with two state variables, as Pendulum has."
-    )
+    if reason := why_no_grid(task):
+        raise PolicyscopeError(
+            f"{task.env_id} cannot be solved exactly. That needs a full table of transitions, as "
+            f"FrozenLake has, or a compiled model with at most {MOST_VARIABLES} state variables, "
+            f"as Pendulum has, but {reason}."
+        )
+    return Gridded(Grid(task, usual_resolution(task) if resolution is None else resolution))
 
 
 @lru_cache(maxsize=8)
 def tabular_problem(task: Task) -> Tabular | None:
     """The task's own table, if it has one: ours, or a `P` as in Gymnasium's toy-text tasks."""
-    states, actions = task.observation_space, task.action_space
-    if not isinstance(states, Discrete) or not isinstance(actions, Discrete):
+    if not lists_transitions(task):
         return None
-    env: Any = task.make_env().unwrapped
-    if isinstance(env, TabularEnv):
-        sampler = env.sampler
-        return Tabular(sampler.transitions, task.signature.inputs, sampler.codes, env.gamma)
-    # A fickle passenger changes the destination outside `P`.
-    if not isinstance(getattr(env, "P", None), dict) or getattr(env, "fickle_passenger", False):
+    with open_episode(task, 0) as episode:
+        if isinstance(env := episode.env.unwrapped, TabularEnv):
+            own = Tabular(
+                env.sampler.transitions, task.signature.inputs, env.sampler.codes, env.gamma
+            )
+            return own if is_plain(episode.env) else None
+    if (table := true_table(task)) is None:
         return None
+    first, first_action = task.observation_space.start, task.action_space.start
     outcomes = (
-        (state - states.start, action - actions.start, successor - states.start, chance, gain, ends)
-        for state, choices in env.P.items()
-        for action, listed in choices.items()
-        for chance, successor, gain, ends in listed
+        (state - first, action - first_action, successor - first, chance, reward, ends)
+        for state, action, successor, chance, reward, ends in table[0]
     )
-    codes = states.start + np.arange(states.n)
-    start = getattr(env, "initial_state_distrib", None)
-    transitions = Transitions.of(outcomes, codes, task.signature.output.names, start)
+    codes = first + np.arange(task.observation_space.n)
+    transitions = Transitions.of(outcomes, codes, task.signature.output.names, table[1])
     return Tabular(transitions, task.signature.inputs, codes)

@@ -128,7 +128,31 @@ def _roles(graph: Graph, step: Run) -> dict[Key, Any]:
             return "record"
         return "fixed" if step.state.get(key) == graph.input("state", key) else "moving"
 
-    return {key: role(key) for key in _state_behind(graph, step, _roots(graph, step, (), True))}
+    roles = {key: role(key) for key in _state_behind(graph, step, _roots(graph, step, (), True))}
+    return roles | dict.fromkeys(_only_observed(graph, step, telling), "moving")
+
+
+def _only_observed(graph: Graph, step: Run, telling: set[Key]) -> list[Key]:
+    """More variables, such as the last action, with which the state gives the observation."""
+    outputs = step.outputs
+    kept = {step.state.get(key, graph.zero) for key in telling}
+    spent = set(needed(graph.nodes, kept))
+    past: set[int] = set()
+    for index in needed(graph.nodes, outputs.observation):
+        operation, operands, _ = graph.nodes[index]
+        is_gone = operation in ("state", "action") or (operation == "draw" and index in spent)
+        if index not in kept and (is_gone or not past.isdisjoint(operands)):
+            past.add(index)
+    holders = {node: key for key, node in step.state.items() if key[1] == "value"}
+    found, waiting = [], [index for index in dict.fromkeys(outputs.observation) if index in past]
+    for index in waiting:
+        if index in holders:
+            found.append(holders[index])
+        elif operands := graph.nodes[index].operands:
+            waiting.extend(each for each in operands if each in past and each not in waiting)
+        else:
+            return []
+    return found
 
 
 def _check(graph: Graph, step: Run, keys: list[Key]) -> None:

@@ -101,9 +101,23 @@ class Model:
         return tuple(k for k, variable in enumerate(self.variables) if variable.role != "record")
 
     @cached_property
+    def lasting(self) -> tuple[int, ...]:
+        """Those of the axes on which later rewards or the end depend. Others are only observed."""
+        step, found = self.usual_step, set[int]()
+        roots = [step.outputs.reward, step.outputs.terminated]
+        while more := step.reads("state", roots) - found:
+            found |= more
+            roots = [step.outputs.state[k] for k in more]
+        return tuple(sorted(found))
+
+    @cached_property
     def usual_step(self) -> Code:
         """`step` with the parameters as they are, and so without the code that they switch off."""
         return specialised(self.step, dict(enumerate(self.defaults)))
+
+    @property
+    def operations(self) -> int:
+        return sum(bool(node.operands) for node in self.usual_step.nodes)
 
     @property
     def is_random(self) -> bool:

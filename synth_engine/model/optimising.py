@@ -56,6 +56,18 @@ def for_returns(code: Code, whole: Collection[int]) -> Code:
     return with_used_draws(graph, code, kept._replace(state=tuple(state), undefined=graph.false))
 
 
+def for_dynamics(code: Code, places: Collection[int]) -> Code:
+    """Only these variables, the reward and `terminated`: without the noise of the sensors."""
+    graph, outputs = Graph(), code.outputs
+    wanted = [*(outputs.state[k] for k in places), outputs.reward, outputs.terminated]
+    new = graph.copy(code, wanted, lambda *_: None)
+    kept = graph.outcome(
+        new[node] if k in places else graph.zero for k, node in enumerate(outputs.state)
+    )
+    kept = kept._replace(reward=new[outputs.reward], terminated=new[outputs.terminated])
+    return with_used_draws(graph, code, kept)
+
+
 def with_carried(code: Code) -> tuple[Code, list[tuple[str, int]]]:
     """A step need not take the sine of an angle if the step before did, for its observation.
 

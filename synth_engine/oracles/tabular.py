@@ -1,4 +1,4 @@
-"""Oracles that are solved MDPs. Opening a stored one solves nothing and compiles nothing."""
+"""Oracles that are solved MDPs. Opening a stored one solves nothing."""
 
 from __future__ import annotations
 
@@ -18,7 +18,7 @@ from synth_engine.mdp.settings import SolveSettings
 from synth_engine.oracles.stored import StorableOracle
 from synth_engine.records import StopCheck, never_stop
 
-BATCH_ROWS = 4096
+BATCH_CORNERS = 16_384
 
 
 class SolvedOracle(StorableOracle):
@@ -111,29 +111,30 @@ class GridOracle(SolvedOracle):
         return self.grid.choices
 
     def act(self, observations: Array) -> Array:
-        actions: Array = self.choices[self.q_values(observations).argmax(axis=1)]
-        return actions if self.task.discrete else actions[:, None]
+        return self.task.typed(self.choices[self.q_values(observations).argmax(axis=1)])
 
     def q_values(self, observations: Array) -> Array:
-        batches = np.array_split(observations, len(observations) // BATCH_ROWS + 1)
+        batches = np.array_split(
+            observations, len(observations) * self.grid.branching // BATCH_CORNERS + 1
+        )
         return np.concatenate([self._look_ahead(batch, self.choices) for batch in batches])
 
     def q_of(self, observations: Array, actions: Array) -> Array:
-        return self._look_ahead(observations, np.reshape(actions, (-1, 1)))[:, 0]
+        return self._look_ahead(observations, np.reshape(actions, (len(observations), 1, -1)))[:, 0]
 
     def pack(self) -> tuple[dict[str, Any], dict[str, Array]]:
         return {"gamma": self.gamma, "resolution": self.grid.resolution}, {"values": self.values}
 
     def describe(self) -> dict[str, str]:
         return {
-            "Solution": "Grid approximation, {} × {} states".format(*self.grid.shape),
+            "Solution": f"Grid approximation, {' × '.join(map(str, self.grid.shape))} states",
             "Actions considered": str(len(self.choices)),
             "γ": f"{self.gamma:g}",
         }
 
     def _look_ahead(self, observations: Array, actions: Array) -> Array:
-        state = self.grid.simulator.state_of(observations)
-        rewards, successors, weights = self.grid.outcomes(state, actions)
+        points = self.grid.points_of(observations)
+        rewards, successors, weights = self.grid.outcomes(points, actions)
         ahead = np.einsum("sac,sac->sa", self.values[successors], weights)
         worth: Array = rewards + self.gamma * ahead
         return worth
@@ -146,6 +147,14 @@ def _best_values(oracle: SolvedOracle, observations: bytes, shape: tuple[int, ..
     return best
 
 
+def _check_observed(grid: Grid) -> None:
+    if not grid.is_observed:
+        raise PolicyscopeError(
+            f"The observations of {grid.task.env_id} do not show all of its state "
+            f"({', '.join(grid.names)}), so its optimal policy cannot act on them."
+        )
+
+
 def optimal_oracle(
     task: Task,
     gamma: float | None = None,
@@ -155,6 +164,8 @@ def optimal_oracle(
     from synth_engine.mdp.solving import solve
 
     problem = task_problem(task, resolution)
+    if isinstance(problem, Gridded):
+        _check_observed(problem.grid)
     gamma = problem.usual_gamma if gamma is None else gamma
     solution = solve(problem.mdp, SolveSettings(gamma=gamma), should_stop)
     if not solution.converged:
@@ -167,6 +178,7 @@ def solved_oracle(
 ) -> SolvedOracle:
     problem = task_problem(task, resolution)
     if isinstance(problem, Gridded):
+        _check_observed(problem.grid)
         return GridOracle(task, gamma, problem.grid, values)
     from synth_engine.mdp.operators import action_values
 

@@ -49,10 +49,10 @@ def test_a_grid_state_leads_on_average_where_gymnasium_goes():
     grid = Grid(make_task("Pendulum-v1", {"g": 4.0}), 40)
     mdp, env = grid.compile(), gym.make("Pendulum-v1", g=4.0).unwrapped
     state, action = 15 * grid.shape[1] + 23, 4
-    env.state = np.array(grid.points(state))
-    reward = env.step(grid.choices[[action]])[1]
+    env.state = grid.points(np.array([state]))[0]
+    reward = env.step(grid.choices[action])[1]
     entries = slice(*mdp.offsets[state * mdp.actions + action :][:2])
-    reached = np.array(grid.points(mdp.successors[entries])) @ mdp.probabilities[entries]
+    reached = grid.points(mdp.successors[entries]).T @ mdp.probabilities[entries]
     assert reached == pytest.approx(env.state)
     assert mdp.rewards[state, action] == pytest.approx(reward)
 

@@ -127,7 +127,7 @@ class ToyTextForm(EnvironmentForm):
 
 class GridForm(EnvironmentForm):
     title = "Grid"
-    summary = "A grid laid over a simulator with two state variables. The result is approximate."
+    summary = "A grid laid over an environment's state variables. The result is approximate."
     main_field = "resolution"
 
     env = _environment_field(GRIDDED)

@@ -46,7 +46,7 @@ def describe(run: Run) -> dict[str, Any]:
         "policy": policy.tolist(),
     }
     if isinstance(problem, Gridded):
-        axes = zip(problem.grid.simulator.state_names, problem.grid.axes, strict=True)
+        axes = zip(problem.grid.names, problem.grid.axes, strict=True)
         return result | {"axes": {name: axis.tolist() for name, axis in axes}}
     return result | {
         "states": problem.transitions.state_names.tolist(),

@@ -43,7 +43,7 @@ def steps(run: Run, should_stop: StopCheck) -> Iterator[Step]:
         if index == 0:
             data["board"] = wire.board(problem, layout)
             files[SOLUTION_FILE] = pack_solution(solution.values, solution.policy)
-            if isinstance(problem, Gridded) and solution.converged:
+            if isinstance(problem, Gridded) and problem.grid.is_observed and solution.converged:
                 grid = problem.grid
                 oracle = GridOracle(grid.task, solution.gamma, grid, solution.values)
                 data["returns"] = _returns(oracle)
@@ -55,9 +55,10 @@ def steps(run: Run, should_stop: StopCheck) -> Iterator[Step]:
 
 def _returns(oracle: GridOracle) -> dict[str, Any]:
     """What the grid's policy earns in Gymnasium, from each kind of start state."""
+    kinds = ("gymnasium", "paper") if oracle.task.env_id == "Pendulum-v1" else ("gymnasium",)
     return {
         starts: asdict(Estimate.of(play(oracle.task, oracle.act, TEST_SEEDS, starts).returns))
-        for starts in oracle.grid.simulator.starts
+        for starts in kinds
     }
 
 

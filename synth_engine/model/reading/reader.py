@@ -12,7 +12,7 @@ import numpy as np
 from gymnasium import spaces
 
 from synth_engine.envs.spaces import Space, bounds, leaves
-from synth_engine.model.code import Draw, Location, Outcome
+from synth_engine.model.code import Draw, Location, Outcome, needed
 from synth_engine.model.forms import KINDS
 from synth_engine.model.graph import Graph
 from synth_engine.model.model import Refusal
@@ -117,7 +117,9 @@ def _read_step(mirror: Mirror, envs: Sequence[Any]) -> Run:
             graph.false,
             {name: s.number_node(graph, value) for name, value in _numbers_in(info).items()},
         )
-        return _run(flow, outputs, Settlement(mirror, s.logical_not(terminated)).settle(root))
+        observed = set(needed(graph.nodes, outputs.observation))
+        state = Settlement(mirror, s.logical_not(terminated), observed).settle(root)
+        return _run(flow, outputs, state)
 
 
 def _read_reset(step: Mirror, envs: Sequence[Any]) -> Run | Refusal:

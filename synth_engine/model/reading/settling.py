@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from collections.abc import Iterator
+from collections.abc import Collection, Iterator
 from typing import Any
 
 import numpy as np
@@ -37,7 +37,7 @@ from synth_engine.model.reading.values import (
 
 # A variable of the state: its path and its aspect.
 Key = tuple[Path, str]
-_DEEPEST = 24
+_DEEPEST, _MOST_OBSERVED = 24, 64
 
 
 class Settlement:
@@ -45,10 +45,15 @@ class Settlement:
 
     `step` is the mirror that a step read. `going_on` holds where the episode does: what changes
     only as an episode ends is no state. It is None after `reset`, which ran on another mirror.
+    `observed` are the nodes that the observation is made from. What holds one of them may be state
+    though no step reads it, as the last action is.
     """
 
-    def __init__(self, step: Mirror, going_on: Scalar | None) -> None:
+    def __init__(
+        self, step: Mirror, going_on: Scalar | None, observed: Collection[int] = ()
+    ) -> None:
         self.step, self.layout, self.going_on = step, step.layout, going_on
+        self.observed = observed
         self.values: dict[Key, Scalar] = {}
 
     def settle(self, root: Instance) -> dict[Key, Scalar]:
@@ -107,6 +112,7 @@ class Settlement:
 
     def _descend(self, path: Path, form: Form, content: Any, test: Scalar) -> None:
         if form.sort == "object":
+            self._read_observed(content)
             names = dict(self.step.attributes.get(path, {}))
             if content.load is None and len(self.layout.forms.get(path, ())) > 1:
                 names |= dict.fromkeys(content.cells)
@@ -125,6 +131,15 @@ class Settlement:
         self.layout.spend(len(keys) // 4)
         for key, item in zip(keys, content if keys else (), strict=True):
             self._visit((*path, key), item, test)
+
+    def _read_observed(self, instance: Instance) -> None:
+        real = getattr(instance.real, "__dict__", {})
+        for name, cell in instance.cells.items():
+            if instance.load and form_of(real.get(name)).sort in ("number", "array"):
+                held = cell.content
+                items = held.cell.content[:_MOST_OBSERVED] if isinstance(held, Tensor) else [held]
+                if any(isinstance(item, Symbol) and item.node in self.observed for item in items):
+                    instance.load(name)
 
     def _give(self, key: Key, test: Scalar, value: Scalar) -> None:
         # What is not there counts as 0.

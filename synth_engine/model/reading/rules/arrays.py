@@ -81,19 +81,19 @@ def _view(function: Rule) -> Rule:
 def _on_data(function: Rule, arrays: int) -> Rule:
     """One that only moves, adds and multiplies the items of its first few arguments."""
 
-    def rule(*values: Any, dtype: Any = None, **named: Any) -> Any:
+    def rule(*values: Any, dtype: Any = None, out: Any = None, **named: Any) -> Any:
         given, keywords = _real_arguments(values[arrays:], named)
         result = function(*map(data_of, values[:arrays]), *given, **keywords)
-        return from_data(result, kind_named(dtype))
+        return into(out, from_data(result, kind_named(dtype)))
 
     return rule
 
 
 def _joining(function: Rule) -> Rule:
-    def rule(parts: Any, *rest: Any, dtype: Any = None, **named: Any) -> Any:
+    def rule(parts: Any, *rest: Any, dtype: Any = None, out: Any = None, **named: Any) -> Any:
         given, keywords = _real_arguments(rest, named)
         joined = function([data_of(part) for part in items_of(parts)], *given, **keywords)
-        return from_data(joined, kind_named(dtype))
+        return into(out, from_data(joined, kind_named(dtype)))
 
     return rule
 
