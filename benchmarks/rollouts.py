@@ -1,7 +1,13 @@
-"""Compiled rollouts against stepping Gymnasium, and a whole search on one thread and on two."""
+"""Compiled rollouts against stepping Gymnasium, and a whole search on one thread and on two.
+
+Given ids, it measures only those environments' rollouts.
+"""
 
 from __future__ import annotations
 
+import sys
+import time
+from collections.abc import Sequence
 from concurrent.futures import ProcessPoolExecutor
 from functools import partial
 
@@ -10,14 +16,17 @@ import numpy as np
 
 from benchmarks.scoring import least_seconds
 from synth_engine.dagger import extract
-from synth_engine.envs.compiled import program_returns
-from synth_engine.envs.task import make_task
+from synth_engine.envs.task import Task, make_task
 from synth_engine.export import EXPORTS
 from synth_engine.language.dsl import builtin_dsl
 from synth_engine.language.parsing import parse
 from synth_engine.language.terms import count_tokens
+from synth_engine.machine.grammar import stack_genes
+from synth_engine.model.compiling import model_of
 from synth_engine.oracles.loading import EXPERT, load_oracle
 from synth_engine.records import Iteration
+from synth_engine.rollout.compiled import CompiledRollout
+from synth_engine.search.space import ProgramSpace
 from synth_engine.settings import make_settings
 
 PROGRAMS = {
@@ -28,15 +37,25 @@ PROGRAMS = {
     "Acrobot-v1": "(if (gt x5 0) a0 a2)",
 }
 THREAD_SEEDS = 5
-COMPILED_EPISODES, STEPPED_EPISODES = 200_000, 100
+COMPILED_EPISODES, STEPPED_EPISODES = 65_536, 30
 
 
-def step_gymnasium(env_id: str, program: str) -> None:
+def any_program(task: Task) -> str:
+    """A threshold on a weighted sum, for each action."""
+    output, last = task.signature.output, len(task.signature.inputs)
+    test = f"(gt (add x1 (mul 0.3 x{last})) 0.1)"
+    if task.discrete:
+        return f"(if {test} a1 a0)"
+    ends = zip(output.low, output.high, strict=True)
+    parts = [f"(if {test} {low + (high - low) / 4:g} {(low + high) / 2:g})" for low, high in ends]
+    return parts[0] if len(parts) == 1 else f"(tuple {' '.join(parts)})"
+
+
+def step_gymnasium(task: Task, program: str) -> None:
     """Play the program's Python export, as its user would."""
     namespace: dict = {}
-    source = EXPORTS["python"].render(parse(program), make_task(env_id).signature, None)
-    exec(source, namespace)
-    env, policy = gym.make(env_id), namespace["policy"]
+    exec(EXPORTS["python"].render(parse(program), task.signature, None), namespace)
+    env, policy = gym.make(task.env_id), namespace["policy"]
     for seed in range(STEPPED_EPISODES):
         observation, done = env.reset(seed=seed)[0], False
         while not done:
@@ -44,20 +63,27 @@ def step_gymnasium(env_id: str, program: str) -> None:
             done = terminated or truncated
 
 
-def rollouts() -> None:
-    print("| Environment | Tokens | Compiled episodes/s | Gymnasium episodes/s | Times Gymnasium |")
-    print("|---|--:|--:|--:|--:|")
-    for env_id, program in PROGRAMS.items():
-        task, term = make_task(env_id), parse(program)
-        assert task.simulator is not None
-        starts = task.simulator.sample_starts(np.random.default_rng(0), COMPILED_EPISODES)
-        fast = (
-            COMPILED_EPISODES / least_seconds(partial(program_returns, task, term, None, starts))[0]
-        )
-        plain = STEPPED_EPISODES / least_seconds(partial(step_gymnasium, env_id, program))[0]
+def rollouts(env_ids: Sequence[str]) -> None:
+    print("| Environment | Operations | Compiling (s) | Tokens | Compiled episodes/s ", end="")
+    print("| Gymnasium episodes/s | Times Gymnasium |\n|---|--:|--:|--:|--:|--:|--:|")
+    for env_id in env_ids:
+        task = make_task(env_id)
+        program = PROGRAMS.get(env_id) or any_program(task)
+        space = ProgramSpace(task.signature, builtin_dsl("control"), make_settings())
+        started = time.process_time()
+        if not (model := model_of(task)):
+            print(f"| {env_id} | Not compiled: {model} |")
+            continue
+        rollout = CompiledRollout(task, space, 0, model)
+        assert rollout.worlds.address
+        compiling = time.process_time() - started
+        genes = stack_genes([space.encode(program)], space.width)
+        blocks = np.arange(COMPILED_EPISODES // rollout.block)
+        fast = COMPILED_EPISODES / least_seconds(partial(rollout.play, genes, blocks))[0]
+        plain = STEPPED_EPISODES / least_seconds(partial(step_gymnasium, task, program))[0]
         print(
-            f"| {env_id} | {count_tokens(term)} | {fast:,.0f} | {plain:,.0f} "
-            f"| {fast / plain:,.0f} |"
+            f"| {env_id} | {model.operations} | {compiling:.2f} | {count_tokens(parse(program))} "
+            f"| {fast:,.0f} | {plain:,.0f} | {fast / plain:,.0f} |"
         )
 
 
@@ -91,5 +117,6 @@ def threads() -> None:
 
 
 if __name__ == "__main__":
-    rollouts()
-    threads()
+    rollouts(sys.argv[1:] or list(PROGRAMS))
+    if not sys.argv[1:]:
+        threads()

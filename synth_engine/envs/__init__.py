@@ -1,1 +1,1 @@
-"""Tasks, and the simulators that play them."""
+"""Tasks, and their episodes in Gymnasium."""

@@ -10,7 +10,7 @@ from collections.abc import Callable, Mapping
 from contextlib import closing
 from dataclasses import dataclass, field
 from functools import cached_property, lru_cache
-from typing import TYPE_CHECKING, Any
+from typing import Any
 
 import gymnasium as gym
 import numpy as np
@@ -28,9 +28,6 @@ from synth_engine.errors import LimitError, PolicyscopeError
 from synth_engine.language.dsl import Dsl
 from synth_engine.language.signature import Output, Signature
 from synth_engine.language.units import Units, units
-
-if TYPE_CHECKING:
-    from synth_engine.envs.simulators import Simulator
 
 Env = gym.Env[Any, Any]
 # Arguments that are not passed on to the environment.
@@ -70,20 +67,6 @@ class Task:
     def make_env(self, render_mode: str | None = None) -> Env:
         env = self.factory(render_mode=render_mode) if render_mode else self.factory()
         return gym.wrappers.TimeLimit(env, self.step_limit)
-
-    @property
-    def simulator(self) -> Simulator | None:
-        """The compiled simulator, if there is one and it models every keyword argument."""
-        from synth_engine.envs.simulators import SIMULATORS
-
-        simulator = SIMULATORS.get(self.env_id)
-        if (
-            simulator
-            and self.reusable
-            and set(self.kwargs) <= {*simulator.parameters, HORIZON_ARGUMENT}
-        ):
-            return simulator
-        return None
 
     @property
     def discrete(self) -> bool:
@@ -267,9 +250,10 @@ def _check_observations(env_id: str, space: spaces.Space) -> None:
                 "Box, Discrete, MultiDiscrete and MultiBinary spaces, and Dicts and Tuples of them."
             )
         if _is_image(leaf.space):
+            sides = "×".join(map(str, leaf.space.shape or ()))
             raise PolicyscopeError(
-                f"{what} an image of {'×'.join(map(str, leaf.space.shape or ()))}. Programs read named "
-                "quantities, not images: observe the state instead."
+                f"{what} an image of {sides}. Programs read named quantities, not images: observe "
+                "the state instead."
             )
     if not leaves:
         raise PolicyscopeError(f"{env_id} has no observations.")

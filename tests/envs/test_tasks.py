@@ -65,11 +65,10 @@ def test_an_action_without_bounds_is_not_scaled():
     assert actions.tolist() == [[50, 5], [0, 2]]
 
 
-def test_arguments_reach_the_environment_and_decide_the_simulator():
+def test_arguments_reach_the_environment():
     moon = make_task("Pendulum-v1", {"g": 1.6, "max_episode_steps": 50})
     assert (moon.make_env().unwrapped.g, moon.horizon) == (1.6, 50)
-    assert moon.simulator and moon != make_task("Pendulum-v1")
-    assert make_task("LunarLander-v3").simulator is None
+    assert moon != make_task("Pendulum-v1")
 
 
 def test_an_id_is_found_whatever_its_case():

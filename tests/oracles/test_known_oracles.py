@@ -6,7 +6,6 @@ import numpy as np
 import pytest
 from gymnasium.spaces import Box, Dict, Discrete, MultiDiscrete
 
-from synth_engine.envs.compiled import program_returns
 from synth_engine.envs.episodes import TEST_SEEDS, play
 from synth_engine.envs.policy import label
 from synth_engine.envs.random_actions import random_policy
@@ -106,8 +105,6 @@ def test_structured_and_recurrent_agents_take_their_recorded_actions(name, obser
 
 def test_the_expert_earns_the_papers_return():
     expert = load_oracle("pendulum-expert", PENDULUM)
-    starts = PENDULUM.simulator.sample_starts(np.random.default_rng(0), 20_000, "paper")
-    assert program_returns(PENDULUM, expert.term, None, starts).mean() == pytest.approx(-211, abs=5)
     # Three standard errors of 300 episodes in Gymnasium itself.
     returns = play(PENDULUM, expert.act, range(300), starts="paper").returns
     assert returns.mean() == pytest.approx(-211, abs=15)
