@@ -1,13 +1,13 @@
 // The run page's checks: asking for them, following them, and showing those of the program on screen.
 
 import { onProgram, paintRegions, playScenario, showObservation } from "../inspector/screen.js";
-import { byId, el, readJson } from "../js/dom.js";
+import { byId, el, formById, readJson } from "../js/dom.js";
 import { getJson, poll, postJson, withQuery } from "../js/http.js";
 import { drawStress } from "./stress.js";
 import { importedNote, rangesNote, verdictCards } from "./verdicts.js";
 
 const page = readJson("checks-page");
-const form = byId("checks-form");
+const form = formById("checks-form");
 let { checks, awaited } = page;
 let onScreen = null;
 let painted = null;
@@ -23,7 +23,11 @@ function chosen(what) {
   const all = checks.filter((check) => check.what === what);
   const shown = all.filter((check) => check.results.length || isActive(check));
   const check = shown.find(own) ?? shown[0];
-  return { check, isStale: Boolean(check) && !own(check), latest: all.find(isActive) ?? all.find(own) };
+  return {
+    check,
+    isStale: Boolean(check) && !own(check),
+    latest: all.find(isActive) ?? all.find(own),
+  };
 }
 
 function status(check) {
@@ -57,7 +61,8 @@ function controls(verdict) {
   const buttons = verdict.counterexamples.map(({ scenario, observation, step, text }, index) => {
     const label = `Counterexample to ${verdict.requirement}`;
     const first = scenario ? "Play the counterexample" : "Show the counterexample";
-    const show = () => (scenario ? playScenario(scenario, { label, step }) : showObservation(observation));
+    const show = () =>
+      scenario ? playScenario(scenario, { label, step }) : showObservation(observation);
     return button(index ? `No. ${index + 1}` : first, show, { title: text });
   });
   if (verdict.region?.names.length) {
@@ -69,7 +74,11 @@ function controls(verdict) {
 
 function staleNote(what) {
   const results = what === "verify" ? "These verdicts are" : "This stress is";
-  return el("p", { class: "notice warning" }, `${results} stale: the program on screen is not the one checked.`);
+  return el(
+    "p",
+    { class: "notice warning" },
+    `${results} stale: the program on screen is not the one checked.`,
+  );
 }
 
 /** Rebuild an element's children only when `key` changes, so that focus and zoom survive a poll. */
@@ -84,7 +93,8 @@ function showPart(what) {
   const { check, isStale, latest } = chosen(what);
   const parent = byId(`checks-${what}`);
   if (!check && !latest) return parent.replaceChildren();
-  if (!parent.children.length) parent.append(el("div", { class: "part" }), el("div", { class: "part stack tight" }));
+  if (!parent.children.length)
+    parent.append(el("div", { class: "part" }), el("div", { class: "part stack tight" }));
   const [head, body] = parent.children;
   refill(head, latest?.progress ?? null, () => status(latest));
   if (!check) return refill(body, null, () => []);
@@ -104,7 +114,8 @@ function show() {
   if (!onScreen) return;
   byId("checks").hidden = !form && !checks.length;
   for (const submit of form?.querySelectorAll("button") ?? []) submit.disabled = onScreen.isStale;
-  if (page.urls) byId("checks-report").href = withQuery(page.urls.report, { program: onScreen.program });
+  if (page.urls)
+    byId("checks-report").href = withQuery(page.urls.report, { program: onScreen.program });
   showPart("verify");
   showPart("stress");
 }
@@ -121,7 +132,12 @@ function update(answer) {
       update(await getJson(page.urls.index));
       return (isPolling = isPending());
     },
-    { every: 700, onTrouble: (error) => error?.status < 500 && (isPolling = false) },
+    {
+      every: 700,
+      onTrouble(error) {
+        if (error?.status < 500) isPolling = false;
+      },
+    },
   );
 }
 

@@ -19,7 +19,8 @@ function showVerdicts(parent) {
 }
 
 byId("print").addEventListener("click", () => print());
-if (!verify) byId("report-verify").append(nothing("No requirement has been checked for this program."));
+if (!verify)
+  byId("report-verify").append(nothing("No requirement has been checked for this program."));
 if (!stress) byId("report-stress").append(nothing("This program has not been stressed."));
 else if (stress.imported) byId("report-stress").append(importedNote(stress));
 await Promise.all([

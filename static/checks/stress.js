@@ -12,8 +12,17 @@ const players = (sweep) =>
   ].filter(([, scores]) => scores.length);
 
 function table(caption, heads, rows) {
-  const cells = (tag, texts) => el("tr", {}, texts.map((text) => el(tag, {}, text)));
-  const body = el("tbody", {}, rows.map((row) => cells("td", row)));
+  const cells = (tag, texts) =>
+    el(
+      "tr",
+      {},
+      texts.map((text) => el(tag, {}, text)),
+    );
+  const body = el(
+    "tbody",
+    {},
+    rows.map((row) => cells("td", row)),
+  );
   return [
     el("h3", {}, caption),
     el("div", { class: "scroll" }, el("table", {}, el("thead", {}, cells("th", heads)), body)),
@@ -29,7 +38,9 @@ function overview({ movements, disagreements, episodes, failure }, control) {
     Object.entries(inputs)
       .map(([name, value]) => `${name} ${significant(value)}`)
       .join(", ");
-  const measure = movements[0].is_choice ? "The share of steps that change it" : "Its mean change a step";
+  const measure = movements[0].is_choice
+    ? "The share of steps that change it"
+    : "Its mean change a step";
   return [
     ...table(
       "How much each moves its actuator",
@@ -60,12 +71,33 @@ function curve(sweep) {
     const x = values.filter((_, at) => scores[at]);
     const read = (pick) => scores.filter(Boolean).map(pick);
     return [
-      band(x, read((s) => s.mean - s.margin), read((s) => s.mean + s.margin), ink),
-      line(name, values, scores.map((s) => s?.mean), ink),
-      line(name, values, scores.map((s) => s?.failure_rate), ink, { yaxis: "y2", showlegend: false }),
+      band(
+        x,
+        read((s) => s.mean - s.margin),
+        read((s) => s.mean + s.margin),
+        ink,
+      ),
+      line(
+        name,
+        values,
+        scores.map((s) => s?.mean),
+        ink,
+      ),
+      line(
+        name,
+        values,
+        scores.map((s) => s?.failure_rate),
+        ink,
+        { yaxis: "y2", showlegend: false },
+      ),
     ];
   });
-  const failures = { domain: [0, 0.3], range: [-0.08, 1.08], tickvals: [0, 0.5, 1], tickformat: ".0%" };
+  const failures = {
+    domain: [0, 0.3],
+    range: [-0.08, 1.08],
+    tickvals: [0, 0.5, 1],
+    tickformat: ".0%",
+  };
   const isInside = usual != null && usual > values[0] && usual < values.at(-1);
   return {
     traces,
@@ -108,7 +140,7 @@ function map(sweep, name, scores) {
  * Add the parts that `parent` does not show yet, so that those it shows are not drawn again.
  * `control(disagreement)` gives its button. The result waits for the charts.
  */
-export function drawStress(parent, parts, control = () => "") {
+export function drawStress(parent, parts, control = (_disagreement) => null) {
   const drawn = Number(parent.dataset.parts ?? 0);
   parent.dataset.parts = parts.length;
   const plot = (label, build) => {

@@ -14,14 +14,18 @@ export function rangesNote({ vary }) {
 
 export const importedNote = (check) =>
   check.imported
-    ? el("p", { class: "notice warning" }, "These results came in a file. Check again to confirm them.")
+    ? el(
+        "p",
+        { class: "notice warning" },
+        "These results came in a file. Check again to confirm them.",
+      )
     : null;
 
 /**
  * One card for each requirement. `controls(verdict)` gives its buttons. A stale verdict is about
  * another program, and so loses its colour.
  */
-export function verdictCards(check, { controls = () => [], isStale = false } = {}) {
+export function verdictCards(check, { controls = (_verdict) => [], isStale = false } = {}) {
   return check.requirements.map((requirement, index) => {
     const verdict = check.results[index];
     const word = verdict?.verdict ?? (check.progress?.active ? "waiting" : "not checked");
@@ -36,7 +40,14 @@ export function verdictCards(check, { controls = () => [], isStale = false } = {
         el("code", {}, requirement),
       ),
       verdict && !isStale
-        ? [el("ul", {}, verdict.lines.map((text) => el("li", {}, text))), ...controls(verdict)]
+        ? [
+            el(
+              "ul",
+              {},
+              verdict.lines.map((text) => el("li", {}, text)),
+            ),
+            ...controls(verdict),
+          ]
         : null,
     );
   });

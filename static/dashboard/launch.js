@@ -1,9 +1,9 @@
 // The launch page: empty settings show the preset's values, and a clone's name follows its oracle.
 
-import { byId, readJson } from "../js/dom.js";
+import { formById, readJson } from "../js/dom.js";
 import "./oracle.js";
 
-const form = byId("launch");
+const form = formById("launch");
 const presets = readJson("preset-values");
 
 function showPreset() {

@@ -26,7 +26,9 @@ function update(row, html) {
   holder.innerHTML = html;
   const fresh = holder.rows[0];
   row.toggleAttribute("data-active", "active" in fresh.dataset);
-  row.querySelector("input").toggleAttribute("data-comparable", !!fresh.querySelector("[data-comparable]"));
+  row
+    .querySelector("input")
+    .toggleAttribute("data-comparable", !!fresh.querySelector("[data-comparable]"));
   for (const cell of [...fresh.cells].slice(2).reverse()) {
     const old = row.cells[cell.cellIndex];
     if (old.innerHTML !== cell.innerHTML) old.replaceWith(cell);

@@ -3,7 +3,7 @@
 import { byId, el, toast } from "../js/dom.js";
 
 const card = byId("oracle-card");
-const form = card.closest("form");
+const form = /** @type {PageForm} */ (card.closest("form"));
 const check = () => card.dispatchEvent(new Event("change"));
 
 card.addEventListener("dragover", (event) => event.preventDefault());

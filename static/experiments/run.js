@@ -20,14 +20,23 @@ function median(values) {
 /** Many faint lines as one trace, so that they share a legend entry. */
 function bundle(name, curves, ink, options) {
   const joined = (axis) => curves.flatMap((curve) => [...curve[axis], null]);
-  const style = { mode: "lines+markers", opacity: 0.5, line: { color: ink, width: 1 }, marker: { size: 3, color: ink } };
+  const style = {
+    mode: "lines+markers",
+    opacity: 0.5,
+    line: { color: ink, width: 1 },
+    marker: { size: 3, color: ink },
+  };
   return line(name, joined(0), joined(1), ink, { ...style, ...options });
 }
 
 function showRecoveries({ recoveries, error_by_iteration: { mean, median: middle, deviation } }) {
-  const curves = (fits) => recoveries.filter((r) => r.fits === fits).map((r) => [r.scored, r.relative_errors]);
+  const curves = (fits) =>
+    recoveries.filter((r) => r.fits === fits).map((r) => [r.scored, r.relative_errors]);
   chart(byId("by-scored"), () => ({
-    traces: [bundle("Not fitted", curves(false), seriesColour(1)), bundle("Fitted exactly", curves(true), seriesColour(0))],
+    traces: [
+      bundle("Not fitted", curves(false), seriesColour(1)),
+      bundle("Fitted exactly", curves(true), seriesColour(0)),
+    ],
     x: "Programs scored",
     y: RELATIVE_ERROR,
     xaxis: { type: "log", dtick: 1 },
@@ -47,8 +56,16 @@ function showRecoveries({ recoveries, error_by_iteration: { mean, median: middle
     yaxis: SHARE_AXIS,
   }));
   return recoveries.map(({ truth, found, fits, generalises }) => {
-    const [word, tone] = generalises ? ["recovered", "success"] : fits ? ["fits the examples", "info"] : ["not fitted", ""];
-    return [el("td", {}, el("span", { class: `badge ${tone}` }, word)), cell(truth, "mono"), cell(found, "mono")];
+    const [word, tone] = generalises
+      ? ["recovered", "success"]
+      : fits
+        ? ["fits the examples", "info"]
+        : ["not fitted", ""];
+    return [
+      el("td", {}, el("span", { class: `badge ${tone}` }, word)),
+      cell(truth, "mono"),
+      cell(found, "mono"),
+    ];
   });
 }
 
@@ -60,24 +77,48 @@ function showImitations({ imitations, baselines }) {
       const curves = trials.map((trial) => trial[key]);
       const longest = curves.reduce((a, b) => (b.length > a.length ? b : a));
       // A run that has ended keeps its last program.
-      const middle = longest.map((_, at) => median(curves.map((curve) => curve[at] ?? curve.at(-1))));
+      const middle = longest.map((_, at) =>
+        median(curves.map((curve) => curve[at] ?? curve.at(-1))),
+      );
       const seeds = curves.map((curve) => [countFromOne(curve), curve]);
       return [
-        bundle(method, seeds, seriesColour(index), { showlegend: false, mode: "lines", opacity: 0.35 }),
+        bundle(method, seeds, seriesColour(index), {
+          showlegend: false,
+          mode: "lines",
+          opacity: 0.35,
+        }),
         line(method, countFromOne(middle), middle, seriesColour(index)),
       ];
     });
   const level = ({ label, earned }, index) => {
-    const style = { mode: "lines", line: { color: colour("oracle"), width: 1.5, dash: index ? "dot" : "dash" } };
+    const style = {
+      mode: "lines",
+      line: { color: colour("oracle"), width: 1.5, dash: index ? "dot" : "dash" },
+    };
     return line(label, [1, rounds], [earned.mean, earned.mean], colour("oracle"), style);
   };
   const xaxis = wholeTicks(rounds);
-  chart(byId("returns"), () => ({ traces: [...byRound("returns"), ...baselines.map(level)], x: "Round", y: "Validation return", xaxis }));
-  chart(byId("sizes"), () => ({ traces: byRound("sizes"), x: "Round", y: "Tokens", xaxis, yaxis: { rangemode: "tozero" } }));
+  chart(byId("returns"), () => ({
+    traces: [...byRound("returns"), ...baselines.map(level)],
+    x: "Round",
+    y: "Validation return",
+    xaxis,
+  }));
+  chart(byId("sizes"), () => ({
+    traces: byRound("sizes"),
+    x: "Round",
+    y: "Tokens",
+    xaxis,
+    yaxis: { rangemode: "tozero" },
+  }));
   return imitations.map(({ method, seed, path, round, earned, tokens, program }) => {
     const name = `${method}, seed ${seed}`;
     return [
-      el("th", { class: "nowrap" }, path ? el("a", { href: `${path}?iteration=${round}` }, name) : name),
+      el(
+        "th",
+        { class: "nowrap" },
+        path ? el("a", { href: `${path}?iteration=${round}` }, name) : name,
+      ),
       cell(round, "number"),
       cell(`${fixed(earned.mean, 1)} ± ${fixed(earned.margin, 1)}`, "number nowrap"),
       cell(tokens, "number"),
@@ -98,7 +139,14 @@ function show(news) {
   seen = news.done;
   if (report?.figures.length) {
     byId("results").hidden = false;
-    fill("figures", report.figures.map(({ label, ours, paper }) => [el("th", {}, label), cell(ours), cell(paper || "—")]));
+    fill(
+      "figures",
+      report.figures.map(({ label, ours, paper }) => [
+        el("th", {}, label),
+        cell(ours),
+        cell(paper || "—"),
+      ]),
+    );
     fill("trials", byId("by-scored") ? showRecoveries(report) : showImitations(report));
   }
   return news.active;

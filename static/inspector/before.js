@@ -4,8 +4,6 @@ import { byId, el, fixed } from "../js/dom.js";
 import { ask, page } from "./data.js";
 import { withMargin } from "./wording.js";
 
-const start = { program: page.start_program };
-
 function row(label, formula, estimate, fidelity) {
   const earned = estimate ? withMargin(estimate) : "–";
   return el(
@@ -18,19 +16,23 @@ function row(label, formula, estimate, fidelity) {
   );
 }
 
-async function loadBefore() {
-  const { formula } = await ask("program", start);
-  byId("before-rows").replaceChildren(row("Before", formula));
-  const { estimate, fidelity } = await ask("score", start);
-  byId("before-rows").replaceChildren(row("Before", formula, estimate, fidelity));
-}
+export class BeforeAndAfter {
+  constructor(program) {
+    this.loadBefore({ program });
+  }
 
-let before;
+  async loadBefore(query) {
+    const { formula } = await ask("program", query);
+    byId("before-rows").replaceChildren(row("Before", formula));
+    const { estimate, fidelity } = await ask("score", query);
+    byId("before-rows").replaceChildren(row("Before", formula, estimate, fidelity));
+  }
 
-export function showBeforeAndAfter({ description, score, tested }) {
-  if (!start.program) return;
-  before ??= loadBefore();
-  const isWhole = score?.estimate?.episodes === page.task.episodes;
-  const estimate = isWhole ? score.estimate : tested?.own;
-  byId("after-rows").replaceChildren(row("After", description.formula, estimate, score?.fidelity));
+  show({ description, score, tested }) {
+    const isWhole = score?.estimate?.episodes === page.task.episodes;
+    const estimate = isWhole ? score.estimate : tested?.own;
+    byId("after-rows").replaceChildren(
+      row("After", description.formula, estimate, score?.fidelity),
+    );
+  }
 }

@@ -10,6 +10,7 @@ const ROUND = 16;
 const TILES = 12;
 
 const plus = (a, b, factor = 1) => a.map((value, axis) => value + factor * b[axis]);
+/** @type {(a: number[], b: number[]) => number[]} */
 const cross = ([a, b, c], [d, e, f]) => [b * f - c * e, c * d - a * f, a * e - b * d];
 const ring = Array.from({ length: ROUND }, (_, part) => (2 * Math.PI * part) / ROUND).map(
   (angle) => [Math.cos(angle), Math.sin(angle)],
@@ -40,7 +41,8 @@ function hullOf(points) {
   const half = (sorted) =>
     sorted.reduce((chain, point) => {
       while (chain.length > 1 && turn(...chain.slice(-2), point) <= 0) chain.pop();
-      return [...chain, point];
+      chain.push(point);
+      return chain;
     }, []);
   const sorted = points.toSorted(([a, b], [c, d]) => a - c || b - d);
   return [...half(sorted), ...half(sorted.toReversed())];

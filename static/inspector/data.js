@@ -9,6 +9,9 @@ const UNNOTICED_WAIT = 400;
 const GONE = "The run has been deleted, or is no longer shared. Reload the page.";
 const NOT_IN_FILE = { unavailable: "This file does not hold that. Open the run in Policyscope." };
 
+/** @import { Ask, Page } from "./answers.d.ts" */
+
+/** @type {Page} */
 export const page = readJson("inspector-page");
 const stored = byId("offline-answers") && readJson("offline-answers");
 export const offline = Boolean(stored);
@@ -24,31 +27,31 @@ function keyOf(question, parameters) {
     .join("&")}`;
 }
 
-function fromFile(question, { scenario, ...others }) {
+function fromFile(question, { scenario = null, ...others }) {
   const place =
     scenario && stored.scenarios.all.map((one) => JSON.stringify(one)).indexOf(scenario);
   return stored[keyOf(question, { ...others, scenario: place })] ?? NOT_IN_FILE;
 }
 
-/** An answer that may change from one moment to the next. */
+/** @type {Ask} An answer that may change from one moment to the next. */
 export async function askAfresh(question, parameters = {}) {
   if (offline) return fromFile(question, parameters);
   return getJson(page.data_url + question, { ...page.query, ...parameters });
 }
 
-/** An answer, however long the server is away. Where there is none, `unavailable` says why. */
+/** @type {Ask} An answer, however long the server is away. Where there is none, `unavailable` says why. */
 export const askOnce = (question, parameters) =>
   persistently(() => askAfresh(question, parameters)).catch(({ status, message }) => ({
     unavailable: status === 404 ? GONE : message,
   }));
 
-/** The same, kept for the next time. */
+/** @type {Ask} The same, kept for the next time. */
 export function ask(question, parameters = {}) {
   const key = keyOf(question, parameters);
   const answer =
     kept.get(key) ??
     askOnce(question, parameters).then((result) => {
-      if (result.unavailable || result.pending) kept.delete(key);
+      if (result.unavailable || ("pending" in result && result.pending)) kept.delete(key);
       return result;
     });
   kept.delete(key);

@@ -10,12 +10,16 @@ const TYPING_PAUSE = 150;
 const CONTEXT_CHARACTERS = 40;
 
 export class Editor {
+  draft = null;
+  text = byId("editor-text");
+
   /**
    * `onDraft(description)` hears of each valid program, and of null when editing ends.
    * `onValidity()` hears when the text becomes a program, or stops being one.
    */
   constructor({ onDraft, onSaved, onValidity }) {
-    Object.assign(this, { onDraft, onValidity, draft: null, text: byId("editor-text") });
+    this.onDraft = onDraft;
+    this.onValidity = onValidity;
     this.typing = new Typing(`typing ${page.data_url}`);
     this.check = latestOnly((isWanted) => this.read(isWanted));
     this.text.addEventListener("input", () => {

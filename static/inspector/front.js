@@ -88,9 +88,11 @@ function figure({ front, recommended, oracle_validation: oracle }, shown) {
 }
 
 export class Front {
+  plot = byId("front-chart");
+
   /** `onPick(entry)` hears of a click on a program. */
   constructor(onPick) {
-    Object.assign(this, { onPick, plot: byId("front-chart") });
+    this.onPick = onPick;
   }
 
   async draw(iteration, shown) {

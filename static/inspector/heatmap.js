@@ -49,7 +49,10 @@ export class Heatmap {
     if (map === this.map && scale.zmin === this.scale.zmin && scale.zmax === this.scale.zmax)
       return;
     const before = this.slice;
-    Object.assign(this, { map, scale, slice, picture: pictureOf(map, scale) });
+    this.map = map;
+    this.scale = scale;
+    this.slice = slice;
+    this.picture = pictureOf(map, scale);
     if (before?.x !== slice.x || before?.y !== slice.y) await chart(this.plot, () => this.axes());
     if (!before) this.listen();
     this.paintSoon();

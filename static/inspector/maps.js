@@ -28,11 +28,21 @@ function chooser(label, names, chosen, onChoose) {
   );
 }
 
+/** @import { Space } from "./answers.d.ts" */
+
 export class Maps {
-  /** Each side is {label, ink, query}. Differences are from the first. */
-  constructor(space, { onStart, onSlice = () => {} }) {
-    Object.assign(this, { space, onSlice, sides: [], scores: [], states: [], regretOf: [] });
-    Object.assign(this, { regions: [], marks: [] });
+  /** Each is {label, ink, query}. Differences are from the first. */
+  sides = [];
+  scores = [];
+  states = [];
+  regretOf = [];
+  regions = [];
+  marks = [];
+
+  /** @param {Space} space */
+  constructor(space, { onStart = null, onSlice = () => {} } = {}) {
+    this.space = space;
+    this.onSlice = onSlice;
     const count = space.axes.length;
     this.x = indexFromUrl("x", count, space.x);
     this.y = indexFromUrl("y", count, space.y);
@@ -90,7 +100,7 @@ export class Maps {
         chooser("Across", axisNames, this.x, choose("x", "y")),
         chooser("Up", axisNames, this.y, choose("y", "x")),
       ];
-      this.selects = pair.map((label) => label.lastChild);
+      this.selects = pair.map((label) => label.querySelector("select"));
       controls.push(...pair);
     }
     byId("map-choices").replaceChildren(...controls);
@@ -173,7 +183,7 @@ export class Maps {
   }
 
   /** The map of a policy with memory is of the moment at which the player stands. */
-  async fetch(side, question = "map") {
+  async fetch(side, /** @type {"map" | "regret" | "part"} */ question = "map") {
     const query = { ...side.query, ...this.query };
     const map = await ask(question, query);
     return map.has_memory && this.moment ? ask(question, { ...query, ...this.moment }) : map;
@@ -225,7 +235,7 @@ export class Maps {
     // All are placed before any is drawn, so that each measures its final width.
     const isGrown = panels.length > this.heatmaps.size && this.heatmaps.size;
     const heatmaps = panels.map(([key]) => this.heatmap(key));
-    byId("maps").dataset.count = panels.length;
+    byId("maps").dataset.count = String(panels.length);
     await Promise.all(panels.map(([, ...drawn], index) => heatmaps[index].draw(...drawn, slice)));
     if (isGrown) for (const { plot, map } of heatmaps) if (map) Plotly.Plots.resize(plot);
     this.layOver();
@@ -250,7 +260,8 @@ export class Maps {
   }
 
   moveDots(episodes, step) {
-    Object.assign(this, { episodes, step });
+    this.episodes = episodes;
+    this.step = step;
     for (const [key, heatmap] of this.heatmaps) {
       const index = Number(key.split(" ")[1]);
       const states = episodes[index]?.states;

@@ -10,9 +10,13 @@ const SETTLING_PAUSE = 600;
 export const GLANCE = page.task.is_slow ? { glance: 1 } : {};
 
 export class Scores {
+  sides = [];
+  all = [];
+
   /** `isTested(side)` tells whether the run itself has played the side's test episodes. */
   constructor({ onChange, isTested }) {
-    Object.assign(this, { onChange, isTested, sides: [], all: [] });
+    this.onChange = onChange;
+    this.isTested = isTested;
     this.glance = latestOnly((isWanted) => this.loadGlance(isWanted));
     this.complete = latestOnly(() => this.whole());
   }
@@ -24,7 +28,8 @@ export class Scores {
 
   measure(sides) {
     clearTimeout(this.timer);
-    Object.assign(this, { sides, all: this.all.slice(0, sides.length - 1) });
+    this.sides = sides;
+    this.all = this.all.slice(0, sides.length - 1);
     return this.glance();
   }
 
@@ -53,8 +58,10 @@ export class Scores {
 }
 
 export class Truth {
+  isFinal = false;
+
   constructor(onChange) {
-    Object.assign(this, { onChange, isFinal: false });
+    this.onChange = onChange;
     this.refresh = latestOnly((isWanted) => this.load(isWanted));
   }
 

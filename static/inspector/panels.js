@@ -1,7 +1,7 @@
 // The panels that show how a program behaves: figures, heatmaps, the player and the selected part.
 
 import { byId, toast } from "../js/dom.js";
-import { showBeforeAndAfter } from "./before.js";
+import { BeforeAndAfter } from "./before.js";
 import { ask, offline, page } from "./data.js";
 import { showFigures, showTruth } from "./figures.js";
 import { Maps } from "./maps.js";
@@ -16,9 +16,14 @@ const sideOf = (program) => ({ label: "Program", ink: "series-0", query: { progr
 const sidesOf = (program) => [...(page.has_oracle ? [ORACLE] : []), sideOf(program)];
 
 export class Panels {
+  program = null;
+  shown = null;
+  beforeAndAfter = page.start_program ? new BeforeAndAfter(page.start_program) : null;
+
   /** `tested` holds, by program, the returns that the run measured in Gymnasium when it ended. */
   constructor(space, { view, tested, onTry }) {
-    Object.assign(this, { view, tested, program: null, shown: null });
+    this.view = view;
+    this.tested = tested;
     this.maps = new Maps(space, {
       onStart: (state) => this.player.playState(state),
       onSlice: () => this.part.drawMap(),
@@ -62,7 +67,7 @@ export class Panels {
     const facts = { ...shown, score: scores.own, tested: this.tested.get(shown.program) };
     showFigures(facts);
     showShares(facts);
-    showBeforeAndAfter(facts);
+    this.beforeAndAfter?.show(facts);
     byId("worst").disabled = !scores.own?.estimate;
   }
 

@@ -7,8 +7,11 @@ import { partScale } from "./scales.js";
 import { amount, describeGap } from "./wording.js";
 
 export class Part {
+  query = null;
+
   constructor(maps, onTry) {
-    Object.assign(this, { maps, onTry, query: null });
+    this.maps = maps;
+    this.onTry = onTry;
     this.heatmap = new Heatmap(byId("part-map"), maps.onPick);
     this.drawMap = latestOnly((isWanted) => whileBusy(byId("part-map"), this.loadMap(isWanted)));
     this.measure = latestOnly((isWanted) => this.loadAblation(isWanted));

@@ -34,5 +34,5 @@ choices.addEventListener("click", async ({ target }) => {
 
 choices.addEventListener("submit", (event) => {
   event.preventDefault();
-  add(`${event.target.dataset.ofRun}:i${event.target.iteration.valueAsNumber}`);
+  add(`${event.target.dataset.ofRun}:i${event.target.elements.iteration.valueAsNumber}`);
 });

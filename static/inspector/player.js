@@ -19,18 +19,18 @@ function startFromUrl(space) {
 }
 
 export class Player {
+  episodes = [];
+  films = [];
+  step = 0;
+  steps = 0;
+  /** @type {symbol | false} The turn that is playing. */
+  playing = false;
+
   /** `onStep(episodes, step)` hears of every frame. `worst()` gives the score that names the worst episode. */
   constructor(space, sides, { onStep, worst }) {
-    Object.assign(this, {
-      space,
-      sides,
-      onStep,
-      episodes: [],
-      films: [],
-      step: 0,
-      steps: 0,
-      playing: false,
-    });
+    this.space = space;
+    this.sides = sides;
+    this.onStep = onStep;
     this.scene = sceneFor(page.task, space);
     this.isFilmed = !this.scene && page.task.renders;
     this.stages = sides.map((side) => new Stage(byId("stages"), side, this.scene, space));
@@ -94,9 +94,11 @@ export class Player {
   }
 
   /** `start` is a test `episode`, a state to `start` in, or a `scenario`, which `label` names. */
-  async playFrom(start, { label, step: until } = {}) {
+  async playFrom(start, { label = "", step: until = Infinity } = {}) {
     this.pause();
-    Object.assign(this, { start, label, step: 0 });
+    this.start = start;
+    this.label = label;
+    this.step = 0;
     keepInUrl({ episode: start.episode == null ? null : start.episode + 1, start: start.start });
     await this.refresh();
     await this.play(until);
@@ -117,7 +119,9 @@ export class Player {
     const episodes = await this.askEach("episode");
     const films = this.isFilmed ? await this.askEach("film", { poster: 1 }) : [];
     if (!isWanted()) return;
-    Object.assign(this, { episodes, films, hasFilms: false });
+    this.episodes = episodes;
+    this.films = films;
+    this.hasFilms = false;
     this.steps = Math.max(...episodes.map((episode) => episode.actions?.length ?? 0));
     this.step = Math.min(this.step, this.steps);
     this.stages.forEach((stage, index) =>
@@ -161,7 +165,7 @@ export class Player {
     const tick = () => {
       if (this.playing !== turn) return;
       const now = performance.now();
-      position += (Math.min(now - before, 250) / 1000) * rate * byId("speed").value;
+      position += (Math.min(now - before, 250) / 1000) * rate * Number(byId("speed").value);
       before = now;
       if (Math.floor(position) !== this.step) {
         this.step = Math.min(Math.floor(position), this.steps, until);

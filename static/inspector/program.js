@@ -26,8 +26,13 @@ const drawLine = ({ name, path, terms }) => [
 ];
 
 export class ProgramView {
+  program = null;
+  marks = {};
+  opened = new Set();
+
   constructor(formula, tree, onSelect) {
-    Object.assign(this, { formula, tree, program: null, marks: {}, opened: new Set() });
+    this.formula = formula;
+    this.tree = tree;
     this.fit = keepFitted(formula);
     this.definitions = el("div", { class: "definitions" });
     formula.after(this.definitions);
@@ -43,7 +48,9 @@ export class ProgramView {
 
   show({ program, lines, tree, definitions, is_long: isLong }) {
     if (program === this.program) return;
-    Object.assign(this, { program, root: tree, marks: {} });
+    this.program = program;
+    this.root = tree;
+    this.marks = {};
     this.formula.classList.toggle("wraps", isLong);
     const isAlone = lines.length === 1 && !isLong;
     this.formula.replaceChildren(

@@ -15,7 +15,7 @@ import { ProgramView } from "./program.js";
 import { SavedEdits } from "./saved.js";
 import { announce } from "./screen.js";
 import { describeShown, Selection } from "./selection.js";
-import { showWeights } from "./weights.js";
+import { Weights } from "./weights.js";
 
 const PREPARING_PAUSE = 60;
 
@@ -30,6 +30,7 @@ class RunPage {
   panels = null;
 
   view = new ProgramView(byId("formula"), byId("tree"), (path) => this.selectPart(path));
+  weights = new Weights((path) => this.selectPart(path));
   stepper = new Stepper(byId("stepper"), { onChange: (index) => this.changeIteration(index) });
   curves = new Curves((index) => this.stepper.choose(index));
   front = new Front(({ tokens, program }) => this.pick({ tokens }, program));
@@ -134,7 +135,7 @@ class RunPage {
     view.show(description);
     byId("edit")?.removeAttribute("disabled");
     view.markEdits((iteration.index && shown.edits) || []);
-    showWeights(description, (path) => this.selectPart(path));
+    this.weights.show(description);
     view.select(selection.part);
     showCode(shown);
     showLinks(shown);
@@ -165,7 +166,7 @@ class RunPage {
     if (space.unavailable) throw new RequestError(400, { error: space.unavailable });
     for (const element of document.querySelectorAll("[data-needs-results]")) element.hidden = false;
     const { view, tested, editor } = this;
-    this.panels = new Panels(space, { view, tested, onTry: editor && editor.open.bind(editor) });
+    this.panels = new Panels(space, { view, tested, onTry: editor?.open.bind(editor) });
   }
 
   async update() {

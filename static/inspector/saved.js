@@ -5,8 +5,11 @@ import { postJson } from "../js/http.js";
 import { page } from "./data.js";
 
 export class SavedEdits {
+  all = page.saved;
+
   constructor({ onPick, onRemoved }) {
-    Object.assign(this, { onPick, onRemoved, all: page.saved });
+    this.onPick = onPick;
+    this.onRemoved = onRemoved;
   }
 
   show(current) {

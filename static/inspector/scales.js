@@ -52,6 +52,7 @@ function extent(values, outlying = 0) {
   return [values[spare] ?? 0, values.at(-1 - spare) ?? 0];
 }
 
+/** @type {(name: string, range: number[]) => object} */
 function numeric(name, [low, high]) {
   if (low >= 0 || high <= 0) return graded(name, SEQUENTIAL, low, high);
   const reach = Math.max(-low, high);

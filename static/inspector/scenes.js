@@ -11,7 +11,7 @@ function polyline(pen, points, ink, width) {
   pen.stroke();
 }
 
-function disc(pen, [x, y], radius, ink) {
+function disc(pen, /** @type {number[]} */ [x, y], radius, ink) {
   pen.beginPath();
   pen.arc(x, y, radius, 0, 2 * Math.PI);
   pen.fillStyle = ink;
@@ -25,7 +25,7 @@ function block(pen, x, y, width, height, ink) {
   pen.fill();
 }
 
-const from = ([x, y], direction, length) => [
+const from = (/** @type {number[]} */ [x, y], direction, length) => [
   x + length * Math.cos(direction),
   y + length * Math.sin(direction),
 ];
@@ -42,7 +42,7 @@ function arrow(pen, points) {
   );
 }
 
-function push(pen, [x, y], effort) {
+function push(pen, /** @type {number[]} */ [x, y], effort) {
   if (Math.abs(effort) > 0.02)
     arrow(pen, [
       [x, y],
@@ -134,7 +134,7 @@ function acrobot(pen, [shoulder, bend], effort, ink) {
   torque(pen, elbow, effort, 0.15);
 }
 
-function tiles(pen, state, effort, ink, { axes, x, y }) {
+function tiles(pen, state, _effort, ink, { axes, x, y }) {
   const count = (index) => (axes[index] ? axes[index].high - axes[index].low + 1 : 1);
   const [columns, rows] = [count(x), count(y)];
   const size = 1.8 / Math.max(columns, rows);

@@ -8,7 +8,10 @@ const NOTHING = { tokens: null, edit: null, part: null };
 export class Selection {
   /** A size on the front, the exact search's step or a saved edit; a draft lies over any of them. */
   constructor() {
-    for (const name of ["tokens", "edit", "step"]) this[name] = Number(fromUrl(name)) || null;
+    const number = (name) => Number(fromUrl(name)) || null;
+    this.tokens = number("tokens");
+    this.edit = number("edit");
+    this.step = number("step");
     this.part = /^(\d+(\.\d+)*)?$/.test(fromUrl("part")) ? fromUrl("part") : null;
     this.draft = null;
   }

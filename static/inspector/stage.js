@@ -50,7 +50,9 @@ const describeState = (axes, state) =>
 
 export class Stage {
   constructor(parent, { label, ink }, scene, space) {
-    Object.assign(this, { ink, scene, space });
+    this.ink = ink;
+    this.scene = scene;
+    this.space = space;
     const name = `${label} acting`;
     this.picture =
       scene || page.task.has_bodies

@@ -3,9 +3,13 @@
 const MOST_KEPT = 20;
 
 export class Typing {
+  text = null;
+  isTyped = false;
+  earlier = [];
+
   constructor(key) {
-    const kept = JSON.parse(sessionStorage.getItem(key));
-    Object.assign(this, { key, text: null, isTyped: false, earlier: [] }, kept);
+    this.key = key;
+    Object.assign(this, JSON.parse(sessionStorage.getItem(key)));
   }
 
   type(text) {

@@ -12,11 +12,7 @@ function cell(weight, onSelect) {
   return el("td", { class: "number" }, el("button", button, significant(weight.value)));
 }
 
-export function showWeights({ weights }, onSelect) {
-  byId("weights").hidden = !weights;
-  if (!weights || weights === byId("weights").shown) return;
-  byId("weights").shown = weights;
-  const { columns, rows } = weights;
+function fill({ columns, rows }, onSelect) {
   const heading = ({ name, note }) =>
     el("th", { class: "number" }, name, note && el("small", {}, note));
   const row = (name) =>
@@ -35,4 +31,19 @@ export function showWeights({ weights }, onSelect) {
     el("thead", {}, el("tr", {}, el("th", {}, "Weight of"), columns.map(heading))),
     el("tbody", {}, rows.map(row)),
   );
+}
+
+export class Weights {
+  shown = null;
+
+  constructor(onSelect) {
+    this.onSelect = onSelect;
+  }
+
+  /** @param {import("./answers.d.ts").Description} description */
+  show({ weights }) {
+    byId("weights").hidden = !weights;
+    if (weights && weights !== this.shown) fill(weights, this.onSelect);
+    this.shown = weights;
+  }
 }

@@ -20,13 +20,17 @@ function fill(node, attributes, children) {
   return node;
 }
 
+/** @type {(tag: string, attributes?: object, ...children: unknown[]) => PageElement} */
 export const el = (tag, attributes = {}, ...children) =>
   fill(document.createElement(tag), attributes, children);
 
+/** @type {(tag: string, attributes?: object, ...children: unknown[]) => SVGElement} */
 export const svg = (tag, attributes = {}, ...children) =>
   fill(document.createElementNS(SVG, tag), attributes, children);
 
-export const byId = (id) => document.getElementById(id);
+export const byId = (id) => /** @type {PageElement} */ (document.getElementById(id));
+
+export const formById = (id) => /** @type {PageForm} */ (byId(id));
 
 /** The value that Django's `json_script` filter wrote under this id. */
 export const readJson = (id) => JSON.parse(byId(id).textContent);
@@ -98,7 +102,7 @@ let unwritten = {};
 
 /** Keep these values in the page's URL; null removes one. */
 export function keepInUrl(values) {
-  const url = new URL(location);
+  const url = new URL(location.href);
   for (const [name, value] of Object.entries(Object.assign(unwritten, values))) {
     if (value == null) url.searchParams.delete(name);
     else url.searchParams.set(name, value);

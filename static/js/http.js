@@ -25,7 +25,7 @@ async function request(url, options) {
 }
 
 export function withQuery(url, parameters = {}) {
-  const full = new URL(url, location);
+  const full = new URL(url, location.href);
   for (const [name, value] of Object.entries(parameters)) {
     for (const item of [value].flat()) if (item != null) full.searchParams.append(name, item);
   }
@@ -47,8 +47,8 @@ const sleep = (milliseconds) => new Promise((resolve) => setTimeout(resolve, mil
  * Call `step` until it gives false. It rests while the tab is hidden, backs off while the server
  * is away, and ends on a refusal. `onTrouble` gets each error, and null once a step works again.
  */
-export async function poll(step, { every = 1000, onTrouble = () => {} } = {}) {
-  for (let wait = every; ;) {
+export async function poll(step, { every = 1000, onTrouble = (_error) => {} } = {}) {
+  for (let wait = every; ; ) {
     await sleep(wait);
     if (document.hidden) continue;
     try {

@@ -58,7 +58,7 @@ document.addEventListener("submit", (event) => {
 // after every listener that might take the submission over.
 const sentAt = new WeakMap();
 addEventListener("submit", (event) => {
-  const form = event.target;
+  const form = /** @type {HTMLFormElement} */ (event.target);
   if (event.defaultPrevented || form.getAttribute("method")?.toLowerCase() !== "post") return;
   const sender = event.submitter ?? form;
   if (event.timeStamp - (sentAt.get(sender) ?? -Infinity) < DOUBLE_CLICK) event.preventDefault();

@@ -5,12 +5,19 @@ import { el, fromUrl, icon, keepInUrl } from "./dom.js";
 const TAKES_ARROW_KEYS = "input, textarea, select, dialog, [role=tree], [data-own-keys]";
 
 export class Stepper {
+  count = 0;
+  index = -1;
+  playing = null;
+
   /**
    * `onChange(index)` counts from 0; the label and the URL count from 1. Play waits for a promise
    * that it returns. Until an iteration is chosen, the control follows the newest.
    */
   constructor(element, { onChange, label = "Iteration", parameter = "iteration", delay = 700 }) {
-    Object.assign(this, { onChange, label, parameter, delay, count: 0, index: -1, playing: null });
+    this.onChange = onChange;
+    this.label = label;
+    this.parameter = parameter;
+    this.delay = delay;
     const asked = parseInt(fromUrl(parameter), 10);
     this.chosen = asked > 0 ? asked - 1 : null;
 

@@ -29,12 +29,26 @@ function showFigures({ board, start_value: startValue, error_bound: bound }) {
   const { earned } = page;
   const figures = [
     ["States", fixed(board.states, 0), counted(board.actions.length, "action")],
-    startValue != null && ["Value at the start", significant(startValue, 7), "mean over start states"],
-    bound != null && ["Error of any value", bound ? `≤ ${roundedUp(bound).replace("-", "−")}` : "0", board.grid ? "from the grid's optimum" : "from the optimum"],
-    earned && ["Return", [fixed(earned.mean), el("small", {}, ` ± ${fixed(earned.margin)}`)], `${earned.episodes} test episodes, Gymnasium's starts; 95% interval`],
+    startValue != null && [
+      "Value at the start",
+      significant(startValue, 7),
+      "mean over start states",
+    ],
+    bound != null && [
+      "Error of any value",
+      bound ? `≤ ${roundedUp(bound).replace("-", "−")}` : "0",
+      board.grid ? "from the grid's optimum" : "from the optimum",
+    ],
+    earned && [
+      "Return",
+      [fixed(earned.mean), el("small", {}, ` ± ${fixed(earned.margin)}`)],
+      `${earned.episodes} test episodes, Gymnasium's starts; 95% interval`,
+    ],
   ];
   for (const [name, value, help] of figures.filter(Boolean)) {
-    byId("figures").append(el("div", {}, el("dt", {}, name), el("dd", {}, value), el("dd", { class: "help" }, help)));
+    byId("figures").append(
+      el("div", {}, el("dt", {}, name), el("dd", {}, value), el("dd", { class: "help" }, help)),
+    );
   }
 }
 
@@ -43,11 +57,15 @@ function caption({ method, converged, sweeps }, frame) {
   const change = `largest change of a value was ${significant(frame.error)}.`;
   const end = frame.sweep === sweeps && converged ? " This policy is optimal." : "";
   if (frame.phase === "evaluation") {
-    const how = method === "linear" ? "by a linear solve" : `sweep ${fixed(frame.sweep_of_round, 0)}`;
+    const how =
+      method === "linear" ? "by a linear solve" : `sweep ${fixed(frame.sweep_of_round, 0)}`;
     return [`Evaluation ${frame.round}, ${how}.`, `The ${change}`];
   }
-  const changed = frame.changed ? `${counted(frame.changed, "action")} changed.` : "No action changed.";
-  if (method === "value") return [`Sweep ${fixed(frame.sweep, 0)}.`, `${changed} The ${change}${end}`];
+  const changed = frame.changed
+    ? `${counted(frame.changed, "action")} changed.`
+    : "No action changed.";
+  if (method === "value")
+    return [`Sweep ${fixed(frame.sweep, 0)}.`, `${changed} The ${change}${end}`];
   return [`Improvement ${frame.round}.`, `${changed}${end}`];
 }
 
@@ -63,8 +81,17 @@ function errorTraces(outcomes) {
     const marker = { color: ink, size: marked.length > 40 ? 4 : 9, symbol: "diamond" };
     const heights = marked.map((sweep) => errors[curve.sweeps.indexOf(sweep)]);
     return [
-      line(label, curve.sweeps, errors, ink, { showlegend: true, customdata: curve.errors, ...hover }),
-      line("Improvement", marked, heights, ink, { mode: "markers", marker, showlegend: false, hoverinfo: "skip" }),
+      line(label, curve.sweeps, errors, ink, {
+        showlegend: true,
+        customdata: curve.errors,
+        ...hover,
+      }),
+      line("Improvement", marked, heights, ink, {
+        mode: "markers",
+        marker,
+        showlegend: false,
+        hoverinfo: "skip",
+      }),
     ];
   });
 }
@@ -72,7 +99,8 @@ function errorTraces(outcomes) {
 /** The sweeps at which every method has a frame or has ended, so that none is shown behind another. */
 function sharedSweeps(outcomes) {
   const kept = outcomes.map(({ frames }) => new Set(frames.map(({ sweep }) => sweep)));
-  const isShared = (sweep) => outcomes.every(({ sweeps }, side) => sweep > sweeps || kept[side].has(sweep));
+  const isShared = (sweep) =>
+    outcomes.every(({ sweeps }, side) => sweep > sweeps || kept[side].has(sweep));
   return [...new Set(kept.flatMap((sweeps) => [...sweeps]))].filter(isShared).sort((a, b) => a - b);
 }
 
@@ -86,9 +114,14 @@ function show(outcomes) {
   function draw() {
     const sweep = sweeps[stepper.index];
     tabs.forEach((tab) => tab.setAttribute("aria-pressed", (tab.value === "actions") === byAction));
-    const places = outcomes.map(({ frames }) => frames.findLastIndex((frame) => frame.sweep <= sweep));
+    const places = outcomes.map(({ frames }) =>
+      frames.findLastIndex((frame) => frame.sweep <= sweep),
+    );
     // One scale for all sides, which spans the values now and at the end.
-    const values = outcomes.flatMap(({ frames }, side) => [...frames[places[side]].values, ...frames.at(-1).values]);
+    const values = outcomes.flatMap(({ frames }, side) => [
+      ...frames[places[side]].values,
+      ...frames.at(-1).values,
+    ]);
     const [low, high] = [Math.min(...values), Math.max(...values)];
     board.range = [low, high > low ? high : low + 1];
     const drawn = outcomes.map((outcome, side) => {
@@ -96,7 +129,12 @@ function show(outcomes) {
       const [frame, before] = [outcome.frames[places[side]], outcome.frames[places[side] - 1]];
       const [title, text] = caption(outcome, frame);
       card.querySelector(".solve-caption").replaceChildren(el("b", {}, title), ` ${text}`);
-      return board.draw(card.querySelector(".solve-board"), { frame, before, byAction, panel: Number(panel?.value ?? 0) });
+      return board.draw(card.querySelector(".solve-board"), {
+        frame,
+        before,
+        byAction,
+        panel: Number(panel?.value ?? 0),
+      });
     });
     const errors = chart(byId("errors"), () => ({
       traces: errorTraces(outcomes),
@@ -108,10 +146,21 @@ function show(outcomes) {
     return Promise.all([errors, ...drawn]);
   }
 
-  const stepper = new Stepper(byId("stepper"), { onChange: draw, label: "Step", parameter: "step", delay: 450 });
+  const stepper = new Stepper(byId("stepper"), {
+    onChange: draw,
+    label: "Step",
+    parameter: "step",
+    delay: 450,
+  });
   if (panel) {
-    panel.selectedIndex = Math.min(Math.max(Number(fromUrl("panel")) || 0, 0), panel.length - 1);
-    panel.addEventListener("change", () => draw(keepInUrl({ panel: panel.value })));
+    panel.selectedIndex = Math.min(
+      Math.max(Number(fromUrl("panel")) || 0, 0),
+      panel.options.length - 1,
+    );
+    panel.addEventListener("change", () => {
+      keepInUrl({ panel: panel.value });
+      draw();
+    });
   }
   for (const tab of tabs) {
     tab.addEventListener("click", () => {
@@ -123,7 +172,9 @@ function show(outcomes) {
   showFigures(outcomes[0]);
   byId("thinned").hidden = sweeps.length > sweeps.at(-1);
   stepper.setCount(sweeps.length).then(() => {
-    byId("errors").on("plotly_click", ({ points }) => stepper.choose(sweeps.findLastIndex((sweep) => sweep <= points[0].x)));
+    byId("errors").on("plotly_click", ({ points }) =>
+      stepper.choose(sweeps.findLastIndex((sweep) => sweep <= points[0].x)),
+    );
     addEventListener("resize", draw);
   });
 }

@@ -3,7 +3,7 @@
 import { page } from "../inspector/data.js";
 import { Maps } from "../inspector/maps.js";
 
-const maps = new Maps(page.space, {});
+const maps = new Maps(page.space);
 maps.sides = [{ label: "Oracle", ink: "oracle", query: {} }];
 maps.scores = [{ paths: page.paths }];
 maps.refresh();

@@ -34,7 +34,10 @@ function show(news) {
     byId("best-return").textContent = fixed(latest.best_return, decimals);
     byId("latest-return").textContent = fixed(latest.mean, decimals);
     byId("steps").textContent = fixed(latest.steps, 0);
-    byId("seconds").textContent = fixed(points.reduce((total, { seconds }) => total + seconds, 0), 0);
+    byId("seconds").textContent = fixed(
+      points.reduce((total, { seconds }) => total + seconds, 0),
+      0,
+    );
     chart(byId("curve"), figure);
   }
   return news.active;

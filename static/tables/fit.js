@@ -1,7 +1,17 @@
 // A fit's page: one iteration and one program of its front are chosen, and every panel follows.
 
-import { byId, el, fixed, fromUrl, keepFitted, keepInUrl, percent, readJson, significant } from "../js/dom.js";
-import { getJson, isAway } from "../js/http.js";
+import {
+  byId,
+  el,
+  fixed,
+  fromUrl,
+  keepFitted,
+  keepInUrl,
+  percent,
+  readJson,
+  significant,
+} from "../js/dom.js";
+import { getJson, isAway, withQuery } from "../js/http.js";
 import { keepUpToDate, showStatus } from "../js/status.js";
 import { Stepper } from "../js/stepper.js";
 import { drawFront, drawHistory, drawPredictions } from "./plots.js";
@@ -34,12 +44,15 @@ async function show() {
   const entry = (shown = chosenEntry(step));
   const query = { iteration: stepper.index + 1, tokens: entry.tokens };
   byId("loss").textContent = significant(entry.loss);
-  byId("measured").textContent = fit.heldOut ? `on held-out ${fit.hasEpisodes ? "episodes" : "rows"}` : "on the training rows";
+  byId("measured").textContent = fit.heldOut
+    ? `on held-out ${fit.hasEpisodes ? "episodes" : "rows"}`
+    : "on the training rows";
   byId("fidelity").textContent = fidelityText(entry.fidelity);
   byId("tokens").textContent = entry.tokens;
   byId("scored").textContent = fixed(step.scored, 0);
   byId("reason").textContent = step.stop_reason;
-  for (const link of document.querySelectorAll("[data-export]")) link.search = new URLSearchParams(query);
+  for (const link of document.querySelectorAll("[data-export]"))
+    link.href = withQuery(link.pathname, query);
   keepAddress();
   showFront(step, entry);
   showShares(entry);
@@ -60,18 +73,36 @@ async function show() {
 function showUnloaded(error) {
   byId("results").classList.toggle("fit-unloaded", Boolean(error));
   byId("unloaded").hidden = !error;
-  if (error) byId("unloaded").firstChild.textContent = `This program could not be loaded. ${isAway(error) ? "The server is not answering." : error.message}`;
+  if (error)
+    byId("unloaded").firstChild.textContent =
+      `This program could not be loaded. ${isAway(error) ? "The server is not answering." : error.message}`;
 }
 
 function showRows(id, rows) {
   byId(id).hidden = !rows.length;
-  byId(id).querySelector("tbody").replaceChildren(...rows.map((cells) => el("tr", {}, cells)));
+  byId(id)
+    .querySelector("tbody")
+    .replaceChildren(...rows.map((cells) => el("tr", {}, cells)));
 }
 
 function showShares({ branches = [], agreement = [] }) {
   const code = (text) => el("td", { class: "mono" }, text);
-  showRows("branches", branches.map(({ condition, then, otherwise }) => [code(condition), number(percent(then)), number(percent(otherwise))]));
-  showRows("agreement", agreement.map((each) => [el("th", {}, each.action), number(percent(each.share)), number(percent(each.agreement))]));
+  showRows(
+    "branches",
+    branches.map(({ condition, then, otherwise }) => [
+      code(condition),
+      number(percent(then)),
+      number(percent(otherwise)),
+    ]),
+  );
+  showRows(
+    "agreement",
+    agreement.map((each) => [
+      el("th", {}, each.action),
+      number(percent(each.share)),
+      number(percent(each.agreement)),
+    ]),
+  );
 }
 
 function showPredictions() {
@@ -80,9 +111,22 @@ function showPredictions() {
   const { actual, unknown } = fit.sample;
   const known = actual[0].length;
   const cell = (value) => el("td", {}, fit.classes?.[value] ?? significant(value, 12));
-  if (unknown.length) showRows("unknown", unknown.map((row, at) => [number(row), ...predicted.map((values) => cell(values[known + at]))]));
+  if (unknown.length)
+    showRows(
+      "unknown",
+      unknown.map((row, at) => [
+        number(row),
+        ...predicted.map((values) => cell(values[known + at])),
+      ]),
+    );
   const target = byId("target")?.selectedIndex ?? 0;
-  return drawPredictions(byId("predicted"), fit.targets[target], fit.classes, actual[target], predicted[target].slice(0, known));
+  return drawPredictions(
+    byId("predicted"),
+    fit.targets[target],
+    fit.classes,
+    actual[target],
+    predicted[target].slice(0, known),
+  );
 }
 
 function showProgram() {

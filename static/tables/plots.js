@@ -7,9 +7,17 @@ import { colour, seriesColour, translucent } from "../js/theme.js";
 function errorScale(errors) {
   const positive = errors.filter((error) => error > 0);
   const [least, most] = [Math.min(...positive), Math.max(...positive)];
-  if (!(most > 100 * least)) return { place: (error) => error, axis: { type: "linear", rangemode: "tozero", exponentformat: "e" } };
+  if (!(most > 100 * least))
+    return {
+      place: (error) => error,
+      axis: { type: "linear", rangemode: "tozero", exponentformat: "e" },
+    };
   const foot = positive.length < errors.length ? least / 10 : least;
-  const axis = { type: "log", exponentformat: "power", dtick: Math.ceil(Math.log10(most / foot) / 6) };
+  const axis = {
+    type: "log",
+    exponentformat: "power",
+    dtick: Math.ceil(Math.log10(most / foot) / 6),
+  };
   return { place: (error) => (error == null ? null : Math.max(error, foot)), axis };
 }
 
@@ -74,7 +82,10 @@ function scatter(actual, predicted) {
   // Timestamps differ only in their last digits, and 1e-27 has no prefix that people know.
   const size = Math.max(...ends.map(Math.abs));
   const digits = Math.ceil(Math.log10(size / (ends[1] - ends[0] || size) || 1)) + 3;
-  const ticks = { tickformat: `.${size < 1e13 ? 13 : Math.min(digits, 15)}~g`, nticks: digits > 6 ? 4 : 0 };
+  const ticks = {
+    tickformat: `.${size < 1e13 ? 13 : Math.min(digits, 15)}~g`,
+    nticks: digits > 6 ? 4 : 0,
+  };
   const diagonal = { color: colour("muted"), width: 1, dash: "dot" };
   return {
     traces: [
@@ -97,7 +108,11 @@ function scatter(actual, predicted) {
 function confusion(classes, actual, predicted) {
   const counts = classes.map(() => classes.map(() => 0));
   actual.forEach((value, row) => (counts[predicted[row]][value] += 1));
-  const ticks = { tickvals: classes.map((_, at) => at), ticktext: classes.map(plain), showgrid: false };
+  const ticks = {
+    tickvals: classes.map((_, at) => at),
+    ticktext: classes.map(plain),
+    showgrid: false,
+  };
   return {
     traces: [
       {
@@ -106,7 +121,10 @@ function confusion(classes, actual, predicted) {
         zmin: 0,
         xgap: 2,
         ygap: 2,
-        colorscale: [[0, translucent(seriesColour(0), 0.05)], [1, translucent(seriesColour(0), 0.55)]],
+        colorscale: [
+          [0, translucent(seriesColour(0), 0.05)],
+          [1, translucent(seriesColour(0), 0.55)],
+        ],
         showscale: false,
         texttemplate: classes.length <= 12 ? "%{z}" : "",
         textfont: { color: colour("text"), size: 13 },
