@@ -23,7 +23,7 @@ from synth_engine.oracles.base import Oracle
 from synth_engine.oracles.stored import store
 from synth_engine.records import Edit, Iteration, StopCheck, never_stop
 from synth_engine.settings import Settings
-from synth_engine.training.checkpoints import read_checkpoint, write_checkpoint
+from synth_engine.training.checkpoints import CHECKPOINT
 from synth_engine.training.learner import Learner
 from synth_engine.training.settings import TrainingSettings
 from synth_engine.training.train import validate
@@ -55,7 +55,7 @@ def imitation_projection(
     """
     learner, done, program = Learner(task, training), 0, search.start_program
     if checkpoint:
-        header, arrays = read_checkpoint(checkpoint)
+        header, arrays = CHECKPOINT.unpack(checkpoint)
         done, program = header["done"], header["program"]
         learner.load(arrays)
 
@@ -79,7 +79,7 @@ def imitation_projection(
             edits=_edits(previous, program, task, dsl),
             seconds=time.perf_counter() - started,
             finished="All updates are done." if j + 1 == training.iterations else "",
-            checkpoint=write_checkpoint({"done": j + 1, "program": program}, learner.state()),
+            checkpoint=CHECKPOINT.pack({"done": j + 1, "program": program}, learner.state()),
         )
         yield Projection(record, learner.steps, store(network))
 

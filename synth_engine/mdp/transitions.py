@@ -2,19 +2,20 @@
 
 from __future__ import annotations
 
-import io
 from collections.abc import Iterable
 from dataclasses import dataclass, fields, replace
 from typing import Any
+from zipfile import ZIP_DEFLATED
 
 import numpy as np
 
 from synth_engine.arrays import Array
 from synth_engine.errors import PolicyscopeError
-from synth_engine.files import read_arrays, reading
+from synth_engine.files import reading
 from synth_engine.mdp.model import Mdp, check_size
+from synth_engine.packing import Format
 
-FORMAT = 1
+FORMAT = Format("The stored MDP", "a table of transitions", version=1, compression=ZIP_DEFLATED)
 # Thirds typed as 0.3333 pass, and are scaled to sum to 1.
 PROBABILITY_SLACK = 2e-4
 LARGEST_REWARD = 1e100
@@ -130,18 +131,12 @@ class Transitions:
     def to_bytes(self) -> bytes:
         arrays = {field.name: getattr(self, field.name) for field in fields(self)}
         del arrays["notes"]
-        stream = io.BytesIO()
-        np.savez_compressed(
-            stream, format=FORMAT, **{k: v for k, v in arrays.items() if v is not None}
-        )
-        return stream.getvalue()
+        return FORMAT.pack({}, {name: each for name, each in arrays.items() if each is not None})
 
     @classmethod
     def from_bytes(cls, data: bytes) -> Transitions:
-        with reading("The stored MDP", "a table of transitions"):
-            arrays: dict[str, Any] = read_arrays(data, "The stored MDP")
-            if arrays.pop("format") != FORMAT:
-                raise ValueError("a later release wrote it")
+        with reading(FORMAT.name, FORMAT.expected):
+            arrays: dict[str, Any] = FORMAT.unpack(data)[1]
             return cls(**arrays)
 
     def _pair_name(self, state: int, action: int) -> str:

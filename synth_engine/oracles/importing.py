@@ -74,7 +74,7 @@ def task_for(files: Files, env_id: str | None, env_kwargs: Mapping[str, Any] | N
     """The task that is asked for. What is not said comes from the files."""
     upload = _sort(files)
     if upload.format is _STORED:
-        header = stored.read_header(upload.data, upload.name)
+        header = stored.FORMAT.header(upload.data, upload.name)
         own = str(header.get("env_id"))
         is_own = (env_id or own).strip().lower() == own.lower()
         kwargs = header.get("env_kwargs") if is_own and env_kwargs is None else env_kwargs
@@ -144,7 +144,7 @@ def _format(name: str, suffix: str, data: bytes) -> _Format:
         )
     # Anything else is a zip, and its contents tell which kind.
     with reading(name, _ACCEPTED):
-        return _STORED if stored.HEADER in open_zip(data, name).namelist() else _SB3
+        return _STORED if stored.FORMAT.header_member in open_zip(data, name).namelist() else _SB3
 
 
 def _statistics(upload: _Upload) -> Statistics | None:

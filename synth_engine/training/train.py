@@ -13,7 +13,7 @@ from synth_engine.envs.policy import Policy
 from synth_engine.envs.task import Task
 from synth_engine.oracles.stored import store
 from synth_engine.records import Estimate, StopCheck, never_stop
-from synth_engine.training.checkpoints import read_checkpoint, write_checkpoint
+from synth_engine.training.checkpoints import CHECKPOINT
 from synth_engine.training.learner import Learner
 from synth_engine.training.settings import TrainingSettings
 
@@ -45,7 +45,7 @@ def train(
     """A stop discards the unfinished iteration, so that resuming gives the same network."""
     learner, done, best_return, best = Learner(task, settings), 0, -np.inf, b""
     if checkpoint:
-        header, arrays = read_checkpoint(checkpoint)
+        header, arrays = CHECKPOINT.unpack(checkpoint)
         done, best_return, best = header["done"], header["best_return"], arrays["best"].tobytes()
         learner.load(arrays)
 
@@ -69,7 +69,7 @@ def train(
             seconds=time.perf_counter() - started,
             finished="Trained for all its steps." if index + 1 == settings.iterations else "",
             oracle=best,
-            checkpoint=write_checkpoint(
+            checkpoint=CHECKPOINT.pack(
                 header, learner.state() | {"best": np.frombuffer(best, np.uint8)}
             ),
         )

@@ -11,7 +11,7 @@ from synth_engine.errors import LimitError, PolicyscopeError
 from synth_engine.files import open_zip
 from synth_engine.mdp.transitions import Transitions
 from synth_engine.search.checkpoint import Checkpoint
-from synth_engine.training.checkpoints import read_checkpoint
+from synth_engine.training.checkpoints import CHECKPOINT
 
 
 def zipped(members, method=zipfile.ZIP_DEFLATED):
@@ -55,7 +55,7 @@ def array_header(**claims):
     return header.getvalue()
 
 
-@pytest.mark.parametrize("read", [Checkpoint.unpack, Transitions.from_bytes, read_checkpoint])
+@pytest.mark.parametrize("read", [Checkpoint.unpack, Transitions.from_bytes, CHECKPOINT.unpack])
 @pytest.mark.parametrize(
     ("member", "cause"),
     [

@@ -8,7 +8,7 @@ from synth_engine.errors import PolicyscopeError
 from synth_engine.oracles.stored import restore
 from synth_engine.records import never_stop
 from synth_engine.training import learner
-from synth_engine.training.checkpoints import read_checkpoint
+from synth_engine.training.checkpoints import CHECKPOINT
 from synth_engine.training.settings import make_training_settings
 from synth_engine.training.train import train
 from synth_engine.training.view import LearningView
@@ -33,7 +33,7 @@ def brief(task, **choices):
 def test_resuming_gives_the_network_that_an_unbroken_run_does(task):
     whole = list(train(task, brief(task)))
     [resumed] = train(task, brief(task), whole[1].checkpoint)
-    ours, theirs = (read_checkpoint(each.checkpoint)[1] for each in (resumed, whole[2]))
+    ours, theirs = (CHECKPOINT.unpack(each.checkpoint)[1] for each in (resumed, whole[2]))
     np.testing.assert_equal(ours, theirs)
     assert whole[2].validation != whole[0].validation or whole[2].oracle != whole[0].oracle
     assert [bool(each.finished) for each in whole] == [False, False, True]
@@ -73,7 +73,9 @@ def test_resuming_is_exact_where_state_survives_reset():
     settings = brief(task, algorithm="ppo", iterations=2)
     whole = list(train(task, settings))
     [resumed] = train(task, settings, whole[0].checkpoint)
-    np.testing.assert_equal(*(read_checkpoint(each.checkpoint)[1] for each in (resumed, whole[1])))
+    np.testing.assert_equal(
+        *(CHECKPOINT.unpack(each.checkpoint)[1] for each in (resumed, whole[1]))
+    )
 
 
 def test_a_reward_of_nan_is_not_blamed_on_the_learning_rate():

@@ -3,7 +3,6 @@
 from __future__ import annotations
 
 import hashlib
-import io
 from collections.abc import Iterator
 from contextlib import contextmanager
 from typing import TYPE_CHECKING
@@ -11,8 +10,8 @@ from typing import TYPE_CHECKING
 import numpy as np
 
 from synth_engine.arrays import Array
-from synth_engine.errors import PolicyscopeError
-from synth_engine.files import read_arrays, reading
+from synth_engine.files import reading
+from synth_engine.packing import Format
 from synth_engine.tables import Examples
 from webapp.runs.models import Blob, Run
 
@@ -20,7 +19,7 @@ if TYPE_CHECKING:
     from synth_engine.tables import Table
 
 # Version 1 has one part, with only inputs and targets.
-FORMAT_VERSION = 2
+FORMAT = Format("This run's table", "from this release", version=2)
 # A database holds a value several times over while it writes or reads it.
 PART_CELLS = 2_000_000
 SAMPLE_ROWS = 500
@@ -41,7 +40,7 @@ def stored(table: Table) -> Iterator[dict[str, str]]:
     digests: dict[str, str] = {}
     try:
         for name, rows in files.items():
-            data = _pack(table.examples(rows))
+            data = FORMAT.pack({}, _arrays(table.examples(rows)))
             digests[name] = hashlib.sha256(data).hexdigest()
             Blob.objects.bulk_create([Blob(digests[name], data)], ignore_conflicts=True)
         yield digests
@@ -59,7 +58,7 @@ def rows_of(run: Run, fitted_only: bool = False) -> Examples:
     count = run.details["rows"] + (0 if fitted_only else run.details.get("unknown", 0))
     whole: dict[str, Array] = {}
     filled = 0
-    with reading("This run's table", "from this release"):
+    with reading(FORMAT.name, FORMAT.expected):
         for part in _parts(run):
             if fitted_only and not (has_target := part.has_target).all():
                 part = part[has_target]
@@ -102,17 +101,8 @@ def _arrays(examples: Examples) -> dict[str, Array]:
     return {name: cells for name, cells in vars(examples).items() if cells is not None}
 
 
-def _pack(examples: Examples) -> bytes:
-    packed = io.BytesIO()
-    np.savez(packed, allow_pickle=False, version=FORMAT_VERSION, **_arrays(examples))
-    return packed.getvalue()
-
-
 def _unpack(data: bytes) -> Examples:
-    name = "This run's table"
-    with reading(name, "from this release"):
-        arrays = read_arrays(data, name)
-        if arrays.pop("version") not in (1, FORMAT_VERSION):
-            raise PolicyscopeError(f"{name} was stored by a later release.")
+    with reading(FORMAT.name, FORMAT.expected):
+        _, arrays = FORMAT.unpack(data)
         arrays.setdefault("row_numbers", np.arange(1, len(arrays["targets"]) + 1))
         return Examples(**arrays)
