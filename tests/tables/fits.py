@@ -6,8 +6,7 @@ from synth_engine.settings import make_settings
 from synth_engine.tables import make_table
 from webapp.runs.models import Run
 from webapp.runs.searches import search_step
-from webapp.tables.fitting import launch_fit
-from webapp.tables.predictions import Origin
+from webapp.tables.fitting import Origin, launch_fit
 from webapp.tables.uploads import keep_table, sheet_of
 
 

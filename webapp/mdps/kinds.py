@@ -5,6 +5,8 @@ from __future__ import annotations
 from collections.abc import Iterator
 from typing import TYPE_CHECKING
 
+from synth_engine.mdp.settings import SolveSettings
+from webapp.mdps.solves import Outcome, SolveDetails
 from webapp.runs.registry import Kind, Step
 
 if TYPE_CHECKING:
@@ -19,4 +21,12 @@ def solve_steps(run: Run, checkpoint: bytes | None, should_stop: StopCheck) -> I
 
 
 # `uses_kernels` is about the search's kernels, which a solve does not wait for.
-SOLVE = Kind("Solve", solve_steps, view="webapp.mdps.views.run_page", uses_kernels=False)
+SOLVE = Kind(
+    "Solve",
+    solve_steps,
+    view="webapp.mdps.views.run_page",
+    settings=SolveSettings,
+    details=SolveDetails,
+    step=Outcome,
+    uses_kernels=False,
+)

@@ -2,17 +2,18 @@
 
 from __future__ import annotations
 
-import io
 from collections.abc import Mapping
 from dataclasses import dataclass, field, replace
 from typing import TYPE_CHECKING, Any
 
 import numpy as np
+from pydantic import BaseModel
 
 from synth_engine.arrays import Array
 from synth_engine.envs.registry import TABLE_ID, find_spec
 from synth_engine.envs.task import Task, make_task
 from synth_engine.errors import PolicyscopeError
+from synth_engine.files import reading
 from synth_engine.mdp import tiles
 from synth_engine.mdp.environments import pack
 from synth_engine.mdp.problems import Problem, Tabular, environment_problem, table_problem
@@ -20,6 +21,8 @@ from synth_engine.mdp.settings import Method, solve_settings
 from synth_engine.mdp.termination import terminating_policy
 from synth_engine.mdp.transitions import Transitions
 from synth_engine.oracles.tabular import SolvedOracle, solved_oracle
+from synth_engine.packing import Format
+from synth_engine.records import Estimate
 from synth_engine.tables.choices import concerning
 from webapp.runs.launching import launch
 from webapp.runs.models import Run
@@ -28,7 +31,7 @@ if TYPE_CHECKING:
     from django.contrib.auth.models import User
 
 MDP_FILE, SOLUTION_FILE = "mdp", "solution"
-FORMAT = 1
+SOLUTION = Format("This run's solution", "from this release", version=1)
 
 
 @dataclass(frozen=True)
@@ -44,6 +47,25 @@ class Source:
         if self.table:
             return table_problem(self.table)
         return environment_problem(self.name, self.kwargs, self.resolution)
+
+
+class SolveDetails(BaseModel):
+    source: str
+    resolution: int | None
+    methods: list[Method]
+    notes: list[str] = []
+
+
+class Outcome(BaseModel):
+    """How one method ended. The rest of its step is for the page's script alone."""
+
+    method: Method
+    converged: bool
+    stop_reason: str
+    sweeps: int
+    improvements: int
+    error_bound: float | None
+    returns: dict[str, Estimate] = {}
 
 
 def launch_solve(
@@ -78,12 +100,12 @@ def launch_solve(
         env_id=env_id,
         env_kwargs=dict(source.kwargs),
         settings=settings.model_dump(),
-        details={
-            "source": env_id or source.name,
-            "resolution": None if isinstance(problem, Tabular) else problem.grid.resolution,
-            "methods": methods,
-            "notes": list(source.table.notes) if source.table else [],
-        },
+        details=SolveDetails(
+            source=env_id or source.name,
+            resolution=None if isinstance(problem, Tabular) else problem.grid.resolution,
+            methods=methods,
+            notes=list(source.table.notes) if source.table else [],
+        ).model_dump(),
         planned_iterations=len(methods),
     )
 
@@ -97,20 +119,18 @@ def source_of(run: Run) -> Source:
 
 
 def pack_solution(values: Array, policy: Array) -> bytes:
-    stream = io.BytesIO()
-    np.savez(stream, format=FORMAT, values=values, policy=policy.astype(np.uint8))
-    return stream.getvalue()
+    return SOLUTION.pack({}, {"values": values, "policy": policy.astype(np.uint8)})
 
 
 def solution_of(run: Run, problem: Problem) -> tuple[Array, Array]:
     """The values and the policy that the run's first method came to."""
     if not run.iteration_count:
         raise PolicyscopeError("This run has no solution yet.")
-    with np.load(io.BytesIO(run.read_file(SOLUTION_FILE)), allow_pickle=False) as stored:
+    _, stored = SOLUTION.unpack(run.read_file(SOLUTION_FILE))
+    with reading(SOLUTION.name, SOLUTION.expected):
         values, policy = stored["values"].astype(np.float64), stored["policy"].astype(np.int64)
-        readable = stored["format"] == FORMAT
     states = len(problem.codes) if isinstance(problem, Tabular) else problem.grid.states
-    if not readable or not values.shape == policy.shape == (states,):
+    if not values.shape == policy.shape == (states,):
         raise PolicyscopeError("This run's solution does not fit its MDP. Solve it again.")
     return values, policy
 

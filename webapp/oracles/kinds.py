@@ -6,6 +6,10 @@ from collections.abc import Iterator
 from dataclasses import asdict, replace
 from typing import TYPE_CHECKING
 
+from synth_engine.records import Estimate, Iteration
+from synth_engine.settings import Settings, make_settings
+from synth_engine.training.settings import TrainingSettings, make_training_settings
+from webapp.oracles.launching import ProjectionDetails
 from webapp.runs.inputs import ORACLE_FILE, dsl_of, task_of, task_signature
 from webapp.runs.registry import Kind, Step
 from webapp.runs.searches import search_step
@@ -19,7 +23,6 @@ _SHOWN = ("steps", "best_return", "improved", "seconds")
 
 def training_steps(run: Run, checkpoint: bytes | None, should_stop: StopCheck) -> Iterator[Step]:
     from synth_engine.oracles.stored import restore
-    from synth_engine.training.settings import make_training_settings
     from synth_engine.training.train import train
     from webapp.oracles import library
 
@@ -45,8 +48,6 @@ def training_steps(run: Run, checkpoint: bytes | None, should_stop: StopCheck) -
 
 def projection_steps(run: Run, checkpoint: bytes | None, should_stop: StopCheck) -> Iterator[Step]:
     from synth_engine.projection import imitation_projection
-    from synth_engine.settings import make_settings
-    from synth_engine.training.settings import make_training_settings
 
     # The run's iterations are the updates; each projection has `rounds` of its own.
     task, details = task_of(run), run.details
@@ -65,6 +66,8 @@ TRAIN = Kind(
     "Training",
     training_steps,
     "webapp.oracles.run_views.training_page",
+    settings=TrainingSettings,
+    step=Estimate,
     continuable=True,
     uses_kernels=False,
 )
@@ -72,6 +75,9 @@ PROJECT = Kind(
     "Imitation-projection",
     projection_steps,
     "webapp.oracles.run_views.projection_page",
+    settings=Settings,
+    details=ProjectionDetails,
+    step=Iteration,
     continuable=True,
     signature=task_signature,
 )

@@ -4,6 +4,8 @@ from __future__ import annotations
 
 from typing import TYPE_CHECKING
 
+from pydantic import BaseModel
+
 from synth_engine.envs.episodes import check_starts
 from synth_engine.envs.task import Task
 from synth_engine.language.dsl import Dsl, dsl_text
@@ -15,6 +17,14 @@ from webapp.runs.models import Run
 
 if TYPE_CHECKING:
     from django.contrib.auth.models import User
+
+
+class ProjectionDetails(BaseModel):
+    # But for its iterations and seed, which are among the run's settings.
+    training: TrainingSettings
+    # Of search, in one projection.
+    rounds: int
+    warm_start: bool
 
 
 def launch_training(
@@ -45,6 +55,7 @@ def launch_projection(
     check_starts(task, search.starts)
     if search.start_program:
         read_program(search.start_program, task.signature, dsl)
+    details = ProjectionDetails(training=training, rounds=search.iterations, warm_start=warm_start)
     algorithm = training.algorithm.upper()
     return launch(
         owner,
@@ -57,9 +68,5 @@ def launch_projection(
         dsl_name=dsl.name,
         dsl_text=dsl_text(dsl),
         settings=search.model_dump() | {"iterations": training.iterations, "seed": training.seed},
-        details={
-            "training": training.model_dump(exclude={"iterations", "seed"}),
-            "rounds": search.iterations,
-            "warm_start": warm_start,
-        },
+        details=details.model_dump(exclude={"training": {"iterations", "seed"}}),
     )

@@ -49,6 +49,12 @@ class Kind:
     steps: Callable[[Run, bytes | None, StopCheck], Iterator[Step]]
     # The path of the view that shows the run. It takes `request` and `pk`, and checks access.
     view: str
+    # The types of `Run.settings`, `Run.details` and `Step.data`.
+    settings: type = dict
+    details: type = dict
+    step: type = dict
+    # Reads the run's own files, and so raises if its pages could not.
+    read_files: Callable[[Run], object] = lambda run: None
     # Whether raising `settings["iterations"]` makes an ended run go on.
     continuable: bool = False
     uses_kernels: bool = True

@@ -21,11 +21,11 @@ from pydantic import AwareDatetime, BaseModel, Field, ValidationError
 from synth_engine import limits
 from synth_engine.errors import PolicyscopeError
 from synth_engine.files import check_size, open_zip, reading
+from webapp.checks import travelling
 from webapp.inspector.models import SavedEdit
 from webapp.runs.models import Checkpoint, Iteration, Run
 from webapp.runs.registry import get_kind
-from webapp.sharing import verdicts
-from webapp.sharing.checks import CHECKS
+from webapp.runs.validation import validate
 from webapp.sharing.formats import check_header
 
 HEADER = {"format": "policyscope-run", "version": 2}
@@ -79,7 +79,7 @@ class Contents(BaseModel):
     run: RunFields
     iterations: list[dict[str, Any]]
     edits: list[EditFields]
-    checks: list[verdicts.CheckFields] = []
+    checks: list[travelling.CheckFields] = []
     files: list[Annotated[str, Field(max_length=100)]]
 
 
@@ -103,7 +103,7 @@ def export_run(run: Run, with_notes: bool = False) -> bytes:
         run=RunFields.model_validate(run),
         iterations=iterations,
         edits=list(map(EditFields.model_validate, SavedEdit.objects.filter(run=run))),
-        checks=verdicts.travelling(run),
+        checks=travelling.checks_of(run),
         files=list(files),
     )
     described = contents.model_dump(mode="json", by_alias=True, exclude_unset=True)
@@ -126,6 +126,8 @@ def import_run(owner: User, data: bytes, file_name: str) -> Run:
         archive = open_zip(data, file_name)
         contents = _read_contents(archive.read("run.json"), file_name)
         get_kind(contents.run.kind)
+        if contents.run.kind == "check":
+            raise ValueError("a check travels only with its run")
         fields = contents.run.model_dump(by_alias=True, exclude_unset=True)
         run = Run.objects.create(owner=owner, iteration_count=len(contents.iterations), **fields)
         for index, name in enumerate(contents.files):
@@ -139,9 +141,9 @@ def import_run(owner: User, data: bytes, file_name: str) -> Run:
         SavedEdit.objects.bulk_create(
             SavedEdit(run=run, **edit.model_dump()) for edit in contents.edits
         )
-        CHECKS[run.kind](run)
+        validate(run)
         for check in contents.checks:
-            verdicts.take_in(run, check)
+            travelling.take_in(run, check)
     return run
 
 

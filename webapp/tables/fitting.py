@@ -3,11 +3,11 @@
 from __future__ import annotations
 
 from collections.abc import Iterator
-from dataclasses import asdict
+from dataclasses import dataclass
 from typing import TYPE_CHECKING
 
 from django.db import transaction
-from pydantic import TypeAdapter
+from pydantic import BaseModel, TypeAdapter
 
 from synth_engine.language.dsl import Dsl, dsl_text, parse_dsl
 from synth_engine.language.programs import read_program
@@ -23,13 +23,35 @@ if TYPE_CHECKING:
     from django.contrib.auth.models import User
 
     from synth_engine.tables import Table
-    from webapp.tables.predictions import Origin
 
 # The settings that mean something without an oracle to ask.
 SETTINGS = (
     "seconds", "max_tokens", "iterations", "effort", "seed", "threads", "loss", "search",
     "edit_size", "edits", "steps", "constants_only", "start_program",
 )  # fmt: skip
+
+
+@dataclass(frozen=True)
+class Origin:
+    """The file that a fit's rows came from, and how it was read."""
+
+    digest: str
+    sheet: str | None
+    decimal_mark: str
+
+
+class FitDetails(BaseModel):
+    table: str
+    target: str
+    signature: Signature
+    # How many rows have a target, and how many lack one.
+    rows: int
+    unknown: int = 0
+    episodes: int = 0
+    # Each column's name, and why.
+    left_out: list[tuple[str, str]]
+    notes: list[str] = []
+    origin: Origin | None = None
 
 
 def launch_fit(
@@ -64,17 +86,17 @@ def launch_fit(
             dsl_name=dsl.name,
             dsl_text=dsl_text(dsl),
             settings=settings.model_dump(),
-            details={
-                "table": table_name,
-                "target": table.target,
-                "rows": len(table.fitted),
-                "unknown": len(table.order) - len(table.fitted),
-                "episodes": table.episode_count,
-                "left_out": table.left_out,
-                "notes": table.notes,
-                "origin": origin and asdict(origin),
-                "signature": asdict(table.signature),
-            },
+            details=FitDetails(
+                table=table_name,
+                target=table.target,
+                rows=len(table.fitted),
+                unknown=len(table.order) - len(table.fitted),
+                episodes=table.episode_count,
+                left_out=list(table.left_out),
+                notes=list(table.notes),
+                origin=origin,
+                signature=table.signature,
+            ).model_dump(mode="json"),
         )
         for file, digest in digests.items():
             run.files.create(name=file, blob_id=digest)

@@ -7,7 +7,6 @@ import hashlib
 import io
 import math
 from collections.abc import Iterator, Sequence
-from dataclasses import dataclass
 from typing import IO
 
 import numpy as np
@@ -23,19 +22,10 @@ from synth_engine.tables import Examples
 from synth_engine.tables.rows import Rows
 from webapp.exports.cells import safe_cell
 from webapp.runs.models import Run
-from webapp.tables.fitting import table_signature
+from webapp.tables.fitting import Origin, table_signature
 from webapp.tables.stored_rows import rows_of
 
 Line = Sequence[str]
-
-
-@dataclass(frozen=True)
-class Origin:
-    """The file that a fit's rows came from, and how it was read."""
-
-    digest: str
-    sheet: str | None
-    decimal_mark: str
 
 
 def digest_of(data: bytes) -> str:

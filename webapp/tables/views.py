@@ -13,10 +13,9 @@ from webapp.accounts import access
 from webapp.dsls.library import resolve_dsl
 from webapp.forms.once import once
 from webapp.runs.models import Run
-from webapp.tables.fitting import launch_fit
+from webapp.tables.fitting import Origin, launch_fit
 from webapp.tables.forms import FitForm, UploadForm
 from webapp.tables.models import StoredTable
-from webapp.tables.predictions import Origin
 from webapp.tables.uploads import keep_table, sheet_of
 
 RECENT_FITS = 10

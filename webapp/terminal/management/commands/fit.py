@@ -24,7 +24,7 @@ from webapp.terminal.summaries import shares
 if TYPE_CHECKING:
     from synth_engine.tables import Table
     from webapp.runs.models import Run
-    from webapp.tables.predictions import Origin
+    from webapp.tables.fitting import Origin
 
 PRINTED_PREDICTIONS = 20
 
@@ -85,7 +85,8 @@ class Command(ProductCommand):
 
 def read(options: dict[str, Any]) -> tuple[Table, Origin]:
     from synth_engine.tables import make_table, read_sheet
-    from webapp.tables.predictions import Origin, digest_of
+    from webapp.tables.fitting import Origin
+    from webapp.tables.predictions import digest_of
 
     task = None
     if options["env"]:

@@ -61,7 +61,7 @@ _VERDICTS = TypeAdapter(list[_Verdict])
 _STRESS = TypeAdapter(list[Annotated[Overview | Sweep, Field(discriminator="kind")]])
 
 
-def travelling(run: Run) -> list[CheckFields]:
+def checks_of(run: Run) -> list[CheckFields]:
     """Oldest first. Those of a draft that was never saved stay behind, as the draft does."""
     return [
         CheckFields.model_validate(check)
