@@ -93,6 +93,7 @@ APPS_WITH_PAGES = [
     "webapp.checks",
     "webapp.exports",
     "webapp.tables",
+    "webapp.environments",
     "webapp.mdps",
     "webapp.sharing",
     "webapp.api",

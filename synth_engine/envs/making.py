@@ -49,6 +49,16 @@ _STEP_FOR_STEP = (
 )
 _CHECKERS = (gym.wrappers.PassiveEnvChecker, gym.wrappers.OrderEnforcing)
 _NO_PARAMETER = re.compile(r"_|screen_|render|camera|width$|height$|max_episode_steps$")
+# Gymnasium's own advice would install what does not fit.
+_ABSENT = {
+    "Box2D": "This environment needs Box2D, which is built only for x86 Linux and macOS, with "
+    "Python 3.11 to 3.13.",
+    **dict.fromkeys(
+        ("mujoco", "imageio"),
+        'Robots need MuJoCo. In Policyscope\'s folder, run: pip install ".[mujoco]" '
+        "(or make mujoco, if you use make run).",
+    ),
+}
 _global_generators = threading.RLock()
 
 
@@ -79,7 +89,12 @@ class Maker:
     @property
     def creator(self) -> Any:
         entry: Any = getattr(self.source, "entry_point", self.source)
-        return entry if callable(entry) else load_env_creator(entry)
+        try:
+            return entry if callable(entry) else load_env_creator(entry)
+        except (ImportError, gym.error.DependencyNotInstalled) as error:
+            if advice := _ABSENT.get(getattr(error.__cause__ or error, "name", "")):
+                raise PolicyscopeError(advice) from error
+            raise
 
     def is_reusable(self, env: Env) -> bool:
         spec = self.source

@@ -114,6 +114,7 @@ ROUTES = {
     "dsls:export": Route(OWNER, query=f"name={MARK}"),
     "dsls:edit": Route(OWNER, "{dsl}"),
     "dsls:delete": post(OWNER, "{dsl}"),
+    "environments:index": Route(SIGNED_IN),
     "experiments:index": Route(SIGNED_IN),
     "experiments:news": Route(SHARED, "{reproduce}"),
     "inspector:answer": Route(SHARED, "{extract} progress"),

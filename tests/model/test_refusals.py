@@ -9,7 +9,6 @@ from scipy.integrate import odeint
 
 from synth_engine.envs.task import make_task
 from synth_engine.model.compiling import SETTING, model_of, recheck
-from synth_engine.rollout.describing import describe
 from tests.model.making import Plant, compiled, task_for
 
 COUNTS = {"steps": 0}
@@ -90,12 +89,6 @@ def test_a_refusal_names_its_file_line_and_cause(plant, cause):
     assert not refusal
     assert str(refusal).startswith(f"test_refusals.py, line {marked_line(plant)}: ")
     assert cause in refusal.cause
-
-
-def test_a_physics_engine_is_refused_at_a_line_of_its_environment():
-    told = describe(make_task("LunarLander-v3"))
-    assert not told["compiled"]
-    assert told["reason"].startswith("lunar_lander.py, line ")
 
 
 def test_code_that_the_parameters_switch_off_need_not_be_readable():

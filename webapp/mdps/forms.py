@@ -12,7 +12,7 @@ from synth_engine.files import check_size
 from synth_engine.mdp.settings import DEFAULT_GAMMA, METHODS, SolveSettings, solve_settings
 from synth_engine.tables.choices import concerning
 from webapp.forms.blaming import BlamingForm
-from webapp.forms.environment import ArgumentsField
+from webapp.forms.environment import ArgumentsField, EnvironmentField
 from webapp.forms.files import FILE_TYPES, decimal_field, sheet_field
 from webapp.mdps.solves import Source
 
@@ -25,7 +25,6 @@ TOY_TEXT = (
     "Taxi-v4",
     "Blackjack-v1",
 )
-GRIDDED = ("Pendulum-v1", "MountainCar-v0", "MountainCarContinuous-v0")
 SOLVER_FIELDS = ("gamma", "method", "tolerance", "max_sweeps")
 _DEFAULTS = SolveSettings()
 
@@ -57,8 +56,8 @@ class SolveForm(BlamingForm):
         label="Most sweeps", min_value=1, initial=_DEFAULTS.max_sweeps, required=False
     )
 
-    def __init__(self, data: Any = None, files: Any = None) -> None:
-        super().__init__(data, files, initial=self.defaults)
+    def __init__(self, data: Any = None, files: Any = None, **initial: str) -> None:
+        super().__init__(data, files, initial=self.defaults | initial)
 
     def clean(self) -> None:
         for name in ("tolerance", "max_sweeps"):
@@ -112,29 +111,28 @@ class EnvironmentForm(SolveForm):
         return Source(chosen["env"], chosen["kwargs"] or {}, chosen.get("resolution"))
 
 
-def _environment_field(ids: tuple[str, ...]) -> forms.Field:
-    return forms.ChoiceField(label="Environment", choices=[(env_id, env_id) for env_id in ids])
-
-
 class ToyTextForm(EnvironmentForm):
     title = "Toy text"
     summary = "Gymnasium's small environments, solved from their own tables of transitions."
     defaults = {"method": BOTH}
 
-    env = _environment_field(TOY_TEXT)
+    env = forms.ChoiceField(label="Environment", choices=[(each, each) for each in TOY_TEXT])
     kwargs = ArgumentsField('{"is_slippery": false}')
 
 
 class GridForm(EnvironmentForm):
     title = "Grid"
-    summary = "A grid laid over an environment's state variables. The result is approximate."
+    summary = (
+        "A grid laid over any compiled environment that has at most three state variables. The "
+        "result is approximate. An environment that lists its transitions is solved exactly."
+    )
     main_field = "resolution"
 
-    env = _environment_field(GRIDDED)
+    env = EnvironmentField(initial="Pendulum-v1")
     kwargs = ArgumentsField()
     resolution = forms.IntegerField(
         label="Cells a side",
-        help_text="If empty, 200, or 500 for discrete actions.",
+        help_text="If empty, as many as are solved in seconds.",
         min_value=4,
         required=False,
     )

@@ -77,7 +77,7 @@ def launch_solve(
     **choices: Any,
 ) -> Run:
     """`choices` are those of `SolveSettings`. A second method, `beside`, is run for comparison."""
-    with concerning("kwargs"):
+    with concerning("kwargs" if source.kwargs else "env"):
         problem = source.problem()
     if isinstance(problem, Tabular):
         # Compiling checks the table, so that a bad one is refused before anything is queued.

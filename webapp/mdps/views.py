@@ -25,7 +25,9 @@ def index(request: HttpRequest) -> HttpResponse:
     chosen = request.GET.get("source", "tiles")
     if chosen not in FORMS:
         raise Http404
-    form = FORMS[chosen](*((request.POST, request.FILES) if request.method == "POST" else ()))
+    posted = (request.POST, request.FILES) if request.method == "POST" else ()
+    named = {name: request.GET[name] for name in ("env", "kwargs") if name in request.GET}
+    form = FORMS[chosen](*posted, **named)
     if form.is_valid():
         with form.blaming():
             user = access.user_of(request)
