@@ -43,6 +43,7 @@ export interface Iteration {
   recommended: number;
   current?: Entry & { edits: Edit[] };
   edits: Edit[];
+  train_loss?: number;
   oracle_validation?: Estimate;
   shortfall: string;
   states: number[][];

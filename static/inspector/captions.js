@@ -1,7 +1,6 @@
 // What the run page says about the shown program.
 
-import { byId, fixed, fromUrl } from "../js/dom.js";
-import { askOnce, whileBusy } from "./data.js";
+import { byId, fixed } from "../js/dom.js";
 import { describeEdit } from "./program.js";
 
 function originOf({ saved, isStep, isRecommended, isDraft, iteration }) {
@@ -19,18 +18,18 @@ function storyOf({ edits, iteration }) {
   return edits.map(describeEdit);
 }
 
-export function showMissing(text) {
+/** `instead` is the index of the iteration whose recommended program stands in, if one does. */
+export function showMissing(text, /** @type {number | false} */ instead = false) {
+  const more =
+    instead === false ? "" : ` This is the recommended program of iteration ${instead + 1}.`;
   byId("missing").hidden = !text;
-  byId("missing").textContent = text || "";
+  byId("missing").textContent = text ? text + more : "";
 }
 
 /** `lost` says which iteration the address asked for in vain. */
 export function showCaptions(shown, lost) {
   const { iteration, isRecommended, isStep, isDraft, missing } = shown;
-  const instead = `This is the recommended program of iteration ${iteration.index + 1}.`;
-  showMissing(
-    !isDraft && (lost || missing) && `${lost || missing} ${isRecommended ? instead : ""}`,
-  );
+  showMissing(!isDraft && (lost || missing), isRecommended && iteration.index);
   byId("shortfall").hidden = !iteration.shortfall;
   byId("shortfall").textContent = iteration.shortfall;
   byId("origin").textContent = originOf(shown);
@@ -43,24 +42,4 @@ export function showCaptions(shown, lost) {
   byId("work").textContent =
     `Iteration ${iteration.index + 1} scored ${fixed(scored, 0)} programs on ${fixed(rows, 0)} states and ` +
     `played ${fixed(episodes, 0)} episodes in ${fixed(seconds)} s. Why it ended: ${reason}.`;
-}
-
-let codeTurn = 0;
-
-export async function showCode({ program, description }) {
-  const turn = ++codeTurn;
-  const tabs = [...byId("views").children];
-  const chosen = tabs.find((tab) => tab.value === fromUrl("view")) ?? tabs[0];
-  for (const tab of tabs) tab.setAttribute("aria-pressed", tab === chosen);
-  byId("tree").hidden = chosen !== tabs[0];
-  byId("code-view").hidden = chosen === tabs[0];
-  let code = chosen === tabs[0] ? "" : description[chosen.value];
-  if (code == null) {
-    // Not kept, because an export names the verdicts that stand at the moment.
-    const exports = await whileBusy(byId("code-view"), askOnce("code", { program }));
-    if (turn !== codeTurn) return;
-    code = exports[chosen.value] ?? exports.unavailable;
-  }
-  // Writing the same text again would drop what the reader has selected in it.
-  if (byId("code").textContent !== code) byId("code").textContent = code;
 }

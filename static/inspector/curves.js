@@ -1,85 +1,105 @@
-// Return, fidelity, loss and size by iteration.
+// Return, fidelity, loss and size by iteration. A page has those of them that its template holds.
 
 import { band, chart, line, wholeTicks } from "../js/charts.js";
 import { byId, el } from "../js/dom.js";
 import { colour } from "../js/theme.js";
+import { fromZero, isKnown, logarithmic, stretched } from "./axes.js";
 
-const numbered = (points) => points.map((_, index) => index + 1);
+/**
+ * @import { Point } from "./answers.d.ts"
+ * @typedef {{label: string, ink: string, points: Point[]}} History
+ * @typedef {{label: string, ink: string, style?: object, of: (point: Point) => number, margin?: (point: Point) => number}} Series
+ */
 
-function returnTraces(name, estimates, ink, options) {
-  const x = numbered(estimates).filter((number) => estimates[number - 1]);
-  const edge = (side) => estimates.filter(Boolean).map(({ mean, margin }) => mean + side * margin);
-  return [band(x, edge(-1), edge(1), ink), line(name, x, edge(0), ink, options)];
+const DASHED = { dash: "dash" };
+const estimated = (key) => ({
+  of: (point) => point[key]?.mean,
+  margin: (point) => point[key].margin,
+});
+
+/** @type {Record<string, {scale: Function, series: (history: History, isAlone: boolean) => Series[]}>} */
+const CURVES = {
+  return: {
+    scale: stretched,
+    series: ({ label, ink }, isAlone) => [
+      isAlone && { label: "Oracle", ink: "oracle", style: DASHED, ...estimated("oracle") },
+      { label, ink, ...estimated("validation") },
+    ],
+  },
+  fidelity: {
+    scale: stretched,
+    series: ({ label, ink }) => [{ label, ink, of: (point) => point.fidelity }],
+  },
+  loss: {
+    scale: logarithmic,
+    series: ({ label, ink }, isAlone) => [
+      { label: isAlone ? "Held-out" : label, ink, of: (point) => point.loss },
+      isAlone && {
+        label: "Training",
+        ink: "series-1",
+        style: DASHED,
+        of: (point) => point.train_loss,
+      },
+    ],
+  },
+  size: {
+    scale: fromZero,
+    series: ({ label, ink }) => [
+      { label, ink, style: { shape: "hv" }, of: (point) => point.tokens },
+    ],
+  },
+};
+
+/** The iterations at which the series has a value, those values, and the edges of their interval. */
+function measured(/** @type {Series} */ series, /** @type {Point[]} */ points) {
+  const { of, margin } = series;
+  const x = points.flatMap((point, index) => (isKnown(of(point)) ? index + 1 : []));
+  const known = x.map((number) => points[number - 1]);
+  const edge = (side) => known.map((point) => of(point) + side * margin(point));
+  return { ...series, x, y: known.map(of), edges: margin ? [edge(-1), edge(1)] : [] };
+}
+
+function figure(name, title, /** @type {History[]} */ histories) {
+  const { scale, series } = CURVES[name];
+  const all = histories
+    .flatMap((history) =>
+      series(history, histories.length === 1)
+        .filter(Boolean)
+        .map((one) => measured(one, history.points)),
+    )
+    .filter(({ x }) => x.length);
+  const { place, options } = scale(all.flatMap(({ y, edges }) => [y, ...edges].flat()));
+  const traces = all.flatMap(({ label, ink, style, x, y, edges }) => [
+    ...(edges.length ? [band(x, edges[0].map(place), edges[1].map(place), colour(ink))] : []),
+    line(label, x, y.map(place), colour(ink), {
+      line: { color: colour(ink), width: 2, ...style },
+      customdata: y,
+      hovertemplate: "%{customdata:.5~g}",
+    }),
+  ]);
+  const count = Math.max(...histories.map(({ points }) => points.length));
+  const layout = { showlegend: true, hovermode: "x" };
+  return { traces, x: "Iteration", y: title, xaxis: wholeTicks(count), yaxis: options, layout };
 }
 
 export class Curves {
-  constructor(onPick) {
-    this.onPick = onPick;
-    const names = ["return", "fidelity", "loss", "size"].filter((name) => byId(`${name}-curve`));
-    this.charts = names.map((name) => ({
+  charts = Object.keys(CURVES)
+    .map((name) => ({
       name,
       plot: byId(`${name}-curve`),
       cursor: el("i", { class: "curve-cursor", hidden: true }),
-    }));
+    }))
+    .filter(({ plot }) => plot);
+
+  /** `onPick(index)` hears of a click on an iteration. */
+  constructor(onPick) {
+    this.onPick = onPick;
   }
 
-  /** Each history is {label, ink, points}. One alone is drawn with its oracle and training loss. */
-  async draw(histories) {
-    const isAlone = histories.length === 1;
-    const each = (traces) => () =>
-      histories.flatMap(({ label, ink, points }) => {
-        const curve = (name, key, shade, options) =>
-          line(
-            name,
-            numbered(points),
-            points.map((point) => point[key]),
-            colour(shade),
-            options,
-          );
-        return traces({ label, ink, curve, column: (key) => points.map((point) => point[key]) });
-      });
-    const dashed = (shade) => ({
-      mode: "lines",
-      line: { color: colour(shade), width: 2, dash: "dash" },
-    });
-    const figures = {
-      return: [
-        "Validation return",
-        each(({ label, ink, column }) => [
-          ...(isAlone && column("oracle").some(Boolean)
-            ? returnTraces("Oracle", column("oracle"), colour("oracle"), dashed("oracle"))
-            : []),
-          ...returnTraces(label, column("validation"), colour(ink)),
-        ]),
-      ],
-      fidelity: ["Fidelity", each(({ label, ink, curve }) => [curve(label, "fidelity", ink)])],
-      loss: [
-        "Imitation loss",
-        each(({ label, ink, curve }) => [
-          curve(isAlone ? "Held-out" : label, "loss", ink),
-          ...(isAlone ? [curve("Training", "train_loss", "series-1", dashed("series-1"))] : []),
-        ]),
-      ],
-      size: [
-        "Tokens",
-        each(({ label, ink, curve }) => [
-          curve(label, "tokens", ink, { line: { color: colour(ink), width: 2, shape: "hv" } }),
-        ]),
-      ],
-    };
-    const count = Math.max(...histories.map(({ points }) => points.length));
+  /** One history alone is drawn with its oracle and its training loss. */
+  async draw(/** @type {History[]} */ histories) {
     for (const { name, plot, cursor } of this.charts) {
-      const [y, traces] = figures[name];
-      const yaxis = { rangemode: ["loss", "size"].includes(name) ? "tozero" : "normal" };
-      const layout = { showlegend: true, hovermode: "x" };
-      await chart(plot, () => ({
-        traces: traces(),
-        x: "Iteration",
-        y,
-        xaxis: wholeTicks(count),
-        yaxis,
-        layout,
-      }));
+      await chart(plot, () => figure(name, plot.dataset.measure, histories));
       if (cursor.isConnected) continue;
       plot.after(cursor);
       plot.on("plotly_afterplot", () => this.point(this.index));

@@ -5,7 +5,6 @@ import { getJson } from "../js/http.js";
 import { persistently } from "./connection.js";
 
 const MOST_KEPT = 400;
-const UNNOTICED_WAIT = 400;
 const GONE = "The run has been deleted, or is no longer shared. Reload the page.";
 const NOT_IN_FILE = { unavailable: "This file does not hold that. Open the run in Policyscope." };
 
@@ -61,30 +60,3 @@ export function ask(question, parameters = {}) {
 }
 
 export const forgetAnswers = () => kept.clear();
-
-/**
- * Make `work(isWanted)` run one at a time. Calls that come meanwhile collapse into one, so that
- * dragging a slider neither floods the server nor draws a stale answer last.
- */
-export function latestOnly(work) {
-  let calls = 0;
-  let tail = Promise.resolve();
-  return () => {
-    const call = ++calls;
-    const isWanted = () => call === calls;
-    tail = tail.then(() => isWanted() && work(isWanted)).catch(reportError);
-    return tail;
-  };
-}
-
-/** Dim `element` while `promise` keeps the reader waiting. */
-export async function whileBusy(element, promise) {
-  // A delay in the style sheet would have the browser paint the element twice more, however brief.
-  const timer = setTimeout(() => element.setAttribute("aria-busy", "true"), UNNOTICED_WAIT);
-  try {
-    return await promise;
-  } finally {
-    clearTimeout(timer);
-    element.removeAttribute("aria-busy");
-  }
-}

@@ -2,8 +2,9 @@
 
 import { byId, el } from "../js/dom.js";
 import { postJson } from "../js/http.js";
+import { latestOnly } from "../js/waiting.js";
 import { persistently } from "./connection.js";
-import { latestOnly, page } from "./data.js";
+import { page } from "./data.js";
 import { Typing } from "./typing.js";
 
 const TYPING_PAUSE = 150;

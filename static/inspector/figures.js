@@ -2,7 +2,7 @@
 
 import { byId, el, fixed } from "../js/dom.js";
 import { page } from "./data.js";
-import { amount, describeGap } from "./wording.js";
+import { amount, describeGap, likeness } from "./wording.js";
 
 function put(name, value, help, margin) {
   const figure = byId(`figure-${name}`);
@@ -51,13 +51,13 @@ export function showFigures({ entry, iteration, description, score, tested }) {
   if (page.has_oracle) putReturn("oracle", own && oracle, own ? gap : "");
   const meaning =
     page.task.actions.discrete || page.task.actions.whole
-      ? "Share of the oracle's choices matched"
-      : "Share of the oracle's variance explained";
+      ? `Share of the ${page.imitated}'s choices matched`
+      : `Share of the ${page.imitated}'s variance explained`;
   const states = entry ? "held-out states" : "its test states";
   const fidelity = entry?.fidelity ?? score?.fidelity;
   const reading =
-    fidelity < 0 ? "Below 0: it acts in its own way, not as the oracle does" : meaning;
-  if (page.has_fidelity) put("fidelity", fixed(fidelity, 2), `${reading}, on ${states}`);
+    fidelity < 0 ? `Below 0: it acts in its own way, not as the ${page.imitated} does` : meaning;
+  if (page.has_fidelity) put("fidelity", likeness(fidelity, 2), `${reading}, on ${states}`);
 }
 
 function describeBest({ status, label, note }, exact) {

@@ -1,15 +1,40 @@
-// The front: each program's return and fidelity against its size, as a chart and as a table.
+// The front: what each program achieves against its size, as a chart and as a table.
 
 import { axis, chart, line, wholeTicks } from "../js/charts.js";
-import { byId, el, fixed, replaceRows, significant } from "../js/dom.js";
+import { byId, el, replaceRows, significant } from "../js/dom.js";
 import { colour } from "../js/theme.js";
-import { stretched } from "./stretch.js";
-import { amount } from "./wording.js";
+import { isKnown, logarithmic, stretched } from "./axes.js";
+import { amount, likeness } from "./wording.js";
 
-const MEASURES = [
-  { title: "Validation return", of: (entry) => entry.validation?.mean, write: amount },
-  { title: "Fidelity", of: (entry) => entry.fidelity, write: (value) => fixed(value, 3) },
-];
+/**
+ * @import { Entry, Iteration } from "./answers.d.ts"
+ * @typedef {Pick<Iteration, "front" | "recommended" | "oracle_validation">} Step
+ * @typedef {object} Measure
+ * @property {string} title
+ * @property {(entry: Entry) => number} of
+ * @property {(value: number) => string} write
+ * @property {(values: number[]) => {place: (value: number) => number, options: object}} [scale]
+ * @property {(step: Step) => number} [level] The oracle's, drawn as a dashed line.
+ */
+
+/** @satisfies {Record<string, Measure>} */
+export const MEASURES = {
+  validation: {
+    title: "Validation return",
+    of: (entry) => entry.validation?.mean,
+    write: amount,
+    scale: stretched,
+    level: (step) => step.oracle_validation?.mean,
+  },
+  test: { title: "Test return", of: (entry) => entry.test?.mean, write: amount },
+  fidelity: { title: "Fidelity", of: (entry) => entry.fidelity, write: likeness, scale: stretched },
+  loss: {
+    title: "Held-out loss",
+    of: (entry) => entry.loss,
+    write: significant,
+    scale: logarithmic,
+  },
+};
 const DOMAINS = [
   [[0, 1]],
   [
@@ -34,8 +59,9 @@ function markerOf(front, recommended, ringed) {
   };
 }
 
-function figure({ front, recommended, oracle_validation: oracle }, shown) {
-  const measures = MEASURES.filter(({ of }) => front.every((entry) => of(entry) != null));
+/** @type {(step: Step, shown: string, measures: Measure[]) => object} */
+function figure(step, shown, measures) {
+  const { front, recommended } = step;
   const ringed = front.filter((entry) => entry.program === shown);
   const marked = [...front, ...ringed];
   const sizes = (entries) => entries.map((entry) => entry.tokens);
@@ -46,21 +72,22 @@ function figure({ front, recommended, oracle_validation: oracle }, shown) {
     ].join("<br>"),
   );
   const [traces, axes] = [[], {}];
-  measures.forEach(({ title, of }, row) => {
-    const level = of === MEASURES[0].of && oracle ? [oracle.mean] : [];
-    const { place, ticks } = stretched([...front.map(of), ...level]);
+  measures.forEach(({ title, of, scale, level }, row) => {
+    const levels = [level?.(step)].filter(isKnown);
+    const { place, options } = scale([...front.map(of).filter(isKnown), ...levels]);
     const yaxis = row ? "y2" : "y";
-    const heights = (entries) => entries.map((entry) => place(of(entry)));
-    const stroke = (x, y, ink, style) => {
-      const options = { mode: "lines", hoverinfo: "skip", yaxis };
-      return line("", x, y, null, {
-        ...options,
+    const heights = (entries) =>
+      entries.map(of).map((value) => (isKnown(value) ? place(value) : null));
+    const stroke = (x, y, ink, style) =>
+      line("", x, y, null, {
+        mode: "lines",
+        hoverinfo: "skip",
+        yaxis,
         line: { color: colour(ink), width: 1.5, ...style },
       });
-    };
     const ends = [front[0].tokens - 1, front.at(-1).tokens + 1];
     traces.push(
-      ...level.map((mean) => stroke(ends, [place(mean), place(mean)], "oracle", { dash: "dash" })),
+      ...levels.map((mean) => stroke(ends, [place(mean), place(mean)], "oracle", { dash: "dash" })),
       stroke(sizes(front), heights(front), "series-0", { shape: "hv" }),
       line(title, sizes(marked), heights(marked), null, {
         mode: "markers",
@@ -73,9 +100,8 @@ function figure({ front, recommended, oracle_validation: oracle }, shown) {
     // Fixed margins and a legend outside the chart spare Plotly from measuring text at each change.
     axes[row ? "yaxis2" : "yaxis"] = axis(title, {
       domain: DOMAINS[measures.length - 1][row],
-      tickvals: ticks.map(place),
-      ticktext: ticks.map((tick) => significant(tick, 12)),
       automargin: false,
+      ...options,
     });
   });
   return {
@@ -90,38 +116,50 @@ function figure({ front, recommended, oracle_validation: oracle }, shown) {
 export class Front {
   plot = byId("front-chart");
 
-  /** `onPick(entry)` hears of a click on a program. */
-  constructor(onPick) {
+  /**
+   * One or two measures are `charted`. A measure that no program has is left out.
+   * @param {{charted: Measure[], listed: Measure[], onPick: (entry: Entry) => unknown}} options
+   */
+  constructor({ charted, listed, onPick }) {
+    this.charted = charted;
+    this.listed = listed;
     this.onPick = onPick;
   }
 
-  async draw(iteration, shown) {
-    this.entries = iteration.front;
-    this.list(iteration, shown);
-    byId("front-oracle").hidden = !iteration.oracle_validation;
+  /** @type {(step: Step, shown: string) => Promise<void>} */
+  async draw(step, shown) {
+    this.entries = step.front;
+    const isMeasured = ({ of }) => step.front.map(of).some(isKnown);
+    this.list(step, shown, this.listed.filter(isMeasured));
+    byId("front-oracle").hidden = !step.oracle_validation;
     const isFirst = !this.plot.on;
-    await chart(this.plot, () => figure(iteration, shown));
+    await chart(this.plot, () => figure(step, shown, this.charted.filter(isMeasured)));
     if (!isFirst) return;
     this.plot.on("plotly_click", ({ points: [{ x }] }) =>
       this.onPick(this.entries.find(({ tokens }) => tokens === x)),
     );
   }
 
-  list({ front, recommended }, shown) {
-    const cell = (text) => el("td", { class: "number" }, text);
+  /** @type {(step: Step, shown: string, measures: Measure[]) => void} */
+  list({ front, recommended }, shown, measures) {
+    const number = (tag, text) => el(tag, { class: "number" }, text);
     const rows = front.map((entry, index) => {
-      const { program, tokens, formula, validation, test, fidelity, loss } = entry;
       const button = { type: "button", class: "formula-text", onclick: () => this.onPick(entry) };
       const badge = index === recommended && el("span", { class: "badge info" }, "recommended");
-      const likeness = fidelity == null ? [] : [fixed(fidelity, 2), significant(loss)];
       return el(
         "tr",
-        { "aria-current": String(program === shown) },
-        cell(tokens),
-        el("td", {}, el("button", button, el("span", {}, formula)), " ", badge),
-        [amount(validation?.mean), amount(test?.mean), ...likeness].map(cell),
+        { "aria-current": String(entry.program === shown) },
+        number("td", entry.tokens),
+        el("td", {}, el("button", button, el("span", {}, entry.formula)), " ", badge),
+        measures.map(({ of, write }) => number("td", write(of(entry)))),
       );
     });
+    const titles = measures.map(({ title }) => number("th", title));
+    byId("front-titles").replaceChildren(
+      number("th", "Tokens"),
+      el("th", {}, "Program"),
+      ...titles,
+    );
     replaceRows(byId("front-rows"), rows);
   }
 }

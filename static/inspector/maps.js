@@ -2,7 +2,8 @@
 
 import { byId, el, fromUrl, keepInUrl, roundedWithin, within } from "../js/dom.js";
 import { colour } from "../js/theme.js";
-import { ask, latestOnly, offline, page, whileBusy } from "./data.js";
+import { latestOnly, whileBusy } from "../js/waiting.js";
+import { ask, offline, page } from "./data.js";
 import { Heatmap } from "./heatmap.js";
 import { isGrid } from "./painting.js";
 import { actionScale, difference, regretScale } from "./scales.js";

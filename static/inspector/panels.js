@@ -66,7 +66,12 @@ export class Panels {
     if (shown?.program !== this.program) return;
     const facts = { ...shown, score: scores.own, tested: this.tested.get(shown.program) };
     showFigures(facts);
-    showShares(facts);
+    // What the run stored comes first, so that the page agrees with the terminal.
+    const isStored = shown.entry?.branches?.length || shown.entry?.agreement?.length;
+    showShares(isStored ? shown.entry : scores.own, {
+      states: isStored ? "held-out states" : "test states",
+      choice: `The ${page.imitated}'s action`,
+    });
     this.beforeAndAfter?.show(facts);
     byId("worst").disabled = !scores.own?.estimate;
   }

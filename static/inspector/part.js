@@ -1,7 +1,8 @@
 // The selected subexpression: its own heatmap, and what the program earns without it.
 
 import { byId, el } from "../js/dom.js";
-import { ask, latestOnly, whileBusy } from "./data.js";
+import { latestOnly, whileBusy } from "../js/waiting.js";
+import { ask } from "./data.js";
 import { Heatmap } from "./heatmap.js";
 import { partScale } from "./scales.js";
 import { amount, describeGap } from "./wording.js";

@@ -2,7 +2,8 @@
 
 import { byId, el, fromUrl, icon, keepInUrl, roundedWithin } from "../js/dom.js";
 import { onThemeChange } from "../js/theme.js";
-import { ask, latestOnly, offline, page, whileBusy } from "./data.js";
+import { latestOnly, whileBusy } from "../js/waiting.js";
+import { ask, offline, page } from "./data.js";
 import { sceneFor } from "./scenes.js";
 import { Stage } from "./stage.js";
 import { drawTimePlots } from "./timeplots.js";

@@ -4,11 +4,13 @@ import { byId, keepInUrl, toast } from "../js/dom.js";
 import { RequestError } from "../js/http.js";
 import { keepUpToDate, showStatus, showTrouble } from "../js/status.js";
 import { Stepper } from "../js/stepper.js";
-import { showCaptions, showCode, showMissing } from "./captions.js";
+import { latestOnly, whileBusy } from "../js/waiting.js";
+import { showCaptions, showMissing } from "./captions.js";
+import { CodeView } from "./code.js";
 import { Curves } from "./curves.js";
-import { ask, askAfresh, forgetAnswers, latestOnly, offline, page, whileBusy } from "./data.js";
+import { ask, askAfresh, askOnce, forgetAnswers, offline, page } from "./data.js";
 import { Editor } from "./editor.js";
-import { Front } from "./front.js";
+import { Front, MEASURES } from "./front.js";
 import { guardLinks, showLinks } from "./links.js";
 import { Panels } from "./panels.js";
 import { ProgramView } from "./program.js";
@@ -33,7 +35,13 @@ class RunPage {
   weights = new Weights((path) => this.selectPart(path));
   stepper = new Stepper(byId("stepper"), { onChange: (index) => this.changeIteration(index) });
   curves = new Curves((index) => this.stepper.choose(index));
-  front = new Front(({ tokens, program }) => this.pick({ tokens }, program));
+  // Not kept, because an export names the verdicts that stand at the moment.
+  code = new CodeView((program) => askOnce("code", { program }));
+  front = new Front({
+    charted: [MEASURES.validation, MEASURES.fidelity],
+    listed: Object.values(MEASURES),
+    onPick: ({ tokens, program }) => this.pick({ tokens }, program),
+  });
   saved = new SavedEdits({
     onPick: ({ id, program }) => this.pick({ edit: id }, program),
     onRemoved: (id) => this.select(this.selection.edit === id ? { edit: null } : {}),
@@ -131,13 +139,13 @@ class RunPage {
     const shown = (this.shown = describeShown(loaded));
     this.isLoading = false;
     const { view, selection } = this;
-    showCaptions(shown, this.lostIteration());
+    showCaptions(shown, this.stepper.lost);
     view.show(description);
     byId("edit")?.removeAttribute("disabled");
     view.markEdits((iteration.index && shown.edits) || []);
     this.weights.show(description);
     view.select(selection.part);
-    showCode(shown);
+    this.code.show(description.program);
     showLinks(shown);
     this.saved.show(shown.isUnsaved ? null : shown.saved);
     this.panels.show(shown, selection.part);
@@ -147,11 +155,6 @@ class RunPage {
     byId("results").dataset.drawn = iteration.index + 1;
     // Not before this iteration is on the screen, nor while the slider is being dragged.
     if (!selection.draft) this.preparing = setTimeout(() => this.prepare(), PREPARING_PAUSE);
-  }
-
-  lostIteration() {
-    const { chosen, count } = this.stepper;
-    return chosen >= count && `This run has no iteration ${chosen + 1}.`;
   }
 
   prepare() {
@@ -207,11 +210,6 @@ class RunPage {
     on("edit", "click", () => {
       this.stay();
       this.editor.open(this.shown.description.editable);
-    });
-    on("views", "click", ({ target }) => {
-      if (!target.value) return;
-      keepInUrl({ view: target.previousElementSibling ? target.value : null });
-      if (this.shown) showCode(this.shown);
     });
     guardLinks(() => ({
       isLoading: this.isLoading,

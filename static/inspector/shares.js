@@ -1,4 +1,4 @@
-// How often each branch is taken, and how often the program agrees with each of the oracle's actions.
+// How often each branch is taken, and how often the program makes each choice right.
 
 import { byId, el, percent } from "../js/dom.js";
 
@@ -19,12 +19,12 @@ function table(id, titles, rows) {
   );
 }
 
-/** What the run stored comes first, so that the page agrees with the terminal. */
-export function showShares({ entry, score }) {
-  const isStored = entry?.branches?.length || entry?.agreement?.length;
-  const source = isStored ? entry : score;
+/**
+ * `states` names what was counted, and `choice` what is agreed with.
+ * @param {import("./answers.d.ts").Shares} source Nothing, while it is being measured.
+ */
+export function showShares(source, { states, choice }) {
   const { branches = [], agreement = [] } = source ?? {};
-  const states = isStored ? "held-out states" : "test states";
   const taken = branches.map(({ condition, then, otherwise }) => [
     el("code", {}, condition),
     percent(then),
@@ -37,8 +37,7 @@ export function showShares({ entry, score }) {
   ]);
   const tables = [
     taken.length && table("branches", [`Share of ${states}`, "Then", "Else"], taken),
-    matched.length &&
-      table("agreement", ["The oracle's action", `Of ${states}`, "Program agrees"], matched),
+    matched.length && table("agreement", [choice, `Of ${states}`, "Program agrees"], matched),
   ].filter(Boolean);
   // Until the next program's figures come, the old ones keep their room, so that nothing jumps.
   byId("shares").style.visibility = source ? "" : "hidden";

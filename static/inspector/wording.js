@@ -1,6 +1,6 @@
 // How returns, differences and names are put into words.
 
-import { fixed, within } from "../js/dom.js";
+import { fixed, significant, within } from "../js/dom.js";
 
 const MOST_DECIMALS = 6;
 
@@ -10,6 +10,10 @@ export function amount(value, like = value) {
   const decimals = size >= 10 ? 1 : Math.max(2, 1 - Math.floor(Math.log10(size)));
   return fixed(value, Math.min(decimals, MOST_DECIMALS));
 }
+
+/** A fidelity. That of a hopeless program can have many digits, of which few matter. */
+export const likeness = (value, decimals = 3) =>
+  value < -1000 ? significant(value) : fixed(value, decimals);
 
 export const signed = (value, like) => (value > 0 ? "+" : "") + amount(value, like);
 

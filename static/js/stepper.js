@@ -46,6 +46,12 @@ export class Stepper {
     document.addEventListener("keydown", (event) => this.onKey(event));
   }
 
+  /** A sentence, if the address asked for more than there are. */
+  get lost() {
+    const { chosen, count, label } = this;
+    return chosen >= count && `This run has no ${label.toLowerCase()} ${chosen + 1}.`;
+  }
+
   setCount(count) {
     this.count = count;
     this.slider.max = count;

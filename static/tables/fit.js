@@ -1,202 +1,159 @@
 // A fit's page: one iteration and one program of its front are chosen, and every panel follows.
 
-import {
-  byId,
-  el,
-  fixed,
-  fromUrl,
-  keepFitted,
-  keepInUrl,
-  percent,
-  readJson,
-  significant,
-} from "../js/dom.js";
-import { getJson, isAway, withQuery } from "../js/http.js";
+import { showMissing } from "../inspector/captions.js";
+import { CodeView } from "../inspector/code.js";
+import { persistently } from "../inspector/connection.js";
+import { Curves } from "../inspector/curves.js";
+import { Front, MEASURES } from "../inspector/front.js";
+import { ProgramView } from "../inspector/program.js";
+import { showShares } from "../inspector/shares.js";
+import { Weights } from "../inspector/weights.js";
+import { likeness } from "../inspector/wording.js";
+import { byId, el, fixed, fromUrl, keepInUrl, readJson, significant } from "../js/dom.js";
+import { getJson, withQuery } from "../js/http.js";
 import { keepUpToDate, showStatus } from "../js/status.js";
 import { Stepper } from "../js/stepper.js";
-import { drawFront, drawHistory, drawPredictions } from "./plots.js";
+import { latestOnly, whileBusy } from "../js/waiting.js";
+import { drawPredictions } from "./plots.js";
+
+/** @import { Iteration } from "../inspector/answers.d.ts" */
 
 const fit = readJson("fit-data");
-const fitFormula = keepFitted(byId("typeset"));
-// Null follows the recommended program.
-let tokens = parseInt(fromUrl("tokens"), 10) || null;
-let view = "formula";
-let shown = null;
+const ERROR = { ...MEASURES.loss, title: "Error" };
 
-const number = (text) => el("td", { class: "number" }, text);
-const fidelityText = (fidelity) => (fidelity < -1000 ? significant(fidelity) : fixed(fidelity, 3));
-
-const stepper = new Stepper(byId("stepper"), { onChange: show });
-
-function chosenEntry({ front, recommended }) {
-  if (tokens === null) return front[recommended];
-  return front.findLast((entry) => entry.tokens <= tokens) ?? front[0];
+/** @param {Iteration} step */
+function pointOf({ front, recommended, train_loss }) {
+  const { loss, ...best } = front[recommended];
+  // A small table has no rows held out.
+  return { ...best, train_loss, loss: fit.heldOut ? loss : null };
 }
 
-function choose(entry) {
-  tokens = entry.tokens;
-  keepInUrl({ tokens });
-  return show();
-}
-
-async function show() {
-  const step = fit.iterations[stepper.index];
-  const entry = (shown = chosenEntry(step));
-  const query = { iteration: stepper.index + 1, tokens: entry.tokens };
+function showFigures(step, entry) {
   byId("loss").textContent = significant(entry.loss);
-  byId("measured").textContent = fit.heldOut
-    ? `on held-out ${fit.hasEpisodes ? "episodes" : "rows"}`
-    : "on the training rows";
-  byId("fidelity").textContent = fidelityText(entry.fidelity);
+  byId("fidelity").textContent = likeness(entry.fidelity);
   byId("tokens").textContent = entry.tokens;
   byId("scored").textContent = fixed(step.scored, 0);
   byId("reason").textContent = step.stop_reason;
-  for (const link of document.querySelectorAll("[data-export]"))
-    link.href = withQuery(link.pathname, query);
-  keepAddress();
-  showFront(step, entry);
-  showShares(entry);
-  drawFront(byId("front-chart"), step.front, entry);
-  drawHistory(byId("history"), fit, stepper.index);
-  try {
-    fit.programs[entry.program] ??= await getJson(fit.programUrl, query);
-  } catch (error) {
-    return shown === entry ? showUnloaded(error) : undefined;
-  }
-  if (shown !== entry) return undefined;
-  showUnloaded(null);
-  showProgram();
-  return showPredictions();
+  const isRecommended = entry === step.front[step.recommended];
+  byId("origin").textContent = isRecommended ? "recommended" : "from the front";
+  byId("origin").classList.toggle("info", isRecommended);
+  byId("back").hidden = isRecommended;
 }
 
-/** The panels of another program must not stay under this one's figures. */
-function showUnloaded(error) {
-  byId("results").classList.toggle("fit-unloaded", Boolean(error));
-  byId("unloaded").hidden = !error;
-  if (error)
-    byId("unloaded").firstChild.textContent =
-      `This program could not be loaded. ${isAway(error) ? "The server is not answering." : error.message}`;
-}
-
-function showRows(id, rows) {
-  byId(id).hidden = !rows.length;
-  byId(id)
-    .querySelector("tbody")
-    .replaceChildren(...rows.map((cells) => el("tr", {}, cells)));
-}
-
-function showShares({ branches = [], agreement = [] }) {
-  const code = (text) => el("td", { class: "mono" }, text);
-  showRows(
-    "branches",
-    branches.map(({ condition, then, otherwise }) => [
-      code(condition),
-      number(percent(then)),
-      number(percent(otherwise)),
-    ]),
-  );
-  showRows(
-    "agreement",
-    agreement.map((each) => [
-      el("th", {}, each.action),
-      number(percent(each.share)),
-      number(percent(each.agreement)),
-    ]),
-  );
-}
-
-function showPredictions() {
-  const predicted = fit.programs[shown.program]?.predicted;
-  if (!predicted) return undefined;
+async function showPredictions({ predicted }) {
+  if (!predicted) return;
   const { actual, unknown } = fit.sample;
   const known = actual[0].length;
   const cell = (value) => el("td", {}, fit.classes?.[value] ?? significant(value, 12));
-  if (unknown.length)
-    showRows(
-      "unknown",
-      unknown.map((row, at) => [
-        number(row),
-        ...predicted.map((values) => cell(values[known + at])),
-      ]),
-    );
-  const target = byId("target")?.selectedIndex ?? 0;
-  return drawPredictions(
-    byId("predicted"),
-    fit.targets[target],
-    fit.classes,
-    actual[target],
-    predicted[target].slice(0, known),
-  );
-}
-
-function showProgram() {
-  const program = fit.programs[shown.program];
-  if (!program) return;
-  // The server has escaped every name in it.
-  const lines = program.equations.map(([name, value]) => `${name}<math><mo>=</mo></math>${value}`);
-  byId("typeset").innerHTML = `<div class="fit-lines">${lines.join("")}</div>`;
-  byId("typeset").hidden = view !== "formula";
-  fitFormula();
-  byId("code").textContent = program.code[view] ?? shown.program;
-}
-
-function showFront(step, chosen) {
-  const body = byId("front");
-  const hadFocus = body.contains(document.activeElement);
-  const row = (entry, index) =>
+  const row = (number, at) =>
     el(
       "tr",
-      { "aria-current": String(entry === chosen), onclick: () => choose(entry) },
-      number(entry.tokens),
-      number(significant(entry.loss)),
-      number(fidelityText(entry.fidelity)),
-      el(
-        "td",
-        {},
-        el("button", { type: "button" }, fit.formulas[entry.program]),
-        index === step.recommended && el("span", { class: "badge success" }, "recommended"),
-      ),
+      {},
+      el("td", { class: "number" }, number),
+      predicted.map((values) => cell(values[known + at])),
     );
-  body.replaceChildren(...step.front.map(row));
-  if (hadFocus) body.querySelector("[aria-current=true] button").focus({ preventScroll: true });
+  byId("unknown-rows")?.replaceChildren(...unknown.map(row));
+  const target = byId("target")?.selectedIndex ?? 0;
+  const values = [actual[target], predicted[target].slice(0, known)];
+  await drawPredictions(byId("predicted"), fit.targets[target], fit.classes, values[0], values[1]);
 }
 
-async function showIterations() {
-  const isFirst = byId("results").hidden;
-  byId("results").hidden = false;
-  byId("exports")?.removeAttribute("hidden");
-  await (stepper.setCount(fit.iterations.length) ?? show());
-  if (!isFirst) return;
-  byId("front-chart").on("plotly_click", ({ points }) =>
-    choose(fit.iterations[stepper.index].front[points[0].pointIndex]),
-  );
-  byId("history").on("plotly_click", ({ points }) => stepper.choose(points[0].pointIndex));
+class FitPage {
+  /** @type {Iteration[]} */
+  iterations = [];
+  isActive = fit.progress.active;
+  // The size of the chosen program. Null follows the recommended one.
+  tokens = Number(fromUrl("tokens")) || null;
+  isShown = false;
+
+  view = new ProgramView(byId("formula"), byId("tree"));
+  weights = new Weights((path) => this.view.select(path));
+  code = new CodeView(async (program) => fit.programs[program].code);
+  stepper = new Stepper(byId("stepper"), { onChange: (index) => this.changeIteration(index) });
+  curves = new Curves((index) => this.stepper.choose(index));
+  front = new Front({
+    charted: [ERROR],
+    listed: [ERROR, MEASURES.fidelity],
+    onPick: ({ tokens }) => this.pick(tokens),
+  });
+  draw = latestOnly((isWanted) => this.show(isWanted));
+
+  /** Whoever picks a program stops following the newest iteration. */
+  pick(tokens) {
+    if (this.isActive) this.stepper.pin(this.stepper.index);
+    this.tokens = tokens;
+    return this.draw();
+  }
+
+  changeIteration(index) {
+    this.curves.point(index);
+    if (this.isShown) this.tokens = null;
+    return this.draw();
+  }
+
+  /** An ended run's address names its iteration, so that a bookmark outlasts Continue. */
+  keepAddress() {
+    keepInUrl({ tokens: this.tokens });
+    if (!this.isActive && this.stepper.count) keepInUrl({ iteration: this.stepper.index + 1 });
+  }
+
+  async describe({ program }, query) {
+    fit.programs[program] ??= await persistently(() => getJson(fit.programUrl, query));
+    return fit.programs[program];
+  }
+
+  async show(isWanted) {
+    const { index, lost } = this.stepper;
+    const step = this.iterations[index];
+    const picked = step.front.find(({ tokens }) => tokens === this.tokens);
+    const entry = picked ?? step.front[step.recommended];
+    const query = { iteration: index + 1, tokens: entry.tokens };
+    this.keepAddress();
+    for (const link of document.querySelectorAll("[data-export]"))
+      link.href = withQuery(link.pathname, query);
+    const described = await whileBusy(byId("results"), this.describe(entry, query)).catch(
+      ({ message }) => ({ unavailable: `This program could not be loaded. ${message}` }),
+    );
+    if (!isWanted()) return;
+    byId("results").classList.toggle("outdated", Boolean(described.unavailable));
+    if (described.unavailable) return showMissing(described.unavailable);
+    const isLost = this.tokens && !picked;
+    const missing =
+      lost || (isLost && `Iteration ${index + 1} has no program of ${this.tokens} tokens.`);
+    showMissing(missing, !picked && index);
+    this.isShown = true;
+    showFigures(step, entry);
+    showShares(entry, { states: "rows", choice: "Class" });
+    this.view.show(described);
+    this.weights.show(described);
+    this.code.show(entry.program);
+    await Promise.all([this.front.draw(step, entry.program), showPredictions(described)]);
+    byId("results").dataset.drawn = String(index + 1);
+  }
+
+  async take({ progress, iterations }) {
+    showStatus(progress);
+    this.isActive = progress.active;
+    if (iterations.length) {
+      this.iterations.push(...iterations);
+      for (const element of document.querySelectorAll("[data-needs-results]"))
+        element.hidden = false;
+      await this.stepper.setCount(this.iterations.length);
+      await this.curves.draw([
+        { label: "Program", ink: "series-0", points: this.iterations.map(pointOf) },
+      ]);
+    }
+    this.keepAddress();
+    return this.isActive;
+  }
+
+  async start() {
+    byId("back").addEventListener("click", () => this.pick(null));
+    byId("target")?.addEventListener("change", this.draw);
+    if (fit.sample) byId("sample").textContent = `${fixed(fit.sample.actual[0].length, 0)} rows`;
+    const news = () => getJson(fit.newsUrl, { since: this.iterations.length });
+    if (await this.take(fit)) keepUpToDate(async () => this.take(await news()));
+  }
 }
 
-/** An ended run's address names its iteration, so that a bookmark outlasts Continue. */
-function keepAddress() {
-  if (!fit.progress.active && stepper.count) keepInUrl({ iteration: stepper.index + 1 });
-}
-
-async function fetchNews() {
-  const news = await getJson(fit.newsUrl, { since: fit.iterations.length });
-  showStatus((fit.progress = news.progress));
-  fit.iterations.push(...news.iterations);
-  Object.assign(fit.formulas, news.formulas);
-  if (news.iterations.length) await showIterations();
-  keepAddress();
-  return news.progress.active;
-}
-
-byId("views").addEventListener("click", ({ target }) => {
-  if (!target.value) return;
-  view = target.value;
-  for (const tab of byId("views").children) tab.setAttribute("aria-pressed", tab === target);
-  showProgram();
-});
-byId("retry").addEventListener("click", show);
-byId("target")?.addEventListener("change", showPredictions);
-if (fit.sample) byId("sample").textContent = `${fit.sample.actual[0].length} rows`;
-showStatus(fit.progress);
-if (fit.iterations.length) showIterations();
-if (fit.progress.active) keepUpToDate(fetchNews);
+new FitPage().start();

@@ -1,73 +1,7 @@
-// The three charts of a fit's page.
+// A fit's predictions against the actual values: as a scatter, or as counts for classes.
 
-import { chart, cursor, line, plain, wholeTicks } from "../js/charts.js";
+import { chart, plain } from "../js/charts.js";
 import { colour, seriesColour, translucent } from "../js/theme.js";
-
-/** A logarithmic axis where errors span decades. Exact fits sit at its foot, since it has no 0. */
-function errorScale(errors) {
-  const positive = errors.filter((error) => error > 0);
-  const [least, most] = [Math.min(...positive), Math.max(...positive)];
-  if (!(most > 100 * least))
-    return {
-      place: (error) => error,
-      axis: { type: "linear", rangemode: "tozero", exponentformat: "e" },
-    };
-  const foot = positive.length < errors.length ? least / 10 : least;
-  const axis = {
-    type: "log",
-    exponentformat: "power",
-    dtick: Math.ceil(Math.log10(most / foot) / 6),
-  };
-  return { place: (error) => (error == null ? null : Math.max(error, foot)), axis };
-}
-
-function errorLine(name, x, errors, scale, ink, options) {
-  const hover = { customdata: errors, hovertemplate: "%{x}: %{customdata:.4~g}<extra></extra>" };
-  return line(name, x, errors.map(scale.place), ink, { ...hover, ...options });
-}
-
-export function drawFront(element, front, chosen) {
-  const errors = front.map((entry) => entry.loss);
-  const sizes = front.map((entry) => entry.tokens);
-  const scale = errorScale(errors);
-  return chart(element, () => ({
-    traces: [
-      errorLine("Front", sizes, errors, scale, seriesColour(0), {
-        mode: "lines+markers",
-        line: { shape: "hv", color: seriesColour(0), width: 1.5 },
-        marker: {
-          size: front.map((entry) => (entry === chosen ? 14 : 8)),
-          color: front.map((entry) => seriesColour(entry === chosen ? 1 : 0)),
-          opacity: 1,
-          line: { color: colour("surface") },
-        },
-      }),
-    ],
-    x: "Tokens",
-    y: "Error",
-    xaxis: wholeTicks(sizes.at(-1)),
-    yaxis: scale.axis,
-  }));
-}
-
-export function drawHistory(element, { iterations, heldOut: hasHeldOut }, index) {
-  const x = iterations.map((_, at) => at + 1);
-  const training = iterations.map((step) => step.train_loss);
-  const heldOut = iterations.map((step) => step.front[step.recommended].loss);
-  const scale = errorScale([...training, ...heldOut]);
-  return chart(element, () => ({
-    traces: [
-      errorLine("Training", x, training, scale, seriesColour(2)),
-      // A small table has no rows held out.
-      ...(hasHeldOut ? [errorLine("Held out", x, heldOut, scale, seriesColour(0))] : []),
-    ],
-    x: "Iteration",
-    y: "Error",
-    xaxis: wholeTicks(x.length),
-    yaxis: scale.axis,
-    layout: { shapes: [cursor(index + 1)] },
-  }));
-}
 
 export function drawPredictions(element, target, classes, actual, predicted) {
   const titles = { x: `Actual ${target}`, y: `Predicted ${target}` };

@@ -35,7 +35,7 @@ def test_cells_are_shared_only_if_the_owner_chose_that(signed_in, owner, is_chos
 
 def test_a_guests_page_works_without_the_rows(page, live_server, signed_in, owner):
     page.goto(live_server.url + share(signed_in, finished_fit(owner, SALARIES, "bonus", "x3")))
-    expect(page.locator("#typeset")).to_contain_text("salary")
+    expect(page.locator("#formula")).to_contain_text("salary")
     expect(page.get_by_text("its owner has not shared")).to_be_visible()
 
 
@@ -46,10 +46,10 @@ def test_shares_and_predictions_follow_the_chosen_program(owner_page, live_serve
     run = finished_fit(owner, "x,y\n1,cold\n3,warm\n2,cold\n9,", "y", "a0", split)
     page = owner_page
     page.goto(live_server.url + run.get_absolute_url())
-    expect(page.locator("#branches td")).to_have_text(["x > 2", "25%", "75%"])
+    expect(page.locator("#branches tbody tr > *")).to_have_text(["x > 2", "25%", "75%"])
     expect(page.locator("#agreement tbody tr").last).to_have_text("warm40%50%")
     expect(page.locator("#unknown td")).to_have_text(["5", "warm"])
-    page.locator("#front button").first.click()
+    page.locator("#front-rows button").first.click()
     expect(page.locator("#branches")).to_be_hidden()
     expect(page.locator("#unknown td")).to_have_text(["5", "cold"])
 

@@ -28,7 +28,7 @@ from synth_engine.records import Estimate
 from webapp.exports.writing import export_program
 from webapp.inspector import subjects
 from webapp.inspector.asking import Question, Side, read_numbers
-from webapp.inspector.describing import description
+from webapp.inspector.describing import CODE
 from webapp.inspector.subjects import Subject
 from webapp.inspector.wire import Json, dotted, grid, numbers
 from webapp.mdps import hooks
@@ -62,13 +62,13 @@ def locate(question: Question) -> Json:
 
 
 def program(question: Question) -> Json:
-    return description(question.subject)
+    return question.subject.description
 
 
 def code(question: Question) -> Json:
     """The very exports, which name the run and its verdicts."""
     run, text = question.about.run, sexpr(question.subject.term)
-    return {name: export_program(run, text, name) for name in ("python", "c")}
+    return {name: export_program(run, text, name) for name in CODE}
 
 
 def action_map(question: Question) -> Json:

@@ -17,7 +17,6 @@ from synth_engine.errors import PolicyscopeError
 from synth_engine.language.diff import edits_between
 from webapp.inspector import history
 from webapp.inspector.asking import Side
-from webapp.inspector.describing import description
 from webapp.inspector.subjects import subject_of
 from webapp.inspector.wire import Json, change
 from webapp.runs.inputs import has_oracle, task_of
@@ -104,7 +103,7 @@ def summary(sides: Sequence[Contender]) -> Json:
             continue
         other = terms[0] if any(programs) else terms[:2][-1]
         edits = [change(edit, signature) for edit in edits_between(other, subject.term)]
-        programs.append(description(subject) | {"edits": edits})
+        programs.append(subject.description | {"edits": edits})
     runs = {side.run.pk: side.run for side in sides}
     return {
         "programs": programs,
@@ -115,7 +114,9 @@ def summary(sides: Sequence[Contender]) -> Json:
 def settings_of(run: Run) -> dict[str, str]:
     """How the run was set up, as a page lists it."""
     # Sorted, since PostgreSQL does not keep the order of keys.
-    named = {"oracle": run.oracle_name, "DSL": run.dsl_name} | dict(sorted(run.settings.items()))
+    named = {"oracle": has_oracle(run) and run.oracle_name, "DSL": run.dsl_name} | dict(
+        sorted(run.settings.items())
+    )
     named |= {f"environment's {name}": value for name, value in run.env_kwargs.items()}
     return {
         name.replace("_", " "): _shortened(str(value))

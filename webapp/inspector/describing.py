@@ -11,8 +11,10 @@ from synth_engine.analysis.weights import weights_of
 from synth_engine.export.equations import equations_of, summands
 from synth_engine.export.mathml import Typeset, equations, mathml
 from synth_engine.export.tidying import fold_signs
+from synth_engine.language.dsl import Dsl
 from synth_engine.language.formula import formula, inputs_by_token
 from synth_engine.language.printing import sexpr
+from synth_engine.language.programs import read_program
 from synth_engine.language.signature import Signature
 from synth_engine.language.terms import (
     Let,
@@ -24,23 +26,24 @@ from synth_engine.language.terms import (
     replace,
     subterm,
 )
-from webapp.inspector.subjects import Subject
-from webapp.inspector.trees import folding_tree, whole_tree
+from webapp.inspector.trees import drawn_tree
 from webapp.inspector.wire import Json, dotted
 
 # From here on, a program takes the page's whole width, its sums wrap, and its tree folds.
 LONG_TOKENS = 40
 LONG_CHARACTERS = 150
 FEWEST_WEIGHTS = 6
+# The exports that have a tab beside the tree.
+CODE = ("python", "c", "latex")
 _PATH = re.compile(r' data-path="([\d.]*)"')
 
 
 @lru_cache(maxsize=256)
-def description(subject: Subject) -> Json:
-    term, signature = subject.term, subject.task.signature
+def description(program: str, signature: Signature, dsl: Dsl | None) -> Json:
+    term = read_program(program, signature, dsl)
     text = formula(term, signature)
     is_long = count_tokens(term) >= LONG_TOKENS or len(text) >= LONG_CHARACTERS
-    lines = [_line(subject, each, is_long) for each in equations(term, signature, subject.dsl)]
+    lines = [_line(term, signature, each, is_long) for each in equations(term, signature, dsl)]
     return {
         "program": sexpr(term),
         "tokens": count_tokens(term),
@@ -49,21 +52,21 @@ def description(subject: Subject) -> Json:
         "is_long": is_long,
         "lines": [line for line in lines if line["path"] is not None],
         "definitions": [line for line in lines if line["path"] is None],
-        "tree": folding_tree(subject) if is_long else whole_tree(subject),
+        "tree": drawn_tree(term, signature, dsl, folds=is_long),
         "weights": _weights(term, signature) if is_long else None,
     }
 
 
-def _line(subject: Subject, equation: Typeset, wraps: bool) -> Json:
+def _line(term: Term, signature: Signature, equation: Typeset, wraps: bool) -> Json:
     """A browser never breaks MathML, so a long sum is given term by term."""
     line = {"name": equation.name, "path": None, "terms": [equation.value]}
     if equation.path is None:
         return line
-    parts = summands(fold_signs(subterm(subject.term, equation.path)), equation.path)
+    parts = summands(fold_signs(subterm(term, equation.path)), equation.path)
     if wraps and len(parts) > 1:
         signs = ["", *("+" if is_added else "−" for is_added, _, _ in parts[1:])]
         line["terms"] = [
-            _summand(sign, part, path, subject.task.signature)
+            _summand(sign, part, path, signature)
             for sign, (_, part, path) in zip(signs, parts, strict=True)
         ]
     return line | {"path": dotted(equation.path)}

@@ -15,7 +15,6 @@ from synth_engine.settings import Goal, Settings, make_settings
 from webapp.accounts import access
 from webapp.extractions.launching import launch_extraction
 from webapp.inspector import history
-from webapp.inspector.describing import description
 from webapp.inspector.subjects import subject_of
 from webapp.inspector.wire import Json
 from webapp.runs.inputs import ORACLE_FILE, dsl_of, has_oracle, task_of
@@ -57,12 +56,12 @@ def owner_action(action: Callable[[Run, Request], Json]) -> Callable[..., JsonRe
 
 @owner_action
 def read(run: Run, asked: Request) -> Json:
-    return description(subject_of(run, asked.text))
+    return subject_of(run, asked.text).description
 
 
 @owner_action
 def save(run: Run, asked: Request) -> Json:
-    program = description(subject_of(run, asked.text))["program"]
+    program = subject_of(run, asked.text).description["program"]
     name = asked.name.strip() or f"Edit {run.saved_edits.count() + 1}"
     edit = run.saved_edits.create(name=name, program=program)
     return {"id": edit.pk, "saved": history.saved_edits(run)}
@@ -78,7 +77,7 @@ def forget(run: Run, asked: Request) -> Json:
 def search(run: Run, asked: Request) -> Json:
     """Launch a run like this one that starts from the program."""
     subject = subject_of(run, asked.text)
-    described = description(subject)
+    described = subject.description
     chosen = {name: run.settings.get(name) for name in Settings.model_fields}
     chosen |= {"start_program": described["program"], "constants_only": asked.constants_only}
     chosen["goal"] = asked.goal or chosen["goal"] if has_oracle(run) else "return"

@@ -24,17 +24,20 @@ from webapp.runs.progress import progress
 
 STARTS = {"gymnasium": "Gymnasium's starts", "paper": "the paper's starts"}
 GOALS = {
-    "match": "act like the oracle, and keep its return.",
+    "match": "act like the {}, and keep its return.",
     "return": "earn the most return, as a controller of its own.",
-    "fidelity": "copy the oracle's actions, whatever that earns.",
+    "fidelity": "copy the {}'s actions, whatever that earns.",
 }
 
 
 def run_context(run: Run, can_edit: bool) -> dict[str, Any]:
     is_fit = run.kind == "fit"
     goal = "fidelity" if is_fit else run.settings.get("goal", "return")
+    imitated = "log" if is_fit else "oracle"
+    goals = {name: meaning.format(imitated) for name, meaning in GOALS.items()}
     page: Json = {
         "run": run.pk,
+        "imitated": imitated,
         "goal": goal,
         "has_oracle": has_oracle(run),
         "has_fidelity": has_oracle(run) or is_fit,
@@ -54,8 +57,8 @@ def run_context(run: Run, can_edit: bool) -> dict[str, Any]:
         "can_edit": can_edit,
         "page": page,
         "rule": RULES[goal],
-        "goal": GOALS[goal],
-        "goals": GOALS if has_oracle(run) else {"return": GOALS["return"]},
+        "goal": goals[goal],
+        "goals": goals if has_oracle(run) else {goal: goals[goal]},
         "units": _units(run),
         "why_not_compiled": "" if (model := model_of(task_of(run))) else str(model),
         "environment": title(run.env_id, run.env_kwargs),

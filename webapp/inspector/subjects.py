@@ -23,6 +23,8 @@ from synth_engine.language.dsl import Dsl
 from synth_engine.language.programs import read_program
 from synth_engine.language.terms import Term
 from synth_engine.oracles.base import Oracle
+from webapp.inspector.describing import description
+from webapp.inspector.wire import Json
 from webapp.runs.inputs import dsl_of, has_oracle, oracle_of, starts_of, task_of
 from webapp.runs.models import Run
 
@@ -38,11 +40,19 @@ class Subject:
     program: str | None = None
     dsl: Dsl | None = None
 
-    @cached_property
-    def term(self) -> Term:
+    @property
+    def text(self) -> str:
         if self.program is None:
             raise PolicyscopeError("This needs a program, not an oracle.")
-        return read_program(self.program, self.task.signature, self.dsl)
+        return self.program
+
+    @cached_property
+    def term(self) -> Term:
+        return read_program(self.text, self.task.signature, self.dsl)
+
+    @property
+    def description(self) -> Json:
+        return description(self.text, self.task.signature, self.dsl)
 
     @cached_property
     def policy(self) -> AnyPolicy:

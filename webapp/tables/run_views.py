@@ -16,15 +16,15 @@ from django.views.decorators.http import require_safe
 from synth_engine.errors import PolicyscopeError
 from synth_engine.examples import holds_out
 from synth_engine.export import EXPORTS
-from synth_engine.export.mathml import equations
 from synth_engine.language.dsl import parse_dsl
-from synth_engine.language.formula import formula
-from synth_engine.language.parsing import parse
 from synth_engine.language.programs import read_program
+from synth_engine.search.front import RULES
 from synth_engine.tables import Examples
 from webapp.accounts import access
 from webapp.exports.downloads import chosen_program, whole_number
 from webapp.inspector import views as inspector
+from webapp.inspector.describing import CODE, description
+from webapp.inspector.wire import as_formula
 from webapp.runs.models import Run
 from webapp.runs.progress import progress
 from webapp.tables.fitting import table_signature
@@ -32,7 +32,6 @@ from webapp.tables.predictions import classes_of, predict, write_predictions
 from webapp.tables.stored_rows import sample_of
 from webapp.tables.uploads import source_of
 
-CODE = ("python", "c", "latex")
 _FITS = Run.objects.filter(kind="fit")
 
 
@@ -41,16 +40,17 @@ def run_page(request: HttpRequest, pk: int) -> HttpResponseBase:
     if run.env_id:
         return inspector.run_page(request, pk, "tables/log.html")
     output, news, sample = table_signature(run).output, _news(run, since=0), _sample(request, run)
-    # A page that is saved as a file cannot ask for the programs of earlier iterations.
-    is_offline = access.is_offline(request)
-    shown = news["iterations"] if is_offline else news["iterations"][-1:]
+    steps = news["iterations"]
+    shown = [step["front"][step["recommended"]] for step in steps[-1:]]
+    if access.is_offline(request):
+        # A file cannot ask for the others.
+        shown = [entry for step in steps for entry in step["front"]]
     data = news | {
         "targets": output.names if output.width > 1 else [run.details["target"]],
         "heldOut": holds_out(run.details["rows"], run.details.get("episodes") or None),
-        "hasEpisodes": bool(run.details.get("episodes")),
         "classes": classes_of(output),
         "sample": sample and _describe_sample(sample),
-        "programs": _programs(run, {e["program"] for step in shown for e in step["front"]}, sample),
+        "programs": _programs(run, {entry["program"] for entry in shown}, sample),
         "newsUrl": reverse("tables:news", args=[pk]),
         "programUrl": reverse("tables:inspect", args=[pk]),
     }
@@ -58,6 +58,7 @@ def run_page(request: HttpRequest, pk: int) -> HttpResponseBase:
         "run": run,
         "data": data,
         "kind": output.kind,
+        "rule": RULES["fidelity"],
         "exports": EXPORTS,
         "can_edit": access.is_owner(request, run),
     }
@@ -115,12 +116,10 @@ def _describe_sample(sample: Examples) -> dict[str, Any]:
 def _news(run: Run, since: int) -> dict[str, Any]:
     signature = table_signature(run)
     steps = list(run.counted_iterations(since).values_list("data", flat=True))
-    programs = {entry["program"] for step in steps for entry in step["front"]}
-    return {
-        "progress": progress(run),
-        "iterations": steps,
-        "formulas": {program: formula(parse(program), signature) for program in programs},
-    }
+    for step in steps:
+        for entry in step["front"]:
+            entry["formula"] = as_formula(entry["program"], signature)
+    return {"progress": progress(run), "iterations": steps}
 
 
 def _programs(
@@ -130,8 +129,7 @@ def _programs(
 
     def describe(program: str) -> dict[str, Any]:
         term = read_program(program, signature, dsl)
-        return {
-            "equations": [(each.name, each.value) for each in equations(term, signature, dsl)],
+        return description(program, signature, dsl) | {
             "code": {name: EXPORTS[name].render(term, signature, dsl) for name in CODE},
             "predicted": sample and np.nan_to_num(predict(run, program, sample)).T.tolist(),
         }
