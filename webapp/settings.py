@@ -1,5 +1,7 @@
 """Django's settings. All that differs between deployments comes from the environment."""
 
+import base64
+import hashlib
 import os
 import re
 import zlib
@@ -21,6 +23,11 @@ def package_folder(name: str) -> Path:
     spec = find_spec(name)
     assert spec and spec.origin
     return Path(spec.origin).parent
+
+
+def script_hash(script: str) -> str:
+    """How a content security policy admits one inline script, as an import map has to be."""
+    return f"'sha256-{base64.b64encode(hashlib.sha256(script.encode()).digest()).decode()}'"
 
 
 def seconds_in(variable: str, default: float) -> float:
@@ -72,9 +79,12 @@ if BEHIND_TLS:
     SECURE_HSTS_SECONDS = 365 * 24 * 3600
     SECURE_HSTS_INCLUDE_SUBDOMAINS = SECURE_HSTS_PRELOAD = True
 
+# Modules import each other by name, so that an offline file can give the names other addresses.
+IMPORT_MAP = (ASSETS / "templates" / "partials" / "import_map.json").read_text()
 CONTENT_SECURITY_POLICY = {
     "DIRECTIVES": {
         "default-src": ["'self'"],
+        "script-src": ["'self'", script_hash(IMPORT_MAP)],
         "img-src": ["'self'", "data:", "blob:"],
         "style-src": ["'self'", "'unsafe-inline'"],
         "base-uri": ["'none'"],

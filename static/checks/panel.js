@@ -1,10 +1,10 @@
 // The run page's checks: asking for them, following them, and showing those of the program on screen.
 
-import { onProgram, paintRegions, playScenario, showObservation } from "../inspector/screen.js";
-import { byId, el, formById, readJson } from "../js/dom.js";
-import { getJson, poll, postJson, withQuery } from "../js/http.js";
-import { drawStress } from "./stress.js";
-import { importedNote, rangesNote, verdictCards } from "./verdicts.js";
+import { drawStress } from "@/checks/stress.js";
+import { importedNote, rangesNote, verdictCards } from "@/checks/verdicts.js";
+import { onProgram, paintRegions, playScenario, showObservation } from "@/inspector/screen.js";
+import { byId, el, formById, readJson } from "@/js/dom.js";
+import { getJson, poll, postJson, withQuery } from "@/js/http.js";
 
 const page = readJson("checks-page");
 const form = formById("checks-form");

@@ -1,8 +1,8 @@
 // The printable report.
 
-import { byId, el, readJson } from "../js/dom.js";
-import { drawStress } from "./stress.js";
-import { drawHistory, importedNote, rangesNote, verdictCards } from "./verdicts.js";
+import { drawStress } from "@/checks/stress.js";
+import { drawHistory, importedNote, rangesNote, verdictCards } from "@/checks/verdicts.js";
+import { byId, el, readJson } from "@/js/dom.js";
 
 const { checks } = readJson("checks-page");
 const [verify, stress] = ["verify", "stress"].map((what) => checks.find((c) => c.what === what));

@@ -1,8 +1,8 @@
 // Stress results, for the run page and the report.
 
-import { axis, band, chart, cursor, line, plain } from "../js/charts.js";
-import { el, significant } from "../js/dom.js";
-import { colour, SEQUENTIAL, seriesColour } from "../js/theme.js";
+import { axis, band, chart, cursor, line, plain } from "@/js/charts.js";
+import { el, significant } from "@/js/dom.js";
+import { colour, SEQUENTIAL, seriesColour } from "@/js/theme.js";
 
 const percent = (share) => `${Math.round(100 * share)}%`;
 const players = (sweep) =>

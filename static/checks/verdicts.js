@@ -1,8 +1,8 @@
 // Verdicts, for the run page and the report.
 
-import { chart, cursor, line } from "../js/charts.js";
-import { el } from "../js/dom.js";
-import { seriesColour } from "../js/theme.js";
+import { chart, cursor, line } from "@/js/charts.js";
+import { el } from "@/js/dom.js";
+import { seriesColour } from "@/js/theme.js";
 
 const BADGES = { proved: "success", refuted: "error", tested: "warning" };
 const MOST_HISTORIES = 4;

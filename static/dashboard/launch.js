@@ -1,7 +1,7 @@
 // The launch page: empty settings show the preset's values, and a clone's name follows its oracle.
 
-import { formById, readJson } from "../js/dom.js";
-import "./oracle.js";
+import { formById, readJson } from "@/js/dom.js";
+import "@/dashboard/oracle.js";
 
 const form = formById("launch");
 const presets = readJson("preset-values");

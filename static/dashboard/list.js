@@ -1,7 +1,7 @@
 // The list of runs: filters that apply at once, the selection bar, and live rows.
 
-import { byId, el, fromUrl } from "../js/dom.js";
-import { getJson, poll } from "../js/http.js";
+import { byId, el, fromUrl } from "@/js/dom.js";
+import { getJson, poll } from "@/js/http.js";
 
 const MOST_COMPARED = 4;
 const notice = byId("no-worker");

@@ -1,6 +1,6 @@
 // The card that chooses an oracle: each change is checked at once, and a dropped file is an upload.
 
-import { byId, el, toast } from "../js/dom.js";
+import { byId, el, toast } from "@/js/dom.js";
 
 const card = byId("oracle-card");
 const form = /** @type {PageForm} */ (card.closest("form"));

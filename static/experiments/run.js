@@ -1,10 +1,10 @@
 // The page of one of the paper's experiments, kept up to date while it runs.
 
-import { band, chart, line, wholeTicks } from "../js/charts.js";
-import { byId, el, fixed, readJson } from "../js/dom.js";
-import { getJson } from "../js/http.js";
-import { keepUpToDate, showStatus } from "../js/status.js";
-import { colour, seriesColour } from "../js/theme.js";
+import { band, chart, line, wholeTicks } from "@/js/charts.js";
+import { byId, el, fixed, readJson } from "@/js/dom.js";
+import { getJson } from "@/js/http.js";
+import { keepUpToDate, showStatus } from "@/js/status.js";
+import { colour, seriesColour } from "@/js/theme.js";
 
 const RELATIVE_ERROR = "Error, as a share of the first";
 const SHARE_AXIS = { range: [-0.03, 1.03] };

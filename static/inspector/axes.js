@@ -1,7 +1,7 @@
 // Scales on which a few hopeless values do not flatten the differences among the good ones.
 // Each gives `place(value)`, which is a value's height, and the options of its axis.
 
-import { roundedWithin, significant } from "../js/dom.js";
+import { roundedWithin, significant } from "@/js/dom.js";
 
 const TICKS = 4;
 // Differences below this share of the whole range are not worth magnifying further.

@@ -1,8 +1,8 @@
 // In a run that started from a program: that program beside the one shown, on the same episodes.
 
-import { byId, el, fixed } from "../js/dom.js";
-import { ask, page } from "./data.js";
-import { withMargin } from "./wording.js";
+import { ask, page } from "@/inspector/data.js";
+import { withMargin } from "@/inspector/wording.js";
+import { byId, el, fixed } from "@/js/dom.js";
 
 function row(label, formula, estimate, fidelity) {
   const earned = estimate ? withMargin(estimate) : "–";

@@ -1,7 +1,7 @@
 // A MuJoCo model, drawn from the poses of its shapes on a square canvas from −1 to 1 with y up.
 // A pose is a position and a quaternion x, y, z, w. The model's z is up, and it usually runs along x.
 
-import { colour } from "../js/theme.js";
+import { colour } from "@/js/theme.js";
 
 // How much of the picture the robot fills, and how far it may stray before the camera follows.
 const FILL = 0.62;

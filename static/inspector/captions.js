@@ -1,7 +1,7 @@
 // What the run page says about the shown program.
 
-import { byId, fixed } from "../js/dom.js";
-import { describeEdit } from "./program.js";
+import { describeEdit } from "@/inspector/program.js";
+import { byId, fixed } from "@/js/dom.js";
 
 function originOf({ saved, isStep, isRecommended, isDraft, iteration }) {
   if (isDraft) return "your edit";

@@ -1,7 +1,7 @@
 // The tabs that show a program as a tree or as code. The page's address keeps the choice.
 
-import { byId, fromUrl, keepInUrl } from "../js/dom.js";
-import { latestOnly, whileBusy } from "../js/waiting.js";
+import { byId, fromUrl, keepInUrl } from "@/js/dom.js";
+import { latestOnly, whileBusy } from "@/js/waiting.js";
 
 export class CodeView {
   tabs = [...byId("views").children];

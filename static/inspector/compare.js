@@ -1,13 +1,13 @@
 // The compare page: two to four policies side by side, on the same episodes.
 
-import { byId, el, fixed, toast } from "../js/dom.js";
-import { Curves } from "./curves.js";
-import { ask, offline, page } from "./data.js";
-import { Maps } from "./maps.js";
-import { GLANCE } from "./measures.js";
-import { Player } from "./player.js";
-import { describeEdit, ProgramView } from "./program.js";
-import { amount, signed, withMargin } from "./wording.js";
+import { Curves } from "@/inspector/curves.js";
+import { ask, offline, page } from "@/inspector/data.js";
+import { Maps } from "@/inspector/maps.js";
+import { GLANCE } from "@/inspector/measures.js";
+import { Player } from "@/inspector/player.js";
+import { describeEdit, ProgramView } from "@/inspector/program.js";
+import { amount, signed, withMargin } from "@/inspector/wording.js";
+import { byId, el, fixed, toast } from "@/js/dom.js";
 
 const TRUTH_WAIT = 3000;
 

@@ -1,7 +1,7 @@
 // Requests that outlast a lost connection or a busy server, and the notice shown meanwhile.
 
-import { byId, el } from "../js/dom.js";
-import { isAway, isBusy } from "../js/http.js";
+import { byId, el } from "@/js/dom.js";
+import { isAway, isBusy } from "@/js/http.js";
 
 const FIRST_WAIT = 500;
 const LONGEST_WAIT = 8000;

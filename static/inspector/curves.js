@@ -1,12 +1,12 @@
 // Return, fidelity, loss and size by iteration. A page has those of them that its template holds.
 
-import { band, chart, line, wholeTicks } from "../js/charts.js";
-import { byId, el } from "../js/dom.js";
-import { colour } from "../js/theme.js";
-import { fromZero, isKnown, logarithmic, stretched } from "./axes.js";
+import { fromZero, isKnown, logarithmic, stretched } from "@/inspector/axes.js";
+import { band, chart, line, wholeTicks } from "@/js/charts.js";
+import { byId, el } from "@/js/dom.js";
+import { colour } from "@/js/theme.js";
 
 /**
- * @import { Point } from "./answers.d.ts"
+ * @import { Point } from "@/inspector/answers.d.ts"
  * @typedef {{label: string, ink: string, points: Point[]}} History
  * @typedef {{label: string, ink: string, style?: object, of: (point: Point) => number, margin?: (point: Point) => number}} Series
  */

@@ -1,14 +1,14 @@
 // All that the inspector's pages know comes through `ask`: from the server, or from an offline file.
 
-import { byId, readJson } from "../js/dom.js";
-import { getJson } from "../js/http.js";
-import { persistently } from "./connection.js";
+import { persistently } from "@/inspector/connection.js";
+import { byId, readJson } from "@/js/dom.js";
+import { getJson } from "@/js/http.js";
 
 const MOST_KEPT = 400;
 const GONE = "The run has been deleted, or is no longer shared. Reload the page.";
 const NOT_IN_FILE = { unavailable: "This file does not hold that. Open the run in Policyscope." };
 
-/** @import { Ask, Page } from "./answers.d.ts" */
+/** @import { Ask, Page } from "@/inspector/answers.d.ts" */
 
 /** @type {Page} */
 export const page = readJson("inspector-page");

@@ -1,11 +1,11 @@
 // Editing the shown program in place, and what can be done with the result.
 
-import { byId, el } from "../js/dom.js";
-import { postJson } from "../js/http.js";
-import { latestOnly } from "../js/waiting.js";
-import { persistently } from "./connection.js";
-import { page } from "./data.js";
-import { Typing } from "./typing.js";
+import { persistently } from "@/inspector/connection.js";
+import { page } from "@/inspector/data.js";
+import { Typing } from "@/inspector/typing.js";
+import { byId, el } from "@/js/dom.js";
+import { postJson } from "@/js/http.js";
+import { latestOnly } from "@/js/waiting.js";
 
 const TYPING_PAUSE = 150;
 const CONTEXT_CHARACTERS = 40;

@@ -1,8 +1,8 @@
 // The headline figures of the shown program, each with the episodes that it is from.
 
-import { byId, el, fixed } from "../js/dom.js";
-import { page } from "./data.js";
-import { amount, describeGap, likeness } from "./wording.js";
+import { page } from "@/inspector/data.js";
+import { amount, describeGap, likeness } from "@/inspector/wording.js";
+import { byId, el, fixed } from "@/js/dom.js";
 
 function put(name, value, help, margin) {
   const figure = byId(`figure-${name}`);

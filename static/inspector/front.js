@@ -1,13 +1,13 @@
 // The front: what each program achieves against its size, as a chart and as a table.
 
-import { axis, chart, line, wholeTicks } from "../js/charts.js";
-import { byId, el, replaceRows, significant } from "../js/dom.js";
-import { colour } from "../js/theme.js";
-import { isKnown, logarithmic, stretched } from "./axes.js";
-import { amount, likeness } from "./wording.js";
+import { isKnown, logarithmic, stretched } from "@/inspector/axes.js";
+import { amount, likeness } from "@/inspector/wording.js";
+import { axis, chart, line, wholeTicks } from "@/js/charts.js";
+import { byId, el, replaceRows, significant } from "@/js/dom.js";
+import { colour } from "@/js/theme.js";
 
 /**
- * @import { Entry, Iteration } from "./answers.d.ts"
+ * @import { Entry, Iteration } from "@/inspector/answers.d.ts"
  * @typedef {Pick<Iteration, "front" | "recommended" | "oracle_validation">} Step
  * @typedef {object} Measure
  * @property {string} title

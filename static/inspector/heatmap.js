@@ -1,10 +1,10 @@
 // One heatmap. Plotly gives the axes, zoom and pointer. The cells and all that lies on them are
 // painted on a canvas behind it, which is many times quicker to redraw.
 
-import { chart } from "../js/charts.js";
-import { el, within } from "../js/dom.js";
-import { paintCells, paintOverlay, pictureOf } from "./painting.js";
-import { describeValue, titled } from "./wording.js";
+import { paintCells, paintOverlay, pictureOf } from "@/inspector/painting.js";
+import { describeValue, titled } from "@/inspector/wording.js";
+import { chart } from "@/js/charts.js";
+import { el, within } from "@/js/dom.js";
 
 function isSame(a, b) {
   if (a === b) return true;

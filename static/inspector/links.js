@@ -1,8 +1,8 @@
 // The ways out of the run page. Each takes the program on screen, or says why it cannot.
 
-import { byId, toast } from "../js/dom.js";
-import { withQuery } from "../js/http.js";
-import { ask, offline, page } from "./data.js";
+import { ask, offline, page } from "@/inspector/data.js";
+import { byId, toast } from "@/js/dom.js";
+import { withQuery } from "@/js/http.js";
 
 export async function showLinks({ program, saved, entry, picked, iteration }) {
   const code = offline ? await ask("code", { program }) : {};

@@ -1,13 +1,13 @@
 // The heatmaps of several policies on one slice of the state space, and the controls of the slice.
 
-import { byId, el, fromUrl, keepInUrl, roundedWithin, within } from "../js/dom.js";
-import { colour } from "../js/theme.js";
-import { latestOnly, whileBusy } from "../js/waiting.js";
-import { ask, offline, page } from "./data.js";
-import { Heatmap } from "./heatmap.js";
-import { isGrid } from "./painting.js";
-import { actionScale, difference, regretScale } from "./scales.js";
-import { titled } from "./wording.js";
+import { ask, offline, page } from "@/inspector/data.js";
+import { Heatmap } from "@/inspector/heatmap.js";
+import { isGrid } from "@/inspector/painting.js";
+import { actionScale, difference, regretScale } from "@/inspector/scales.js";
+import { titled } from "@/inspector/wording.js";
+import { byId, el, fromUrl, keepInUrl, roundedWithin, within } from "@/js/dom.js";
+import { colour } from "@/js/theme.js";
+import { latestOnly, whileBusy } from "@/js/waiting.js";
 
 const SLIDER_STEPS = 100;
 
@@ -29,7 +29,7 @@ function chooser(label, names, chosen, onChoose) {
   );
 }
 
-/** @import { Space } from "./answers.d.ts" */
+/** @import { Space } from "@/inspector/answers.d.ts" */
 
 export class Maps {
   /** Each is {label, ink, query}. Differences are from the first. */

@@ -1,7 +1,7 @@
 // What the page measures of the shown program: its score, and how far it is from the best possible.
 
-import { latestOnly } from "../js/waiting.js";
-import { ask, offline, page } from "./data.js";
+import { ask, offline, page } from "@/inspector/data.js";
+import { latestOnly } from "@/js/waiting.js";
 
 const TRUTH_WAIT = 3000;
 // Whoever is still typing or dragging has no use for a hundred slow episodes.

@@ -1,6 +1,6 @@
 // What is painted on a heatmap's canvas. `place` turns the two shown variables into pixels.
 
-import { colour } from "../js/theme.js";
+import { colour } from "@/js/theme.js";
 
 const INK = "#10151f";
 const PROVED = "#0b5d34";

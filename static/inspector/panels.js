@@ -1,15 +1,15 @@
 // The panels that show how a program behaves: figures, heatmaps, the player and the selected part.
 
-import { byId, toast } from "../js/dom.js";
-import { BeforeAndAfter } from "./before.js";
-import { ask, offline, page } from "./data.js";
-import { showFigures, showTruth } from "./figures.js";
-import { Maps } from "./maps.js";
-import { Scores, Truth } from "./measures.js";
-import { Part } from "./part.js";
-import { Player } from "./player.js";
-import { offerPanels } from "./screen.js";
-import { showShares } from "./shares.js";
+import { BeforeAndAfter } from "@/inspector/before.js";
+import { ask, offline, page } from "@/inspector/data.js";
+import { showFigures, showTruth } from "@/inspector/figures.js";
+import { Maps } from "@/inspector/maps.js";
+import { Scores, Truth } from "@/inspector/measures.js";
+import { Part } from "@/inspector/part.js";
+import { Player } from "@/inspector/player.js";
+import { offerPanels } from "@/inspector/screen.js";
+import { showShares } from "@/inspector/shares.js";
+import { byId, toast } from "@/js/dom.js";
 
 const ORACLE = { label: "Oracle", ink: "oracle", query: {} };
 const sideOf = (program) => ({ label: "Program", ink: "series-0", query: { program } });

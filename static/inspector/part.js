@@ -1,11 +1,11 @@
 // The selected subexpression: its own heatmap, and what the program earns without it.
 
-import { byId, el } from "../js/dom.js";
-import { latestOnly, whileBusy } from "../js/waiting.js";
-import { ask } from "./data.js";
-import { Heatmap } from "./heatmap.js";
-import { partScale } from "./scales.js";
-import { amount, describeGap } from "./wording.js";
+import { ask } from "@/inspector/data.js";
+import { Heatmap } from "@/inspector/heatmap.js";
+import { partScale } from "@/inspector/scales.js";
+import { amount, describeGap } from "@/inspector/wording.js";
+import { byId, el } from "@/js/dom.js";
+import { latestOnly, whileBusy } from "@/js/waiting.js";
 
 export class Part {
   query = null;

@@ -1,7 +1,7 @@
 // The dialog that adds a side to a comparison.
 
-import { byId } from "../js/dom.js";
-import { withQuery } from "../js/http.js";
+import { byId } from "@/js/dom.js";
+import { withQuery } from "@/js/http.js";
 
 const picker = byId("picker");
 const choices = byId("picker-choices");

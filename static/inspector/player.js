@@ -1,13 +1,13 @@
 // Plays several policies from the same start, in step with each other.
 
-import { byId, el, fromUrl, icon, keepInUrl, roundedWithin } from "../js/dom.js";
-import { onThemeChange } from "../js/theme.js";
-import { latestOnly, whileBusy } from "../js/waiting.js";
-import { ask, offline, page } from "./data.js";
-import { sceneFor } from "./scenes.js";
-import { Stage } from "./stage.js";
-import { drawTimePlots } from "./timeplots.js";
-import { describeValue } from "./wording.js";
+import { ask, offline, page } from "@/inspector/data.js";
+import { sceneFor } from "@/inspector/scenes.js";
+import { Stage } from "@/inspector/stage.js";
+import { drawTimePlots } from "@/inspector/timeplots.js";
+import { describeValue } from "@/inspector/wording.js";
+import { byId, el, fromUrl, icon, keepInUrl, roundedWithin } from "@/js/dom.js";
+import { onThemeChange } from "@/js/theme.js";
+import { latestOnly, whileBusy } from "@/js/waiting.js";
 
 function startFromUrl(space) {
   const state = fromUrl("start")?.split(",").map(Number);

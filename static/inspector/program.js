@@ -1,7 +1,7 @@
 // One program as a formula and a tree, with its changed, selected and live parts marked in both.
 
-import { el, keepFitted } from "../js/dom.js";
-import { drawTree, focusNode, isWithin } from "./tree.js";
+import { drawTree, focusNode, isWithin } from "@/inspector/tree.js";
+import { el, keepFitted } from "@/js/dom.js";
 
 const TREE_HEIGHT = 270;
 

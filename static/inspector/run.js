@@ -1,23 +1,23 @@
 // The run page: follows the run, and hands the selected program to every panel.
 
-import { byId, keepInUrl, toast } from "../js/dom.js";
-import { RequestError } from "../js/http.js";
-import { keepUpToDate, showStatus, showTrouble } from "../js/status.js";
-import { Stepper } from "../js/stepper.js";
-import { latestOnly, whileBusy } from "../js/waiting.js";
-import { showCaptions, showMissing } from "./captions.js";
-import { CodeView } from "./code.js";
-import { Curves } from "./curves.js";
-import { ask, askAfresh, askOnce, forgetAnswers, offline, page } from "./data.js";
-import { Editor } from "./editor.js";
-import { Front, MEASURES } from "./front.js";
-import { guardLinks, showLinks } from "./links.js";
-import { Panels } from "./panels.js";
-import { ProgramView } from "./program.js";
-import { SavedEdits } from "./saved.js";
-import { announce } from "./screen.js";
-import { describeShown, Selection } from "./selection.js";
-import { Weights } from "./weights.js";
+import { showCaptions, showMissing } from "@/inspector/captions.js";
+import { CodeView } from "@/inspector/code.js";
+import { Curves } from "@/inspector/curves.js";
+import { ask, askAfresh, askOnce, forgetAnswers, offline, page } from "@/inspector/data.js";
+import { Editor } from "@/inspector/editor.js";
+import { Front, MEASURES } from "@/inspector/front.js";
+import { guardLinks, showLinks } from "@/inspector/links.js";
+import { Panels } from "@/inspector/panels.js";
+import { ProgramView } from "@/inspector/program.js";
+import { SavedEdits } from "@/inspector/saved.js";
+import { announce } from "@/inspector/screen.js";
+import { describeShown, Selection } from "@/inspector/selection.js";
+import { Weights } from "@/inspector/weights.js";
+import { byId, keepInUrl, toast } from "@/js/dom.js";
+import { RequestError } from "@/js/http.js";
+import { keepUpToDate, showStatus, showTrouble } from "@/js/status.js";
+import { Stepper } from "@/js/stepper.js";
+import { latestOnly, whileBusy } from "@/js/waiting.js";
 
 const PREPARING_PAUSE = 60;
 

@@ -1,8 +1,8 @@
 // The table of a run's saved edits.
 
-import { byId, el, replaceRows, toast } from "../js/dom.js";
-import { postJson } from "../js/http.js";
-import { page } from "./data.js";
+import { page } from "@/inspector/data.js";
+import { byId, el, replaceRows, toast } from "@/js/dom.js";
+import { postJson } from "@/js/http.js";
 
 export class SavedEdits {
   all = page.saved;

@@ -1,8 +1,8 @@
 // How a heatmap's values become colours, with the legend that says so.
 
-import { el, within } from "../js/dom.js";
-import { bands, categoryColour, DIFFERENCE, DIVERGING, SEQUENTIAL } from "../js/theme.js";
-import { page } from "./data.js";
+import { page } from "@/inspector/data.js";
+import { el, within } from "@/js/dom.js";
+import { bands, categoryColour, DIFFERENCE, DIVERGING, SEQUENTIAL } from "@/js/theme.js";
 
 const NEUTRAL = "#e9e7e2";
 // The share of values at each end which, near a pole, would wash out the rest.

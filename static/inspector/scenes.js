@@ -1,8 +1,8 @@
 // Drawings of the classic-control tasks and of grids, on a square canvas from −1 to 1 with y up.
 // A scene takes the pen, the state, the effort from −1 to 1, the policy's colour and the space.
 
-import { colour, translucent } from "../js/theme.js";
-import { page } from "./data.js";
+import { page } from "@/inspector/data.js";
+import { colour, translucent } from "@/js/theme.js";
 
 function polyline(pen, points, ink, width) {
   pen.beginPath();

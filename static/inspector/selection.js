@@ -1,7 +1,7 @@
 // Which program of an iteration is shown, and which part of it. The page's address keeps both.
 
-import { fromUrl, keepInUrl } from "../js/dom.js";
-import { ask } from "./data.js";
+import { ask } from "@/inspector/data.js";
+import { fromUrl, keepInUrl } from "@/js/dom.js";
 
 const NOTHING = { tokens: null, edit: null, part: null };
 

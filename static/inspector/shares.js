@@ -1,6 +1,6 @@
 // How often each branch is taken, and how often the program makes each choice right.
 
-import { byId, el, percent } from "../js/dom.js";
+import { byId, el, percent } from "@/js/dom.js";
 
 function table(id, titles, rows) {
   const number = (tag) => (text) => el(tag, { class: "number" }, text);
@@ -21,7 +21,7 @@ function table(id, titles, rows) {
 
 /**
  * `states` names what was counted, and `choice` what is agreed with.
- * @param {import("./answers.d.ts").Shares} source Nothing, while it is being measured.
+ * @param {import("@/inspector/answers.d.ts").Shares} source Nothing, while it is being measured.
  */
 export function showShares(source, { states, choice }) {
   const { branches = [], agreement = [] } = source ?? {};

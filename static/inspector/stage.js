@@ -1,10 +1,10 @@
 // Where one policy's episode plays: a drawn scene or Gymnasium's frames, and the action taken.
 
-import { el, fixed, within } from "../js/dom.js";
-import { colour } from "../js/theme.js";
-import { drawBodies } from "./bodies.js";
-import { page } from "./data.js";
-import { amount } from "./wording.js";
+import { drawBodies } from "@/inspector/bodies.js";
+import { page } from "@/inspector/data.js";
+import { amount } from "@/inspector/wording.js";
+import { el, fixed, within } from "@/js/dom.js";
+import { colour } from "@/js/theme.js";
 
 const PIXELS = 480;
 const MOST_GAUGES = 8;

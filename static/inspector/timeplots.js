@@ -1,9 +1,9 @@
 // Small plots of each action and observation over an episode. There can be dozens, and their
 // cursor moves at every frame, so they are plain SVG.
 
-import { el, svg, within } from "../js/dom.js";
-import { page } from "./data.js";
-import { titled } from "./wording.js";
+import { page } from "@/inspector/data.js";
+import { titled } from "@/inspector/wording.js";
+import { el, svg, within } from "@/js/dom.js";
 
 const MOST_PLOTS = 48;
 const MOST_TICKS = 5;

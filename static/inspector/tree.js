@@ -1,6 +1,6 @@
 // A program as a tree of typed nodes, which can be walked with the arrow keys.
 
-import { svg } from "../js/dom.js";
+import { svg } from "@/js/dom.js";
 
 const NODE_HEIGHT = 34;
 const MARGIN = 4;

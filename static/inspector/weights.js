@@ -1,6 +1,6 @@
 // A long program's linear terms, as a table of weights by input.
 
-import { byId, el, significant } from "../js/dom.js";
+import { byId, el, significant } from "@/js/dom.js";
 
 function cell(weight, onSelect) {
   if (!weight) return el("td");
@@ -40,7 +40,7 @@ export class Weights {
     this.onSelect = onSelect;
   }
 
-  /** @param {import("./answers.d.ts").Description} description */
+  /** @param {import("@/inspector/answers.d.ts").Description} description */
   show({ weights }) {
     byId("weights").hidden = !weights;
     if (weights && weights !== this.shown) fill(weights, this.onSelect);

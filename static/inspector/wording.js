@@ -1,6 +1,6 @@
 // How returns, differences and names are put into words.
 
-import { fixed, significant, within } from "../js/dom.js";
+import { fixed, significant, within } from "@/js/dom.js";
 
 const MOST_DECIMALS = 6;
 

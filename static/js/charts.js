@@ -1,6 +1,6 @@
 // Plotly charts in the page's theme. The page must include partials/plotly.html.
 
-import { colour, onThemeChange, translucent } from "./theme.js";
+import { colour, onThemeChange, translucent } from "@/js/theme.js";
 
 const CONFIG = {
   responsive: true,

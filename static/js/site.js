@@ -1,6 +1,6 @@
 // Behaviour that every page has, switched on by attributes so that no page needs inline script.
 
-import { byId, toast } from "./dom.js";
+import { byId, toast } from "@/js/dom.js";
 
 const DOUBLE_CLICK = 2000;
 

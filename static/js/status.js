@@ -1,7 +1,7 @@
 // The head of every run's page: badge, progress, notices, and the buttons that depend on them.
 
-import { byId } from "./dom.js";
-import { isAway, poll } from "./http.js";
+import { byId } from "@/js/dom.js";
+import { isAway, poll } from "@/js/http.js";
 
 function reveal(id, isShown, text) {
   const element = byId(id);

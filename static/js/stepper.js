@@ -1,6 +1,6 @@
 // The one control that chooses an iteration: slider, buttons, arrow keys and play.
 
-import { el, fromUrl, icon, keepInUrl } from "./dom.js";
+import { el, fromUrl, icon, keepInUrl } from "@/js/dom.js";
 
 const TAKES_ARROW_KEYS = "input, textarea, select, dialog, [role=tree], [data-own-keys]";
 

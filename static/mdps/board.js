@@ -1,8 +1,8 @@
 // One frame of a solve: values as a heatmap, the policy as arrows, and the actions that changed.
 
-import { chart, plain } from "../js/charts.js";
-import { significant } from "../js/dom.js";
-import { bands, categoryColour, DIVERGING, SEQUENTIAL } from "../js/theme.js";
+import { chart, plain } from "@/js/charts.js";
+import { significant } from "@/js/dom.js";
+import { bands, categoryColour, DIVERGING, SEQUENTIAL } from "@/js/theme.js";
 
 const ARROWS = {
   left: "←",

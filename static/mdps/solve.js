@@ -1,12 +1,12 @@
 // The page of a solve. One stepper moves through the sweeps of every method that it shows.
 
-import { chart, cursor, line } from "../js/charts.js";
-import { byId, el, fixed, fromUrl, keepInUrl, readJson, significant } from "../js/dom.js";
-import { getJson } from "../js/http.js";
-import { keepUpToDate, showStatus } from "../js/status.js";
-import { Stepper } from "../js/stepper.js";
-import { seriesColour } from "../js/theme.js";
-import { Board } from "./board.js";
+import { chart, cursor, line } from "@/js/charts.js";
+import { byId, el, fixed, fromUrl, keepInUrl, readJson, significant } from "@/js/dom.js";
+import { getJson } from "@/js/http.js";
+import { keepUpToDate, showStatus } from "@/js/status.js";
+import { Stepper } from "@/js/stepper.js";
+import { seriesColour } from "@/js/theme.js";
+import { Board } from "@/mdps/board.js";
 
 const page = readJson("solve-page");
 

@@ -1,10 +1,10 @@
 // The training page: the learning curve, kept up to date while the run is active.
 
-import { band, chart, line } from "../js/charts.js";
-import { byId, fixed, readJson } from "../js/dom.js";
-import { getJson } from "../js/http.js";
-import { keepUpToDate, showStatus } from "../js/status.js";
-import { colour } from "../js/theme.js";
+import { band, chart, line } from "@/js/charts.js";
+import { byId, fixed, readJson } from "@/js/dom.js";
+import { getJson } from "@/js/http.js";
+import { keepUpToDate, showStatus } from "@/js/status.js";
+import { colour } from "@/js/theme.js";
 
 const points = [];
 

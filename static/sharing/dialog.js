@@ -1,7 +1,7 @@
 // The share dialog. The server draws it for the page's address at the moment of the click.
 
-import { byId, el, toast } from "../js/dom.js";
-import { withQuery } from "../js/http.js";
+import { byId, el, toast } from "@/js/dom.js";
+import { withQuery } from "@/js/http.js";
 
 const FILE_KEPT_MILLISECONDS = 60000;
 

@@ -1,6 +1,6 @@
 // A target or the episode is never an input, so its row shows a badge in place of the checkbox.
 
-import { byId } from "../js/dom.js";
+import { byId } from "@/js/dom.js";
 
 const target = byId("id_target");
 

@@ -1,22 +1,22 @@
 // A fit's page: one iteration and one program of its front are chosen, and every panel follows.
 
-import { showMissing } from "../inspector/captions.js";
-import { CodeView } from "../inspector/code.js";
-import { persistently } from "../inspector/connection.js";
-import { Curves } from "../inspector/curves.js";
-import { Front, MEASURES } from "../inspector/front.js";
-import { ProgramView } from "../inspector/program.js";
-import { showShares } from "../inspector/shares.js";
-import { Weights } from "../inspector/weights.js";
-import { likeness } from "../inspector/wording.js";
-import { byId, el, fixed, fromUrl, keepInUrl, readJson, significant } from "../js/dom.js";
-import { getJson, withQuery } from "../js/http.js";
-import { keepUpToDate, showStatus } from "../js/status.js";
-import { Stepper } from "../js/stepper.js";
-import { latestOnly, whileBusy } from "../js/waiting.js";
-import { drawPredictions } from "./plots.js";
+import { showMissing } from "@/inspector/captions.js";
+import { CodeView } from "@/inspector/code.js";
+import { persistently } from "@/inspector/connection.js";
+import { Curves } from "@/inspector/curves.js";
+import { Front, MEASURES } from "@/inspector/front.js";
+import { ProgramView } from "@/inspector/program.js";
+import { showShares } from "@/inspector/shares.js";
+import { Weights } from "@/inspector/weights.js";
+import { likeness } from "@/inspector/wording.js";
+import { byId, el, fixed, fromUrl, keepInUrl, readJson, significant } from "@/js/dom.js";
+import { getJson, withQuery } from "@/js/http.js";
+import { keepUpToDate, showStatus } from "@/js/status.js";
+import { Stepper } from "@/js/stepper.js";
+import { latestOnly, whileBusy } from "@/js/waiting.js";
+import { drawPredictions } from "@/tables/plots.js";
 
-/** @import { Iteration } from "../inspector/answers.d.ts" */
+/** @import { Iteration } from "@/inspector/answers.d.ts" */
 
 const fit = readJson("fit-data");
 const ERROR = { ...MEASURES.loss, title: "Error" };

@@ -1,7 +1,7 @@
 // A fit's predictions against the actual values: as a scatter, or as counts for classes.
 
-import { chart, plain } from "../js/charts.js";
-import { colour, seriesColour, translucent } from "../js/theme.js";
+import { chart, plain } from "@/js/charts.js";
+import { colour, seriesColour, translucent } from "@/js/theme.js";
 
 export function drawPredictions(element, target, classes, actual, predicted) {
   const titles = { x: `Actual ${target}`, y: `Predicted ${target}` };
