@@ -46,6 +46,7 @@ export interface Iteration {
   train_loss?: number;
   oracle_validation?: Estimate;
   shortfall: string;
+  played_in: string;
   states: number[][];
   scored: number;
   episodes: number;

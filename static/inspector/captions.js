@@ -38,8 +38,9 @@ export function showCaptions(shown, lost) {
   byId("follow-steps").hidden = !iteration.current || !(isRecommended || isStep);
   byId("follow-steps").control.checked = isStep;
   byId("edits").replaceChildren(...storyOf(shown));
-  const { scored, episodes, rows, seconds, stop_reason: reason } = iteration;
+  const { scored, episodes, rows, seconds, stop_reason: reason, played_in: place } = iteration;
   byId("work").textContent =
     `Iteration ${iteration.index + 1} scored ${fixed(scored, 0)} programs on ${fixed(rows, 0)} states and ` +
-    `played ${fixed(episodes, 0)} episodes in ${fixed(seconds)} s. Why it ended: ${reason}.`;
+    `played ${fixed(episodes, 0)} episodes in ${fixed(seconds)} s. Why it ended: ${reason}.` +
+    (place && ` The search played in ${place}.`);
 }

@@ -1,6 +1,9 @@
 """The page for each kind of program and run: long, with memory, with a DSL's functions, alone."""
 
+import html
+import json
 import re
+from urllib.parse import parse_qs
 
 import numpy as np
 import pytest
@@ -149,5 +152,6 @@ def test_a_compiled_plant_starts_from_a_chosen_state_with_its_hidden_part(visit,
 def test_the_page_says_why_an_environment_did_not_compile(signed_in, owner):
     run = queued_run(owner, "LunarLander-v3", "a0", env_kwargs={"gravity": -5.0})
     text = signed_in.get(run.get_absolute_url()).text
-    assert "LunarLander-v3 (gravity=-5.0), not compiled" in text
+    link = re.search(r'href="([^"]+)">LunarLander-v3 \(gravity=-5.0\)</a>, not compiled', text)
+    assert json.loads(parse_qs(html.unescape(link[1]))["env_kwargs"][0]) == {"gravity": -5.0}
     assert re.search(r"lunar_lander\.py, line \d+", text)

@@ -156,6 +156,10 @@ def test_a_log_with_its_environment_becomes_a_policy_with_the_run_page(
     expect(owner_page.locator("#reading")).to_contain_text("c as theta, d as theta_dot")
     expect(owner_page.locator("math").first).to_be_visible()
     expect(owner_page.get_by_role("button", name="Worst episode")).to_be_enabled()
+    expect(owner_page.locator("#figure-fidelity")).to_contain_text("the log's choices")
+    for card in owner_page.locator(".about summary").all():
+        card.click()
+    assert "oracle" not in owner_page.get_by_role("main").inner_text().lower()
 
 
 def test_upload_fit_watch_and_export_in_a_browser(owner_page, live_server, tmp_path):
@@ -171,17 +175,17 @@ def test_upload_fit_watch_and_export_in_a_browser(owner_page, live_server, tmp_p
 
     take_turns()
     expect(page.locator("#status")).to_have_text("finished")
-    expect(page.locator("#typeset")).to_contain_text("<b>g</b>")
+    expect(page.locator("#formula")).to_contain_text("<b>g</b>")
     expect(page.locator("#fidelity")).to_have_text("1.000")
     expect(page.locator("#predicted .point")).to_have_count(len(POINTS))
-    expect(page.locator("#history .ytitle")).to_have_text("Error")
+    expect(page.locator("#loss-curve .ytitle")).to_have_text("Error")
     page.locator("#exports summary").click()
     with page.expect_download() as download:
         page.locator("#exports").get_by_role("link", name="Python").click()
     predict = load_python(download.value.path().read_text(), "predict")
     assert predict([3, 4]) == pytest.approx(12)
 
-    page.locator("#front button").first.press("Enter")
+    page.locator("#front-rows button").first.press("Enter")
     expect(page.locator("#tokens")).to_have_text("1")
     reload_at(page, "tokens=1")
     expect(page.locator("#tokens")).to_have_text("1")

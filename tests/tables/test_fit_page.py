@@ -15,7 +15,8 @@ CELLS = ("73219", "48807", "66601", "7411", "9377")
 
 def all_that_is_sent(client, run):
     paths = [run.get_absolute_url(), reverse("exports:run", args=[run.pk, "json"])]
-    paths += [reverse(f"tables:{name}", args=[run.pk]) for name in ("news", "inspect", "ship")]
+    paths += [reverse(f"tables:{name}", args=[run.pk]) for name in ("news", "inspect")]
+    paths.append(reverse("exports:ship", args=[run.pk]))
     paths.append(reverse("exports:program", args=[run.pk, "python"]))
     answers = [client.get(path) for path in paths]
     assert {answer.status_code for answer in answers} == {200}
@@ -63,4 +64,4 @@ def test_each_target_has_ticks_that_tell_its_values_apart(owner_page, live_serve
     )
     expect(page.locator("#predicted .xtick")).to_contain_text(["1767225600", "1767225620"])
     page.get_by_label("Target").select_option("mass")
-    expect(page.locator("#predicted .xtick")).to_contain_text(["1e−26", "2e−26"])
+    expect(page.locator("#predicted .xtick")).to_contain_text(["2e−26", "4e−26"])

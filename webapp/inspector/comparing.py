@@ -114,9 +114,9 @@ def summary(sides: Sequence[Contender]) -> Json:
 def settings_of(run: Run) -> dict[str, str]:
     """How the run was set up, as a page lists it."""
     # Sorted, since PostgreSQL does not keep the order of keys.
-    named = {"oracle": has_oracle(run) and run.oracle_name, "DSL": run.dsl_name} | dict(
-        sorted(run.settings.items())
-    )
+    named = {"oracle": run.oracle_name, "DSL": run.dsl_name} | dict(sorted(run.settings.items()))
+    if not has_oracle(run):
+        named = {name: value for name, value in named.items() if "oracle" not in name}
     named |= {f"environment's {name}": value for name, value in run.env_kwargs.items()}
     return {
         name.replace("_", " "): _shortened(str(value))

@@ -55,6 +55,7 @@ def iteration(run: Run, index: int) -> Json:
     return {name: data[name] for name in FACTS} | {
         "index": index,
         "shortfall": data.get("shortfall", ""),
+        "played_in": data.get("played_in", ""),
         "oracle_validation": with_margin(data["oracle_validation"]),
         "front": list(map(spelt, data["front"])),
         "edits": changes(data["edits"]),

@@ -4,6 +4,7 @@ from __future__ import annotations
 
 from collections.abc import Sequence
 from typing import Any
+from urllib.parse import urlencode
 
 from django.urls import reverse
 
@@ -14,6 +15,7 @@ from synth_engine.export import EXPORTS
 from synth_engine.language.units import units
 from synth_engine.model.compiling import model_of
 from synth_engine.search.front import RULES
+from webapp.forms.environment import as_field_values
 from webapp.inspector import comparing, history
 from webapp.inspector.wire import Json, action_space, as_formula, drawing_of
 from webapp.runs.environments import title
@@ -62,6 +64,7 @@ def run_context(run: Run, can_edit: bool) -> dict[str, Any]:
         "units": _units(run),
         "why_not_compiled": "" if (model := model_of(task_of(run))) else str(model),
         "environment": title(run.env_id, run.env_kwargs),
+        "environment_query": urlencode(as_field_values(run.env_id, run.env_kwargs)),
         "exports": EXPORTS,
         "settings": comparing.settings_of(run),
     }
