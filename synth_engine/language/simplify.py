@@ -13,6 +13,7 @@ from synth_engine.language.dsl import Dsl
 from synth_engine.language.memory import ALL_PRIMITIVES, HIDEABLE
 from synth_engine.language.parsing import parse
 from synth_engine.language.primitives import PRIMITIVES
+from synth_engine.language.signs import with_fewest_signs
 from synth_engine.language.sums import is_short
 from synth_engine.language.terms import (
     Apply,
@@ -47,7 +48,10 @@ def simplify(term: Term, dsl: Dsl | None = None, any_digits: bool = False) -> Te
     """
     own = {bound_name(part) for _, part in locations(term)}
     own.update(definition.name for definition in (dsl.definitions if dsl else ()))
-    shortest = _simplifier(dsl, HIDEABLE & own, any_digits).simplify(term)
+    simplifier = _simplifier(dsl, HIDEABLE & own, any_digits)
+    shortest = simplifier.simplify(term)
+    if dsl and dsl.free_constants and not any_digits:
+        shortest = with_fewest_signs(shortest, simplifier.has)
     # `true` and `false` may appear on the way, as in `(if (gt 1 0) a b)`, but not stay.
     allowed = set(dsl.primitives if dsl else _TRUTH)
     new = _truths(shortest) - allowed
