@@ -1,4 +1,4 @@
-"""The main job from an installed copy. `make test-install` runs it: each copy compiles anew."""
+"""The main job from an installed copy. `make test-install` runs it, since it compiles anew."""
 
 import re
 import site
@@ -20,8 +20,13 @@ def pip(python, *arguments):
     subprocess.run([python, "-m", "pip", *arguments, *OFFLINE], check=True)
 
 
+@pytest.fixture(scope="module")
+def kernels(tmp_path_factory):
+    return tmp_path_factory.mktemp("kernels")
+
+
 @pytest.fixture(params=["wheel", "git"])
-def installed(request, tmp_path, monkeypatch):
+def installed(request, tmp_path, monkeypatch, kernels):
     monkeypatch.chdir(tmp_path)
     venv.create("venv", symlinks=True)
     [packages] = tmp_path.glob("venv/lib/*/site-packages")
@@ -32,12 +37,21 @@ def installed(request, tmp_path, monkeypatch):
         [source] = tmp_path.glob("policyscope-*.whl")
     pip(tmp_path / "venv/bin/python", "install", source)
     command = [tmp_path / "venv/bin/policyscope"]
-    kernels = str(tmp_path / "kernels")
-    with Installation(tmp_path / "home", command, NUMBA_CACHE_DIR=kernels, PYTHONPATH="") as copy:
+    environment = {"NUMBA_CACHE_DIR": str(kernels), "PYTHONPATH": ""}
+    with Installation(tmp_path / "home", command, **environment) as copy:
         yield copy
 
 
-def test_an_installed_copy_does_the_main_job_with_styled_pages(installed):
+def test_an_installed_copy_does_the_main_job_with_styled_pages(installed, kernels):
+    done = installed.run("compile")
+    assert done.returncode == 0, done.stderr
+    compiled = {path.name.partition("-")[0] for path in kernels.glob("*/*.nbc")}
+    assert compiled == {
+        f"{path.stem}.{name}"
+        for path in ROOT.glob("synth_engine/**/*.py")
+        for name in re.findall(r"^@(?:lean_)?kernel\ndef (\w+)", path.read_text(), re.MULTILINE)
+    }
+
     options = ["--env", "Pendulum-v1", "--oracle", "pendulum-td3", "--preset", "quick"]
     result = installed.json("extract", *options)
     # A random policy earns about -1200.

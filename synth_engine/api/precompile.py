@@ -1,0 +1,57 @@
+"""Compiles the kernels ahead of time, by doing one small job of each kind."""
+
+from __future__ import annotations
+
+import warnings
+from collections.abc import Callable
+from typing import Any
+
+from loky import ProcessPoolExecutor, cpu_count
+
+from synth_engine import api
+from synth_engine.api import checks
+from synth_engine.envs.task import make_task
+
+_PENDULUM = "Pendulum-v1"
+_BRIEFLY: dict[str, Any] = {"iterations": 2, "effort": 0.1, "max_tokens": 6, "threads": 1}
+
+
+def _search() -> None:
+    from synth_engine.rollout.describing import describe
+
+    api.extract(_PENDULUM, "pendulum-expert", **_BRIEFLY)
+    api.extract(_PENDULUM, goal="return", **_BRIEFLY)
+    describe(make_task(_PENDULUM))
+
+
+def _check() -> None:
+    requirements = ["everywhere abs(torque) < 2.1", "always abs(theta_dot) < 7"]
+    checks.verify(_PENDULUM, "-theta_dot", requirements, effort=0.05, episodes=16, threads=1)
+
+
+def _search_exactly() -> None:
+    api.extract(_PENDULUM, "pendulum-expert", preset="paper", edit_size=3, **_BRIEFLY)
+
+
+def _solve() -> None:
+    """Episodes that always end, that never do, and a policy's exact return."""
+    api.solve("FrozenLake-v1", 1.0)
+    api.solve(_PENDULUM, 0.9, resolution=9)
+    api.extract("FrozenLake-v1", goal="return", **_BRIEFLY)
+
+
+def _quietly(job: Callable[[], None]) -> None:
+    # So brief a job warns that its result is poor.
+    with warnings.catch_warnings(action="ignore"):
+        job()
+
+
+def compile_kernels() -> None:
+    """Numba compiles one kernel at a time in a process, so each job has its own."""
+    jobs = [_search, _check, _search_exactly, _solve]
+    with ProcessPoolExecutor(min(len(jobs), cpu_count())) as processes:
+        list(processes.map(_quietly, jobs))
+
+
+if __name__ == "__main__":
+    compile_kernels()
