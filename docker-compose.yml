@@ -10,6 +10,15 @@ x-application: &application
     POLICYSCOPE_SECRET_KEY: ${POLICYSCOPE_SECRET_KEY:?make one with openssl rand -hex 32}
     DATABASE_URL: postgres://policyscope:${POSTGRES_PASSWORD:?make one with openssl rand -hex 32}@postgres/policyscope
     REDIS_URL: redis://redis:6379/0
+    # A name alone is passed on only if it is set.
+    POLICYSCOPE_ENV_MODULES:
+    POLICYSCOPE_COMPILE:
+    POLICYSCOPE_LEASE_SECONDS:
+    POLICYSCOPE_TURN_SECONDS:
+    POLICYSCOPE_STEP_SECONDS:
+    POLICYSCOPE_LOG_LEVEL:
+  volumes:
+    - ./environments:/environments:ro
   depends_on:
     postgres: {condition: service_healthy}
     redis: {condition: service_healthy}
@@ -31,9 +40,6 @@ services:
     command: [worker]
     deploy:
       replicas: ${POLICYSCOPE_WORKERS:-2}
-    volumes:
-      # Only a cache, which spares a new container from compiling. Workers need no shared disk.
-      - kernels:/data
     healthcheck:
       test: [CMD, policyscope, worker, --check]
       interval: 30s
@@ -64,4 +70,3 @@ services:
 
 volumes:
   database:
-  kernels:

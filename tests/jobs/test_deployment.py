@@ -3,17 +3,19 @@ import re
 import secrets
 import sys
 from importlib.metadata import packages_distributions
+from pathlib import Path
 
 import pytest
 import requests
 import yaml
-from packaging.requirements import Requirement
 from packaging.utils import canonicalize_name
 
+from tests.jobs.requirements import PRODUCT, requirements_in
 from tests.processes import Installation, wait_for
 from tests.services import ROOT, Redis, free_port
 
 SERVICES = yaml.safe_load((ROOT / "docker-compose.yml").read_text())["services"]
+SOURCES = [*ROOT.glob("synth_engine/**/*.py"), *ROOT.glob("webapp/**/*.py")]
 PUBLIC_URL = "https://policyscope.example.org"
 FROM_PROXY = {"Host": "policyscope.example.org", "X-Forwarded-Proto": "https"}
 
@@ -31,6 +33,17 @@ def test_the_compose_file_has_no_default_secret_and_publishes_only_the_web_port(
     assert set(secret_uses) == {":?"}
 
 
+def test_the_manual_lists_every_variable_and_compose_passes_it_on():
+    manual = (ROOT / "docs/deployment.md").read_text()
+    listed = set(re.findall(r"^\| `([A-Z_]+)` \|", manual, re.MULTILINE))
+    read = set(re.findall(r'"(POLICYSCOPE_[A-Z_]+)"', "".join(map(Path.read_text, SOURCES))))
+    # By this one, a process tells its child where to report.
+    assert read - listed == {"POLICYSCOPE_WATCH_FOLDER"}
+    in_the_image = set(re.findall(r"(\w+)=/", (ROOT / "Dockerfile").read_text()))
+    for service in ("web", "worker"):
+        assert listed == SERVICES[service]["environment"].keys() | in_the_image
+
+
 def test_the_compose_commands_work_as_local_processes_with_no_shared_disk(tmp_path, postgres):
     with Redis() as redis:
         environment = {
@@ -39,7 +52,8 @@ def test_the_compose_commands_work_as_local_processes_with_no_shared_disk(tmp_pa
             "DATABASE_URL": postgres.new_database(),
             "REDIS_URL": redis.url,
         }
-        assert environment.keys() == SERVICES["web"]["environment"].keys()
+        passed = SERVICES["web"]["environment"]
+        assert environment.keys() == {name for name in passed if passed[name]}
         with (
             Installation(tmp_path / "web", **environment) as web,
             Installation(tmp_path / "worker", **environment) as worker,
@@ -96,12 +110,17 @@ def test_a_wrong_variable_is_named_with_no_traceback(tmp_path, variable, value, 
     assert cause in done.stderr and "Traceback" not in done.stderr
 
 
-def test_the_source_imports_only_what_the_requirements_list():
-    files = set(ROOT.glob("requirements*.txt")) - {ROOT / "requirements-dev.txt"}
-    lines = [line for file in files for line in file.read_text().splitlines()]
-    listed = {canonicalize_name(Requirement(line).name) for line in lines if line[:1].isalpha()}
+# What Django, Kombu or Gymnasium loads for us, or a setting names.
+LOADED_BY_NAME = {
+    *("django-axes", "django-csp", "django-htmx", "whitenoise", "plotly"),
+    *("redis", "sqlalchemy", "box2d", "imageio", "packaging"),
+}
+
+
+def test_the_requirements_list_what_the_source_uses_and_no_more():
+    listed = {canonicalize_name(each.name) for each in requirements_in(*PRODUCT)}
     imported = set()
-    for path in [*ROOT.glob("synth_engine/**/*.py"), *ROOT.glob("webapp/**/*.py")]:
+    for path in SOURCES:
         for node in ast.walk(ast.parse(path.read_text())):
             if isinstance(node, ast.Import):
                 imported |= {alias.name.partition(".")[0] for alias in node.names}
@@ -109,6 +128,14 @@ def test_the_source_imports_only_what_the_requirements_list():
                 imported.add(node.module.partition(".")[0])
     providers = packages_distributions()
     foreign = imported - set(sys.stdlib_module_names) - {"synth_engine", "webapp"}
-    assert not {
-        name for name in foreign if listed.isdisjoint(map(canonicalize_name, providers[name]))
-    }
+    used = {name: listed.intersection(map(canonicalize_name, providers[name])) for name in foreign}
+    assert not [name for name in used if not used[name]]
+    assert listed == LOADED_BY_NAME.union(*used.values())
+
+
+def test_each_requirement_has_a_lower_bound_and_a_locked_version_that_fits():
+    locked = requirements_in("constraints.txt")
+    for wanted in requirements_in(*PRODUCT):
+        assert ">=" in {bound.operator for bound in wanted.specifier}, wanted
+        pins = [pin for each in locked if each.name == wanted.name for pin in each.specifier]
+        assert pins and all(pin.version in wanted.specifier for pin in pins), wanted
