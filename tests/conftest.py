@@ -1,6 +1,7 @@
 import os
 from contextlib import ExitStack
 from functools import partial
+from importlib.util import find_spec
 
 import dj_database_url
 import pytest
@@ -10,7 +11,7 @@ from playwright.sync_api import expect, sync_playwright
 
 from tests.browsing import wait_until_idle
 from tests.processes import PATIENCE, Installation
-from tests.services import Postgres, program
+from tests.services import SHARED, Postgres, missing, program
 from webapp.cli import BLAS_THREAD_VARIABLES
 
 for variable in BLAS_THREAD_VARIABLES:
@@ -36,15 +37,39 @@ def pytest_addoption(parser):
     parser.addoption("--without-browser", action="store_true", help="Leave out the browser tests.")
 
 
-def pytest_collection_modifyitems(config, items):
-    def uses_database(item):
-        fixtures = {"db", "transactional_db", "live_server"}
-        return item.get_closest_marker("django_db") or fixtures.intersection(item.fixturenames)
+def applies(item, config):
+    marks, fixtures = {mark.name for mark in item.iter_markers()}, set(item.fixturenames)
+    if "published" in marks and not SHARED.exists():
+        return False
+    if config.getoption("without_browser") and "browser" in marks | fixtures:
+        return False
+    if not config.getoption("postgres"):
+        return "postgres_only" not in marks
+    uses_database = "django_db" in marks or fixtures & {"db", "transactional_db", "live_server"}
+    return bool(uses_database) and "sqlite_only" not in marks
 
-    if config.getoption("postgres"):
-        items[:] = filter(uses_database, items)
-    if config.getoption("without_browser"):
-        items[:] = [item for item in items if "browser" not in item.fixturenames]
+
+def pytest_collection_modifyitems(config, items):
+    config.hook.pytest_deselected(items=[item for item in items if not applies(item, config)])
+    items[:] = [item for item in items if applies(item, config)]
+
+
+def pytest_terminal_summary(terminalreporter):
+    if not SHARED.exists():
+        terminalreporter.write_line(
+            "There is no ../shared, so agents were made with Stable-Baselines3, and the tests "
+            "marked `published` were left out."
+        )
+
+
+@pytest.hookimpl(wrapper=True)
+def pytest_runtest_call():
+    try:
+        return (yield)
+    except Exception as error:
+        if "Box2D" in str(error) and not find_spec("Box2D"):
+            missing("Box2D has no build for this platform")
+        raise
 
 
 @pytest.fixture(scope="session")

@@ -10,6 +10,8 @@ from pathlib import Path
 
 import pytest
 
+from tests import stand_ins
+
 ROOT = Path(__file__).resolve().parent.parent
 SHARED = ROOT.parent / "shared"
 
@@ -29,10 +31,14 @@ def program(*names):
 
 
 def shared_file(name):
-    """A public file that is kept beside the project, not in it."""
-    if not (SHARED / name).exists():
-        pytest.skip(f"../shared/{name} is absent")
-    return SHARED / name
+    """A public file that is kept beside the project, not in it.
+
+    Without that folder, a few of its agents have stand-ins. A test that needs the published file
+    itself is marked `published`.
+    """
+    path = SHARED / name if SHARED.exists() else stand_ins.made(Path(name).name)
+    assert path.exists(), f"../shared/{name} is absent"
+    return path
 
 
 def free_port():

@@ -100,7 +100,7 @@ def test_ctrl_c_ends_extract_with_the_best_so_far(installation, extracted):
 def test_evaluate_agrees_with_plain_gymnasium(installation):
     options = ["--program", "-0.25 * theta_dot", "--episodes", 5, "--env-kwargs", '{"g": 5}']
     result = installation.json("evaluate", *PENDULUM, *options)
-    returns = plain_returns(lambda observation: [-0.5 * float(observation[2])], 5, g=5)
+    returns = plain_returns(lambda observation: [-0.25 * float(observation[2])], 5, g=5)
     assert result["mean_return"] == pytest.approx(np.mean(returns))
     assert result["max_return"] == pytest.approx(max(returns))
 
@@ -112,7 +112,16 @@ def test_output_is_utf8_whatever_the_pipes_encoding(installation, monkeypatch):
 
 
 def test_the_expert_earns_the_papers_return(installation):
-    options = ["--program", EXPERT, "--starts", "paper", "--episodes", 500]
+    options = [
+        "--program",
+        EXPERT,
+        "--dsl",
+        "paper-pendulum",
+        "--starts",
+        "paper",
+        "--episodes",
+        500,
+    ]
     result = installation.json("evaluate", *PENDULUM, *options)
     assert result["mean_return"] == pytest.approx(-211, abs=3 * result["standard_error"] + 1)
 
@@ -135,6 +144,18 @@ def test_bad_input_gets_one_message_that_names_the_cause(installation, arguments
     assert (done.returncode != 0, done.stdout) == (True, "")
     assert cause in done.stderr.splitlines()[-1]
     assert "Traceback" not in done.stderr
+
+
+@pytest.mark.parametrize(
+    ("library", "env_id", "advice"),
+    [("Box2D", "LunarLander-v3", "needs Box2D"), ("mujoco", "Hopper-v5", '".[mujoco]"')],
+)
+def test_an_absent_library_is_named_with_what_to_do(installation, library, env_id, advice):
+    script = f"import sys; sys.modules['{library}'] = None; from webapp.cli import main; main()"
+    without = Installation(installation.home, (sys.executable, "-c", script), PYTHONPATH=str(ROOT))
+    done = without.run("evaluate", "--env", env_id, "--program", "0")
+    assert (done.returncode, "Traceback" in done.stderr) == (1, False)
+    assert advice in done.stderr
 
 
 def test_commands_that_start_together_prepare_one_database(tmp_path):

@@ -67,11 +67,6 @@ def refusing_iterations():
             cursor.execute(drop)
 
 
-@pytest.fixture
-def redis(stack):
-    return stack.redis or pytest.skip("only `make test-postgres` has PostgreSQL and Redis")
-
-
 def test_a_killed_workers_run_is_finished_by_another(stack, owner, gate):
     killed = stack.worker(SHORT_LEASE)
     run = launch_count(owner, **gate.plan)
@@ -136,21 +131,23 @@ def test_a_lost_message_is_sent_again_and_delivered_ones_are_pruned(stack, owner
             wait_for(lambda: not broker.execute("SELECT 1 FROM kombu_message").fetchall())
 
 
-def test_runs_outlive_a_restart_of_redis_that_loses_its_queue(stack, redis, owner, gate):
+@pytest.mark.postgres_only
+def test_runs_outlive_a_restart_of_redis_that_loses_its_queue(stack, owner, gate):
     worker = stack.worker()
     running = launch_count(owner, **gate.plan)
     gate.wait_for_visitors()
     queued = [launch_count(owner) for _ in range(3)]
-    redis.stop()
+    stack.redis.stop()
     gate.open()
     assert [stored(ended(run)) for run in (running, *queued)] == [[0, 1, 2, 3]] * 4
     launch = "from tests.jobs.counting import *; launch_count(User.objects.get())"
     assert stack.run("shell", "-c", launch).returncode == 0
-    redis.start()
+    stack.redis.start()
     assert stored(ended(Run.objects.first()), "pid") == [worker.pid] * 4
 
 
-def test_a_run_outlives_a_restart_of_postgresql(stack, redis, postgres, owner, gate):
+@pytest.mark.postgres_only
+def test_a_run_outlives_a_restart_of_postgresql(stack, postgres, owner, gate):
     worker = stack.worker(SHORT_LEASE)
     run = launch_count(owner, **gate.plan)
     gate.wait_for_visitors()

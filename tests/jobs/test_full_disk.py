@@ -30,8 +30,6 @@ LARGE = os.urandom(2_000_000)
 
 @contextmanager
 def no_room():
-    if connection.vendor != "sqlite":
-        pytest.skip("only SQLite can be given a size")
     with connection.cursor() as cursor:
         cursor.execute("VACUUM")
         pages = cursor.execute("PRAGMA page_count").fetchone()[0]
@@ -42,6 +40,7 @@ def no_room():
         connection.close()
 
 
+@pytest.mark.sqlite_only
 def test_a_run_fails_with_the_cause_and_goes_on_once_there_is_room(
     transactional_db, owner, monkeypatch
 ):
@@ -61,6 +60,7 @@ def test_a_run_fails_with_the_cause_and_goes_on_once_there_is_room(
     assert stored(run) == [0, 1, 2, 3]
 
 
+@pytest.mark.sqlite_only
 def test_an_upload_that_the_database_cannot_take_names_the_disk(transactional_db, signed_in, owner):
     run = finished_run(owner)
     run.write_file("large", LARGE)

@@ -59,7 +59,7 @@ def test_a_table_with_too_many_rows(refusal, tmp_path):
 
 
 def test_a_program_that_is_nested_too_deeply(refusal):
-    assert "100" in refusal(*EVALUATE, "(neg " * 500 + "x1" + ")" * 500)
+    assert re.search(r"\b100\b", refusal(*EVALUATE, "(neg " * 500 + "x1" + ")" * 500))
 
 
 def test_a_program_that_is_too_long(refusal):
@@ -77,7 +77,8 @@ def test_definitions_that_grow_without_bound(refusal, tmp_path):
 
 
 def test_a_budget_that_is_too_large(refusal):
-    assert "1000" in refusal(*EXTRACT, "pendulum-expert", "--iterations", 10**9)
+    message = refusal(*EXTRACT, "pendulum-expert", "--iterations", 987_654_321)
+    assert "iterations" in message and re.search(r"\b1,?000\b", message)
 
 
 def test_the_manual_states_every_limit():

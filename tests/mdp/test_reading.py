@@ -93,6 +93,7 @@ def test_names_are_identifiers_and_no_row_is_a_summary(rows, values):
     ("file", "values"),
     [("is-done.csv", {"a": 10, "b": 10}), ("state-named-total.csv", {"ok": 46 / 0.19})],
 )
+@pytest.mark.published
 def test_files_that_were_once_solved_wrongly(file, values):
     found = values_of(read(shared_file(f"cases/mdps/{file}").read_text()))
     assert {name: found[name] for name in values} == pytest.approx(values)

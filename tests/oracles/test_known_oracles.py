@@ -41,6 +41,7 @@ PUBLIC_AGENTS = {
 
 
 @pytest.mark.parametrize(("name", "listed"), PUBLIC_AGENTS.items())
+@pytest.mark.published
 def test_public_agents_earn_their_listed_returns(name, listed):
     path = shared_file(f"agents/{name}.zip")
     statistics = path.with_suffix(".vecnormalize.pkl")
@@ -74,6 +75,7 @@ def public_oracle(name):
         ("ppo_Walker2d-v3", "Walker2d-v5", {"wrappers": ["time_feature"]}),
     ],
 )
+@pytest.mark.published
 def test_robots_of_older_versions_find_their_task_and_run(name, env_id, kwargs):
     if not find_spec("mujoco"):
         missing("MuJoCo is not installed")
@@ -94,6 +96,7 @@ def test_robots_of_older_versions_find_their_task_and_run(name, env_id, kwargs):
         ("ppo_lstm_popgym-PositionOnlyCartPoleEasy-v0", Box(-5, 5, (2,)), Discrete(2)),
     ],
 )
+@pytest.mark.published
 def test_structured_and_recurrent_agents_take_their_recorded_actions(name, observations, actions):
     path, task = shared_file(f"agents/{name}.zip"), panel_task(observations, actions)
     oracle = load_oracle(path, task, path.with_suffix(".vecnormalize.pkl"))

@@ -35,6 +35,7 @@ def results(iterations):
     return [replace(iteration, seconds=0, checkpoint=b"") for iteration in iterations]
 
 
+@pytest.mark.published
 def test_the_default_program_acts_like_a_public_agent_and_keeps_its_return():
     last = run(oracle=str(shared_file("agents/ppo_Pendulum-v1.zip")), effort=1)[-1]
     assert last.oracle_test.mean == pytest.approx(-157.8, abs=0.1)

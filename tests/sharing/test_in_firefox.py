@@ -7,9 +7,8 @@ from tests.sharing.links import share
 ARROW_RIGHT = "\ue014"
 
 
-def test_the_run_page_and_its_offline_file(request, live_server, signed_in, owner, tmp_path):
-    if request.config.getoption("without_browser"):
-        pytest.skip("browsers were left out")
+@pytest.mark.browser
+def test_the_run_page_and_its_offline_file(live_server, signed_in, owner, tmp_path):
     run, file = finished_run(owner), tmp_path / "run.html"
     file.write_bytes(signed_in.get(f"/runs/{run.pk}/offline.html?iteration=1").getvalue())
     link = live_server.url.replace("localhost", "127.0.0.1")

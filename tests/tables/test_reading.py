@@ -336,6 +336,7 @@ def test_a_windows_file_keeps_its_letters_however_many_numbers_follow(header, en
         ("timestamps.csv", "time", 60, ["tick"], "number"),
     ],
 )
+@pytest.mark.published
 def test_files_that_were_once_misread(file, target, rows, inputs, kind):
     read = read_table(shared_file(f"cases/tables/{file}"), target)
     assert (len(read.targets), names(read), read.signature.output.kind) == (rows, inputs, kind)
