@@ -36,7 +36,7 @@ def main() -> None:
 
     from webapp.runs.guardian import guard
 
-    guard(sys.argv[1])
+    guard(*sys.argv[1:])
 
     import django
     from django.core.exceptions import ImproperlyConfigured

@@ -1,22 +1,11 @@
 import pytest
 from django.core.files.uploadedfile import SimpleUploadedFile
-from django.test import Client
 
 from tests.dashboard.samples import LAST_PROGRAM, expert_file, finished_run
 from webapp.accounts.models import ApiToken
 from webapp.runs.models import Run
 
 JSON = "application/json"
-
-
-@pytest.fixture
-def token(signed_in):
-    return signed_in.post("/accounts/tokens/", {"name": "script"}, follow=True).context["new_token"]
-
-
-@pytest.fixture
-def api(token):
-    return Client(enforce_csrf_checks=True, headers={"Authorization": f"Bearer {token}"})
 
 
 def test_upload_launch_poll_and_stop(api):

@@ -10,6 +10,7 @@ from tests.dashboard.samples import LAST_PROGRAM, finished_run
 from tests.jobs.counting import launch_count, stored
 from tests.jobs.test_faults import ended
 from tests.processes import PATIENCE, wait_for
+from webapp.accounts.models import ApiToken
 from webapp.accounts.owner import sign_in_path
 from webapp.runs import launching
 from webapp.runs.models import Run
@@ -103,6 +104,27 @@ def test_pages_outlive_their_environment_and_never_run_it_in_the_web_process(
 
     importers = {int(path.name) for path in (switch.parent / "witness").iterdir()}
     assert importers and served.process.pid not in importers
+
+
+def test_a_solve_reads_its_environments_table_apart_from_server_and_worker(stack, switch, owner):
+    stack.environment["POLICYSCOPE_ENV_MODULES"] = "tests.jobs.faulty_lake"
+    served, token = stack.serve("--no-worker"), ApiToken.issue(owner, "script")[1]
+
+    def solve(**arguments):
+        wish = {"env": "FaultyLake-v0", "env_kwargs": {"switch": str(switch), **arguments}}
+        headers = {"Authorization": f"Bearer {token}"}
+        return requests.post(f"{served.url}/api/runs/solve", json=wish, headers=headers)
+
+    run = Run.objects.get(pk=solve().json()["id"])
+    switch.write_text("segfault")
+    assert CAUSES["segfault"] in solve(max_episode_steps=30).json()["detail"]
+    worker = stack.worker()
+    assert CAUSES["segfault"] in ended(run).message
+    switch.unlink()
+    launching.continue_run(run)
+    assert (ended(run).status, Run.objects.count()) == ("finished", 1)
+    importers = {int(path.name) for path in (switch.parent / "witness").iterdir()}
+    assert importers and not importers & {served.process.pid, worker.pid}
 
 
 @pytest.mark.parametrize("fault", ["segfault", "hang"])

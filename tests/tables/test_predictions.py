@@ -1,10 +1,12 @@
 import io
 import json
+from datetime import timedelta
 
 import numpy as np
 import pytest
 from django.core.management import CommandError, call_command
 from django.urls import reverse
+from django.utils import timezone
 
 from synth_engine import limits
 from synth_engine.envs.task import make_task
@@ -95,3 +97,13 @@ def test_the_command_predicts_the_rows_without_a_target(transactional_db, tmp_pa
     call_command("fit", *options, output, stdout=out, stderr=io.StringIO())
     assert json.loads(out.getvalue())["predictions"] == [{"row": 7, "values": ["30"]}]
     assert output.read_text().splitlines()[-1] == "10,20,,30"
+
+
+def test_rows_of_a_killed_upload_go_after_an_hour_and_no_others(owner):
+    run = finished_fit(owner, "x,y\n1,5\n3,7", "y", "x1")
+    Blob.offer(b"of a process that was killed")
+    Blob.objects.update(offered_at=timezone.now() - timedelta(minutes=61))
+    under_way = Blob.offer(b"of an upload that is under way")
+    Blob.drop_abandoned()
+    kept = {under_way, *run.files.values_list("blob", flat=True)}
+    assert set(Blob.objects.values_list("pk", flat=True)) == kept

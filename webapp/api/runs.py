@@ -5,24 +5,22 @@ from django.http import FileResponse, HttpRequest, HttpResponse
 from ninja import File, Router, Status, UploadedFile
 from ninja.pagination import paginate
 
-from synth_engine.envs.task import make_task
 from synth_engine.errors import PolicyscopeError
 from synth_engine.export import find_export
 from synth_engine.export.options import Options
-from synth_engine.settings import make_settings
 from webapp.accounts import access
-from webapp.api.schemas import Continuation, Front, Launch, Pages, RunOut, RunProgress
+from webapp.api.schemas import Continuation, Front, OracleOut, Pages, RunOut, RunProgress
 from webapp.dashboard.listing import RunFilter
-from webapp.dsls.library import resolve_dsl
 from webapp.exports.attachments import attachment
 from webapp.exports.writing import describe_search, export_program
-from webapp.extractions.launching import launch_extraction
 from webapp.forms.files import read_uploads
-from webapp.oracles.library import oracle_for
+from webapp.oracles.models import Oracle
+from webapp.oracles.results import adopt
 from webapp.runs import launching
 from webapp.runs.models import Run
 from webapp.runs.programs import choose_entry
 from webapp.sharing import run_files
+from webapp.tables.downloads import predictions_file
 
 router = Router(tags=["Runs"])
 
@@ -43,23 +41,6 @@ def list_runs(
         raise PolicyscopeError(f"{name}: {errors[0]}")
     # A check's job is found through the run that it checks.
     return form.apply(access.mine(request, Run).exclude(kind="check"))
-
-
-@router.post("", response={201: list[RunOut]}, url_name="runs")
-def launch(request: HttpRequest, wish: Launch) -> Status[list[Run]]:
-    """Queue an extraction: one run per seed."""
-    user = access.user_of(request)
-    settings = make_settings(wish.preset, **wish.settings.model_dump(exclude_unset=True))
-    dsl = resolve_dsl(user, wish.dsl)
-    if wish.oracle is not None:
-        oracle = oracle_for(user, str(wish.oracle), wish.env, wish.env_kwargs)
-        task, data, name = oracle.task(), bytes(oracle.data), oracle.name
-    elif wish.env:
-        task, data, name = make_task(wish.env, wish.env_kwargs), None, ""
-    else:
-        raise PolicyscopeError("Give an oracle or, under the goal return, just an env.")
-    runs = launch_extraction(user, task, data, name, dsl, settings, wish.name, wish.seeds)
-    return Status(201, runs)
 
 
 @router.post("/import", response={201: RunOut})
@@ -99,6 +80,27 @@ def continue_run(
         raise PolicyscopeError("The query and the body give different iterations.")
     launching.continue_run(run, *given)
     return run
+
+
+@router.get("/{int:id}/result", response=dict[str, Any])
+def result(request: HttpRequest, id: int) -> dict[str, Any]:
+    """The results so far of a run of any kind, as its command prints them with `--json`."""
+    return access.owned(request, Run, id).result()
+
+
+@router.post("/{int:id}/oracle", response={201: OracleOut})
+def keep_as_oracle(request: HttpRequest, id: int) -> Status[Oracle]:
+    """Add a solve's solution, or a network as it now stands, to your oracles."""
+    return Status(201, adopt(access.owned(request, Run, id)))
+
+
+@router.get("/{int:id}/predictions")
+def predictions(
+    request: HttpRequest, id: int, iteration: int | None = None, tokens: int | None = None
+) -> FileResponse:
+    """A fit's rows as CSV, with what the recommended program or the best within `tokens` gives."""
+    run = access.owned(request, Run.objects.filter(kind="fit"), id)
+    return predictions_file(run, choose_entry(run, iteration, tokens).program)
 
 
 @router.get("/{int:id}/programs", response=Front)

@@ -1,4 +1,4 @@
-"""What the API takes and gives."""
+"""What the API gives, and what its requests have in common."""
 
 from __future__ import annotations
 
@@ -11,7 +11,6 @@ from ninja.pagination import LimitOffsetPagination
 from pydantic import BeforeValidator, Json, WithJsonSchema
 
 from synth_engine.records import Agreement, Branch, Estimate
-from synth_engine.settings import Settings, make_settings
 from webapp.runs.environments import is_uploaded_mdp
 from webapp.runs.launching import NAME_LENGTH
 from webapp.runs.models import Run
@@ -66,29 +65,18 @@ class OracleOut(OnEnvironment):
     summary: str
 
 
-class Launch(Schema, extra="forbid"):
-    oracle: int | Name | None = Field(
-        None,
-        description="Your oracle's id, or a built-in name. The goal return needs none.",
-        examples=["pendulum-td3"],
-    )
-    env: Name | None = Field(None, description="By default, the oracle's.", examples=[None])
-    env_kwargs: dict[str, Any] | None = Field(None, examples=[None])
-    dsl: Name = "control"
-    preset: str = "default"
-    settings: Settings = Field(
-        default_factory=make_settings,
-        description="Each one given overrides the preset.",
-        examples=[{"seed": 0}],
-    )
-    name: Name = ""
-    seeds: int = Field(1, description="One run for each of this many consecutive seeds.")
-
-
 class Continuation(Schema, extra="forbid"):
     iterations: int | None = Field(
         None, description="By default those that it had left, or as many again.", examples=[None]
     )
+
+
+class TableOut(Schema):
+    id: int
+    name: str
+    rows: int
+    columns: list[dict[str, Any]] = Field(description="Each one's name, kind and first cells.")
+    notes: list[str] = Field(description="What was skipped.")
 
 
 class RunOut(OnEnvironment):

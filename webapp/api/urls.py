@@ -10,8 +10,11 @@ from ninja.parser import Parser
 
 import synth_engine
 from synth_engine.errors import PolicyscopeError
-from webapp.api import checks, oracles, runs
+from webapp.accounts import access
+from webapp.api import checks, launching, oracles, tables
 from webapp.api.tokens import PersonalToken
+
+SLOW = ("run_file", "predictions")
 
 
 class LocalSwagger(Swagger):
@@ -40,7 +43,8 @@ api = NinjaAPI(
     urls_namespace="api",
 )
 api.add_router("/oracles", oracles.router)
-api.add_router("/runs", runs.router)
+api.add_router("/tables", tables.router)
+api.add_router("/runs", launching.router)
 api.add_router("/runs", checks.router)
 
 
@@ -61,5 +65,7 @@ routes = api.urls
 # Endpoints ask for a token instead of a session, and the description holds nobody's data.
 for route in routes[0]:
     login_not_required(route.callback)  # type: ignore[type-var]
+    if getattr(route, "name", None) in SLOW:
+        access.slow(route.callback)  # type: ignore[arg-type]
 
 urlpatterns = [path("api/", routes)]

@@ -34,25 +34,29 @@ class SeedSummary:
     seeds: int
     finished: int
     is_active: bool
-    # Over the finished runs, by label. Unfinished runs have no test return.
+    # By label.
     figures: dict[str, Spread]
     distinct_programs: int
 
 
-def summarise(runs: Sequence[Run]) -> SeedSummary:
-    finished = [run for run in runs if run.status == Status.FINISHED]
-    figures = {}
-    for name, label in FIGURES.items():
-        values = [run.summary[name] for run in finished if run.summary.get(name) is not None]
-        if values:
+def spreads(runs: Sequence[Run]) -> dict[str, Spread]:
+    """Over the finished runs, since the others have no test return."""
+    summaries, found = [run.summary for run in runs if run.status == Status.FINISHED], {}
+    for name in FIGURES:
+        if values := [each[name] for each in summaries if each.get(name) is not None]:
             estimate = Estimate.of(np.array(values))
             reach = estimate.margin
-            figures[label] = Spread(estimate.mean, reach, median(values), min(values), max(values))
+            found[name] = Spread(estimate.mean, reach, median(values), min(values), max(values))
+    return found
+
+
+def summarise(runs: Sequence[Run]) -> SeedSummary:
+    finished = [run for run in runs if run.status == Status.FINISHED]
     return SeedSummary(
         first=runs[0],
         seeds=len(runs),
         finished=len(finished),
         is_active=any(run.is_active for run in runs),
-        figures=figures,
+        figures={FIGURES[name]: spread for name, spread in spreads(runs).items()},
         distinct_programs=len({run.summary.get("program") for run in finished}),
     )

@@ -7,6 +7,7 @@ REPRODUCE = Kind(
     "Paper experiment",
     reproduction_steps,
     "webapp.experiments.views.run_page",
+    result="webapp.experiments.report.describe",
     settings=Reproduction,
     step=Results,
 )

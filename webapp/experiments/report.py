@@ -38,3 +38,7 @@ def report(run: Run, with_links: bool) -> dict[str, Any]:
             for trial in results.imitations
         ],
     }
+
+
+def describe(run: Run) -> dict[str, Any]:
+    return {"experiment": run.settings["experiment"]} | report(run, with_links=True)

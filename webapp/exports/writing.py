@@ -33,7 +33,7 @@ def export_program(run: Run, program: str, export: str, options: Options = USUAL
 
 
 def describe_search(run: Run) -> dict[str, Any]:
-    """What a command prints with `--json`: the run, and its last front with each program's code."""
+    """The run's last front, with each program's code."""
     record = run.iterations.latest("index").record
     signature, dsl = signature_of(run), parse_dsl(run.dsl_text)
     front = []
@@ -45,9 +45,6 @@ def describe_search(run: Run) -> dict[str, Any]:
         }
         front.append(asdict(entry) | {"formula": formula(term, signature)} | code)
     return {
-        "id": run.pk,
-        "path": run.get_absolute_url(),
-        "status": run.status,
         "message": run.message,
         "iterations": run.iteration_count,
         "seconds": run.seconds,

@@ -36,6 +36,7 @@ EXTRACT = Kind(
     "Extraction",
     extraction_steps,
     "webapp.inspector.views.run_page",
+    result="webapp.extractions.results.describe",
     settings=Settings,
     step=Iteration,
     read_files=_read_oracle,

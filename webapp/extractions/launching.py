@@ -38,13 +38,11 @@ def launch_extraction(
 
     `oracle` is in its stored form; the goal `return` needs none. `fields` go to `launch`.
     """
-    if not 1 <= seeds <= limits.QUEUED_RUNS:
-        raise LimitError(f"The number of seeds must be from 1 to {limits.QUEUED_RUNS}.")
-    _refuse_what_must_fail(task, oracle is not None, dsl, settings)
+    each_seed = with_seeds(settings, seeds)
+    refuse_what_must_fail(task, oracle is not None, dsl, settings)
     name = name or default_name(task.env_id, task.kwargs, oracle_name)
     if seeds > 1:
         fields.setdefault("group", uuid.uuid4())
-    chosen = settings.model_dump(exclude={"seed"})
     with transaction.atomic():
         return [
             launch(
@@ -57,14 +55,21 @@ def launch_extraction(
                 oracle_name=oracle_name,
                 dsl_name=dsl.name,
                 dsl_text=dsl_text(dsl),
-                settings=make_settings(**chosen, seed=seed).model_dump(),
+                settings=seeded.model_dump(),
                 **fields,
             )
-            for seed in range(settings.seed, settings.seed + seeds)
+            for seeded in each_seed
         ]
 
 
-def _refuse_what_must_fail(task: Task, with_oracle: bool, dsl: Dsl, settings: Settings) -> None:
+def with_seeds(settings: Settings, seeds: int) -> list[Settings]:
+    if not 1 <= seeds <= limits.QUEUED_RUNS:
+        raise LimitError(f"The number of seeds must be from 1 to {limits.QUEUED_RUNS}.")
+    chosen = settings.model_dump(exclude={"seed"})
+    return [make_settings(**chosen, seed=settings.seed + step) for step in range(seeds)]
+
+
+def refuse_what_must_fail(task: Task, with_oracle: bool, dsl: Dsl, settings: Settings) -> None:
     from synth_engine.search.feasibility import check_feasible
 
     if not with_oracle and (settings.goal != "return" or settings.search == "exact"):

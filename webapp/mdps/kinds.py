@@ -25,6 +25,7 @@ SOLVE = Kind(
     "Solve",
     solve_steps,
     view="webapp.mdps.views.run_page",
+    result="webapp.mdps.report.describe",
     settings=SolveSettings,
     details=SolveDetails,
     step=Outcome,

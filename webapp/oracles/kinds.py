@@ -21,13 +21,20 @@ if TYPE_CHECKING:
 _SHOWN = ("steps", "best_return", "improved", "seconds")
 
 
+def _training_of(run: Run, iterations: int) -> TrainingSettings:
+    """In a projection, the run's iterations are the updates of the network."""
+    chosen = run.details["training"] if run.kind == "project" else run.settings
+    updates = {"iterations": iterations, "seed": run.settings["seed"]}
+    return make_training_settings(task_of(run), **chosen | updates)
+
+
 def training_steps(run: Run, checkpoint: bytes | None, should_stop: StopCheck) -> Iterator[Step]:
     from synth_engine.oracles.stored import restore
     from synth_engine.training.train import train
     from webapp.oracles import library
 
     task = task_of(run)
-    settings = make_training_settings(task, **run.settings)
+    settings = _training_of(run, run.settings["iterations"])
     for progress in train(task, settings, checkpoint, should_stop):
         step = Step(
             {name: getattr(progress, name) for name in _SHOWN} | asdict(progress.validation),
@@ -49,10 +56,8 @@ def training_steps(run: Run, checkpoint: bytes | None, should_stop: StopCheck) -
 def projection_steps(run: Run, checkpoint: bytes | None, should_stop: StopCheck) -> Iterator[Step]:
     from synth_engine.projection import imitation_projection
 
-    # The run's iterations are the updates; each projection has `rounds` of its own.
     task, details = task_of(run), run.details
-    updates = {"iterations": run.settings["iterations"], "seed": run.settings["seed"]}
-    training = make_training_settings(task, **details["training"] | updates)
+    training = _training_of(run, run.settings["iterations"])
     search = make_settings(**run.settings | {"iterations": details["rounds"]})
     for projection in imitation_projection(
         task, dsl_of(run), training, search, details["warm_start"], checkpoint, should_stop
@@ -66,18 +71,22 @@ TRAIN = Kind(
     "Training",
     training_steps,
     "webapp.oracles.run_views.training_page",
+    result="webapp.oracles.results.describe_training",
     settings=TrainingSettings,
     step=Estimate,
     continuable=True,
+    check_length=_training_of,
     uses_kernels=False,
 )
 PROJECT = Kind(
     "Imitation-projection",
     projection_steps,
     "webapp.oracles.run_views.projection_page",
+    result="webapp.extractions.results.describe",
     settings=Settings,
     details=ProjectionDetails,
     step=Iteration,
     continuable=True,
+    check_length=_training_of,
     signature=task_signature,
 )

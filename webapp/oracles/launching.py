@@ -6,17 +6,20 @@ from typing import TYPE_CHECKING
 
 from pydantic import BaseModel
 
-from synth_engine.envs.episodes import check_starts
 from synth_engine.envs.task import Task
 from synth_engine.language.dsl import Dsl, dsl_text
-from synth_engine.language.programs import read_program
 from synth_engine.settings import Settings
 from synth_engine.training.settings import TrainingSettings
+from webapp.extractions.launching import refuse_what_must_fail
 from webapp.runs.launching import launch
 from webapp.runs.models import Run
 
 if TYPE_CHECKING:
     from django.contrib.auth.models import User
+
+
+# The settings of the search that a projection offers.
+PROJECTION_SETTINGS = ("goal", "effort", "max_tokens", "start_program", "threads")
 
 
 class ProjectionDetails(BaseModel):
@@ -52,9 +55,7 @@ def launch_projection(
     here: bool = False,
 ) -> Run:
     """`search.iterations` is the number of rounds in one projection."""
-    check_starts(task, search.starts)
-    if search.start_program:
-        read_program(search.start_program, task.signature, dsl)
+    refuse_what_must_fail(task, True, dsl, search)
     details = ProjectionDetails(training=training, rounds=search.iterations, warm_start=warm_start)
     algorithm = training.algorithm.upper()
     return launch(

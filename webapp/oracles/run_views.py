@@ -15,9 +15,7 @@ from webapp.accounts import access
 from webapp.forms.once import once
 from webapp.inspector.comparing import settings_of
 from webapp.inspector.views import run_page
-from webapp.mdps import solves
-from webapp.oracles import library
-from webapp.runs.inputs import oracle_of
+from webapp.oracles import results
 from webapp.runs.intervals import with_margin
 from webapp.runs.models import Run
 from webapp.runs.progress import progress
@@ -51,28 +49,15 @@ def projection_page(request: HttpRequest, pk: int) -> HttpResponseBase:
 @require_POST
 @once
 def adopt(request: HttpRequest, pk: int) -> HttpResponse:
-    """Put the run's network, as it now stands, in the library."""
-    run = access.owned(request, Run.objects.filter(kind__in=("train", "project")), pk)
+    """A solve's page offers this as the way to an extraction, so it goes on to New run."""
+    run = access.owned(request, Run, pk)
     try:
-        if not run.iteration_count:
-            raise PolicyscopeError("This run has no network yet.")
-        return redirect(library.keep(run.owner, oracle_of(run), run.name))
+        oracle = results.adopt(run)
     except PolicyscopeError as error:
         messages.error(request, str(error))
         return redirect(run)
-
-
-@require_POST
-@once
-def adopt_solution(request: HttpRequest, pk: int) -> HttpResponse:
-    """Keep a solve's solution as an oracle, and go on to launch an extraction from it."""
-    run = access.owned(request, Run.objects.filter(kind="solve"), pk)
-    try:
-        oracle = library.keep(run.owner, solves.solved_oracle_of(run), solves.oracle_name(run))
-    except PolicyscopeError as error:
-        messages.error(request, str(error))
-        return redirect(run)
-    return redirect(f"{reverse('dashboard:launch')}?oracle={oracle.pk}")
+    is_solve = run.kind == "solve"
+    return redirect(f"{reverse('dashboard:launch')}?oracle={oracle.pk}" if is_solve else oracle)
 
 
 def _news(run: Run, after: int) -> dict[str, Any]:

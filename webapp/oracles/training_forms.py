@@ -13,11 +13,10 @@ from synth_engine.training.settings import ROUNDS, UPDATES, TrainingSettings, ma
 from webapp.dsls.library import dsl_names, resolve_dsl
 from webapp.forms.settings import check_search, checked_choices, settings_fields
 from webapp.oracles.forms import TaskForm
-from webapp.oracles.launching import launch_projection, launch_training
+from webapp.oracles.launching import PROJECTION_SETTINGS, launch_projection, launch_training
 from webapp.runs.models import Run
 
 _LABELS = {"steps": "Steps per iteration", "gamma": "Discount γ", "layers": "Hidden layers"}
-_SEARCH_SETTINGS = ("goal", "effort", "max_tokens", "start_program")
 
 
 class TrainingForm(TaskForm):
@@ -94,12 +93,12 @@ class ProjectionForm(TrainingForm):
         self.fields["iterations"].initial = UPDATES
         self.fields["dsl"].choices = [(name, name) for name in dsl_names(self.user)]  # type: ignore[attr-defined]
         search = settings_fields()
-        self.fields |= {name: search[name] for name in _SEARCH_SETTINGS}
+        self.fields |= {name: search[name] for name in PROJECTION_SETTINGS}
         self.fields["goal"].choices = self.fields["goal"].choices[1:]  # type: ignore[attr-defined]
 
     def make(self, task: Task) -> Run | None:
         chosen, training = self.cleaned_data, self.training_settings(task)
-        given = checked_choices(self, _SEARCH_SETTINGS)
+        given = checked_choices(self, PROJECTION_SETTINGS)
         with self.blaming("dsl"):
             dsl = resolve_dsl(self.user, chosen["dsl"])
         if not training or self.errors:

@@ -19,5 +19,5 @@ urlpatterns = [
     path("oracles/<int:pk>/delete/", views.delete, name="delete"),
     path("runs/<int:pk>/curve/", run_views.curve, name="curve"),
     path("runs/<int:pk>/adopt/", run_views.adopt, name="adopt"),
-    path("mdps/runs/<int:pk>/extract/", run_views.adopt_solution, name="adopt_solution"),
+    path("mdps/runs/<int:pk>/extract/", run_views.adopt, name="adopt_solution"),
 ]

@@ -17,14 +17,15 @@ from typing import NoReturn
 
 from synth_engine.envs import watchdog
 
-GUARDED = ("environment", "evaluate", "extract", "project", "solve", "train", "verify")
+GUARDED = ("continue", "environment", "evaluate", "extract", "project", "solve", "train", "verify")
 POLL_SECONDS = 0.5
 _HELD = "held"
 
 
-def guard(command: str) -> None:
+def guard(command: str, *arguments: str) -> None:
     """Returns only in the process that is to do the work."""
-    if command not in GUARDED:
+    # Others, such as `fit`, run an environment only if they are given one.
+    if command not in GUARDED and "--env" not in (each.partition("=")[0] for each in arguments):
         return
     folder = watchdog.new_folder()
     ours, theirs = socket.socketpair()

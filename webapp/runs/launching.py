@@ -53,13 +53,7 @@ def launch(
         run.save()
         for file_name, data in (files or {}).items():
             run.write_file(file_name, data)
-        if here:
-            from webapp.runs.queue import claim
-
-            claim(run)
-            note_held(run.pk, run.token)
-        else:
-            transaction.on_commit(wake_worker)
+        _hand_over(run, here)
     return run
 
 
@@ -76,24 +70,36 @@ def stop(run: Run) -> None:
     run.refresh_from_db()
 
 
-def continue_run(run: Run, iterations: int | None = None) -> None:
+def continue_run(run: Run, iterations: int | None = None, here: bool = False) -> None:
     """Queue an ended run for more iterations.
 
-    By default it does those that it had left or, with none left, as many again.
+    By default it does those that it had left or, with none left, as many again. `here` is as for
+    `launch`, and also takes over a run that waits for a worker.
     """
     with transaction.atomic():
         run.refresh_from_db(from_queryset=Run.objects.select_for_update())
-        if run.is_active:
+        if run.is_active and not (here and run.status == Status.QUEUED):
             raise PolicyscopeError(f"This run is still {run.status}.")
         if run.behaviour.continuable:
             extend(run, iterations)
-        elif run.status != Status.FAILED:
+        elif run.status not in (Status.FAILED, Status.QUEUED):
             raise PolicyscopeError("This kind of run cannot be continued. Start a new one.")
-        check_room(run.owner_id)
+        if not here:
+            check_room(run.owner_id)
         run.status, run.message, run.ended_at = Status.QUEUED, "", None
         run.queued_at, run.losses, run.stop_requested = timezone.now(), 0, False
         run.token += 1
         run.save()
+        _hand_over(run, here)
+
+
+def _hand_over(run: Run, here: bool) -> None:
+    if here:
+        from webapp.runs.queue import claim
+
+        claim(run)
+        note_held(run.pk, run.token)
+    else:
         transaction.on_commit(wake_worker)
 
 
@@ -106,6 +112,8 @@ def extend(run: Run, iterations: int | None) -> None:
     total = run.iteration_count + iterations
     if total > limits.ITERATIONS:
         raise LimitError(f"A run has at most {limits.ITERATIONS:,} iterations, not {total:,}.")
+    if run.behaviour.check_length:
+        run.behaviour.check_length(run, total)
     run.planned_iterations = run.settings["iterations"] = total
 
 

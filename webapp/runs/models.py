@@ -3,14 +3,17 @@
 from __future__ import annotations
 
 import hashlib
-from typing import TYPE_CHECKING
+from datetime import timedelta
+from typing import TYPE_CHECKING, Any
 
 from django.conf import settings
 from django.db import models, transaction
 from django.db.models.signals import post_delete
 from django.dispatch import receiver
 from django.utils import timezone
+from django.utils.module_loading import import_string
 
+from synth_engine.errors import PolicyscopeError
 from webapp.runs.registry import Kind, get_kind
 
 if TYPE_CHECKING:
@@ -25,6 +28,7 @@ class Status(models.TextChoices):
     FAILED = "failed"
 
 
+OFFER_LIFETIME = timedelta(hours=1)
 ACTIVE = (Status.QUEUED, Status.RUNNING)
 
 
@@ -96,6 +100,13 @@ class Run(models.Model):
     def behaviour(self) -> Kind:
         return get_kind(self.kind)
 
+    def result(self) -> dict[str, Any]:
+        """Its results so far, as its command prints them with `--json`."""
+        if not (self.behaviour.result and self.iteration_count):
+            raise PolicyscopeError(f"Run {self.pk} has no results{' yet' * self.is_active}.")
+        described: dict[str, Any] = import_string(self.behaviour.result)(self)
+        return {"id": self.pk, "path": self.get_absolute_url(), "status": self.status} | described
+
     def counted_iterations(self, after: int = 0) -> models.QuerySet[Iteration]:
         """Those that this copy of the row knows of, so that they agree with its status."""
         if after >= self.iteration_count:
@@ -149,6 +160,23 @@ class Blob(models.Model):
 
     digest = models.CharField(max_length=64, primary_key=True)
     data = models.BinaryField()
+    # Set if it was stored ahead of the run that is to use it.
+    offered_at = models.DateTimeField(null=True)
+
+    @classmethod
+    def offer(cls, data: bytes) -> str:
+        """Store a file that no run uses yet, and give its digest."""
+        digest, now = hashlib.sha256(data).hexdigest(), timezone.now()
+        if not cls.objects.filter(pk=digest, uses=None).update(offered_at=now):
+            cls.objects.bulk_create([cls(digest, data, now)], ignore_conflicts=True)
+        return digest
+
+    @classmethod
+    def drop_abandoned(cls) -> None:
+        """Those that a process offered, and was killed before it launched their run."""
+        unused = list(cls.objects.filter(uses=None).values_list("pk", flat=True))
+        long_ago = timezone.now() - OFFER_LIFETIME
+        cls.objects.filter(pk__in=unused, offered_at__lt=long_ago).only("pk").delete()
 
 
 class RunFile(models.Model):

@@ -49,6 +49,8 @@ class Kind:
     steps: Callable[[Run, bytes | None, StopCheck], Iterator[Step]]
     # The path of the view that shows the run. It takes `request` and `pk`, and checks access.
     view: str
+    # The path of the function that gives a run's results, for `--json` and the API.
+    result: str = ""
     # The types of `Run.settings`, `Run.details` and `Step.data`.
     settings: type = dict
     details: type = dict
@@ -57,6 +59,8 @@ class Kind:
     read_files: Callable[[Run], object] = lambda run: None
     # Whether raising `settings["iterations"]` makes an ended run go on.
     continuable: bool = False
+    # Raises if the run could not go on to so many iterations.
+    check_length: Callable[[Run, int], object] | None = None
     uses_kernels: bool = True
     # What its programs take and give, if it searches for any.
     signature: Callable[[Run], Signature] | None = None

@@ -20,6 +20,7 @@ from django.db import connection as own_connection
 from webapp.celery import TAKE_TURNS, app, open_broker, prune_broker, reach_broker, send_wake_up
 from webapp.runs import queue
 from webapp.runs.disk import keep_reserve
+from webapp.runs.models import Blob
 from webapp.server import presence
 from webapp.server.children import start_template
 from webapp.server.slots import Slots
@@ -89,6 +90,7 @@ class WorkerProcess:
                 reach_broker()
             presence.announce(self.name)
             prune_broker()
+            Blob.drop_abandoned()
             self.announced_at = time.monotonic()
 
     def resend(self) -> None:

@@ -8,6 +8,7 @@ FIT = Kind(
     "Fit",
     fit_steps,
     view="webapp.tables.run_views.run_page",
+    result="webapp.tables.results.describe",
     settings=Settings,
     details=FitDetails,
     step=Iteration,

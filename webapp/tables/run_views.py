@@ -2,15 +2,13 @@
 
 from __future__ import annotations
 
-import tempfile
 from collections.abc import Iterable
 from typing import Any
 
 import numpy as np
-from django.http import FileResponse, HttpRequest, HttpResponse, HttpResponseBase, JsonResponse
+from django.http import HttpRequest, HttpResponse, HttpResponseBase, JsonResponse
 from django.shortcuts import render
 from django.urls import reverse
-from django.utils.text import slugify
 from django.views.decorators.http import require_safe
 
 from synth_engine.errors import PolicyscopeError
@@ -27,10 +25,10 @@ from webapp.inspector.describing import CODE, description
 from webapp.inspector.wire import as_formula
 from webapp.runs.models import Run
 from webapp.runs.progress import progress
+from webapp.tables.downloads import predictions_file
 from webapp.tables.fitting import table_signature
-from webapp.tables.predictions import classes_of, predict, write_predictions
+from webapp.tables.predictions import classes_of, predict
 from webapp.tables.stored_rows import sample_of
-from webapp.tables.uploads import source_of
 
 _FITS = Run.objects.filter(kind="fit")
 
@@ -88,15 +86,10 @@ def inspect(request: HttpRequest, pk: int) -> JsonResponse:
 @require_safe
 def predictions(request: HttpRequest, pk: int) -> HttpResponseBase:
     run = access.owned(request, _FITS, pk)
-    file = tempfile.TemporaryFile()  # noqa: SIM115 (the response closes it)
     try:
-        write_predictions(run, chosen_program(request, run), file, source_of(run))
+        return predictions_file(run, chosen_program(request, run))
     except PolicyscopeError as error:
-        file.close()
         return HttpResponse(str(error), content_type="text/plain; charset=utf-8", status=400)
-    file.seek(0)
-    name = f"{slugify(run.name)[:60] or 'rows'}-predicted.csv"
-    return FileResponse(file, as_attachment=True, filename=name, content_type="text/csv")
 
 
 def _sample(request: HttpRequest, run: Run) -> Examples | None:

@@ -2,7 +2,6 @@
 
 from __future__ import annotations
 
-import hashlib
 from collections.abc import Iterator
 from contextlib import contextmanager
 from typing import TYPE_CHECKING
@@ -38,11 +37,10 @@ def stored(table: Table) -> Iterator[dict[str, str]]:
     parts = np.split(table.order, range(size, len(table.order), size))
     files = {"sample": _sample(table)} | {_part_name(n): rows for n, rows in enumerate(parts, 1)}
     digests: dict[str, str] = {}
+    Blob.drop_abandoned()
     try:
         for name, rows in files.items():
-            data = FORMAT.pack({}, _arrays(table.examples(rows)))
-            digests[name] = hashlib.sha256(data).hexdigest()
-            Blob.objects.bulk_create([Blob(digests[name], data)], ignore_conflicts=True)
+            digests[name] = Blob.offer(FORMAT.pack({}, _arrays(table.examples(rows))))
         yield digests
     except BaseException:
         Blob.objects.filter(pk__in=digests.values(), uses=None).only("pk").delete()

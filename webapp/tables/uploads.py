@@ -11,6 +11,7 @@ from synth_engine.files import check_size
 from synth_engine.tables.columns import Column
 from synth_engine.tables.sheet import Sheet, read_sheet
 from synth_engine.tables.variables import natural_kind, reason_to_leave_out
+from webapp.tables.fitting import Origin
 from webapp.tables.models import StoredTable
 from webapp.tables.predictions import digest_of
 
@@ -47,6 +48,11 @@ def keep_table(
 
 def sheet_of(table: StoredTable) -> Sheet:
     return read_sheet(_data_of(table), table.name, decimal=table.decimal or None, sheet=table.sheet)
+
+
+def origin_of(table: StoredTable, sheet: Sheet) -> Origin | None:
+    """None for a table of the first release, which kept no digest."""
+    return Origin(table.digest, table.sheet, sheet.decimal_mark) if table.digest else None
 
 
 def source_of(run: Run) -> bytes | None:

@@ -13,10 +13,10 @@ from webapp.accounts import access
 from webapp.dsls.library import resolve_dsl
 from webapp.forms.once import once
 from webapp.runs.models import Run
-from webapp.tables.fitting import Origin, launch_fit
+from webapp.tables.fitting import launch_fit
 from webapp.tables.forms import FitForm, UploadForm
 from webapp.tables.models import StoredTable
-from webapp.tables.uploads import keep_table, sheet_of
+from webapp.tables.uploads import keep_table, origin_of, sheet_of
 
 RECENT_FITS = 10
 
@@ -67,7 +67,7 @@ def _launch(owner: User, stored: StoredTable, form: FitForm) -> Run:
         episode=chosen["episode"],
         task=form.task,
     )
-    origin = Origin(stored.digest, stored.sheet, sheet.decimal_mark) if stored.digest else None
+    origin = origin_of(stored, sheet)
     return launch_fit(owner, table, stored.name, dsl, form.settings(), origin=origin)
 
 

@@ -12,6 +12,7 @@ from django.db import OperationalError
 from synth_engine.envs.modules import add_modules
 from synth_engine.errors import PolicyscopeError
 from webapp.database import is_new, prepare_database
+from webapp.runs.models import Run
 
 
 class ProductCommand(BaseCommand):
@@ -55,8 +56,30 @@ class ProductCommand(BaseCommand):
         except OperationalError as error:
             raise CommandError(f"The database cannot be used: {error}") from error
 
+    def show(self, run: Run, as_json: bool) -> dict[str, Any]:
+        """Print the run's result, and give it."""
+        from webapp.terminal.summaries import as_text
+
+        result = run.result()
+        if not as_json:
+            self.stdout.write(as_text(run.kind, result))
+            return result
+        self.write_json(result)
+        if result.get("shortfall"):
+            self.stderr.write(result["shortfall"], style_func=str)
+        return result
+
     def write_json(self, result: dict[str, Any]) -> None:
         self.stdout.write(json.dumps(result, allow_nan=False))
+
+
+def run_named(text: str) -> Run:
+    """By its number, or the path of its page."""
+    number = text.strip("/").removeprefix("runs/")
+    runs = Run.objects.filter(owner__is_active=True)
+    if not (run := number.isdecimal() and runs.filter(pk=number).first()):
+        raise PolicyscopeError(f"There is no run {text}.")
+    return run
 
 
 def _joined(arguments: list[str], parser: CommandParser) -> list[str]:

@@ -20,12 +20,22 @@ from webapp.runs.progress import COMPILING
 BAR = "{percentage:3.0f}% |{bar:20}| {n_fmt}/{total_fmt} [{elapsed}] {desc}"
 
 
+class NoResult(PolicyscopeError):
+    """The run was stopped before its first iteration ended."""
+
+
 def run_here(run: Run) -> Run:
     """Take a run launched with `here` to its end. Ctrl-C stops it, keeping the best so far."""
     # The bar and the command's own message say all that the worker's log would.
     if not turns.logger.isEnabledFor(logging.DEBUG):
         turns.logger.setLevel(logging.CRITICAL)
-    bar = tqdm(total=run.planned_iterations, bar_format=BAR, leave=False, delay=1e-3)
+    bar = tqdm(
+        total=run.planned_iterations,
+        initial=run.iteration_count,
+        bar_format=BAR,
+        leave=False,
+        delay=1e-3,
+    )
 
     def report(run: Run) -> None:
         bar.set_description_str(headline(run), refresh=False)
@@ -50,7 +60,7 @@ def outcome(run: Run) -> Run:
     if ended.is_active:
         raise PolicyscopeError(f"This command lost its hold on run {run.pk}. A worker will go on.")
     if not ended.iteration_count:
-        raise PolicyscopeError("The run was stopped before it had a result.")
+        raise NoResult("The run was stopped before it had a result.")
     run.refresh_from_db()
     return run
 

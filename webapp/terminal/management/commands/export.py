@@ -7,9 +7,8 @@ from synth_engine.errors import PolicyscopeError
 from synth_engine.export import FORMATS
 from synth_engine.export.options import PRECISIONS, Options, Provenance
 from webapp.exports.writing import RUN_EXPORTS, export_program
-from webapp.runs.models import Run
 from webapp.runs.programs import choose_entry
-from webapp.terminal.base import ProductCommand
+from webapp.terminal.base import ProductCommand, run_named
 from webapp.terminal.options import add_environment_options
 
 
@@ -62,10 +61,7 @@ class Command(ProductCommand):
 def from_run(options: dict[str, Any], chosen: Options) -> str:
     if options["dsl"] or options["env_kwargs"]:
         raise PolicyscopeError("A run has its own DSL and environment. Those options need --env.")
-    number = options["run"].strip("/").removeprefix("runs/")
-    run = Run.objects.filter(pk=number).first() if number.isdecimal() else None
-    if run is None:
-        raise PolicyscopeError(f"There is no run {options['run']}.")
+    run = run_named(options["run"])
     if options["format"] in RUN_EXPORTS:
         _, write = RUN_EXPORTS[options["format"]]
         return write(run)

@@ -9,7 +9,6 @@ from synth_engine.errors import PolicyscopeError
 from synth_engine.files import read_file
 from synth_engine.settings import Settings
 from webapp.accounts.owner import account_named
-from webapp.runs.intervals import as_interval
 from webapp.tables.fitting import SETTINGS, launch_fit
 from webapp.terminal.base import ProductCommand
 from webapp.terminal.options import (
@@ -19,14 +18,11 @@ from webapp.terminal.options import (
     add_user_argument,
     settings_from,
 )
-from webapp.terminal.summaries import shares
 
 if TYPE_CHECKING:
     from synth_engine.tables import Table
     from webapp.runs.models import Run
     from webapp.tables.fitting import Origin
-
-PRINTED_PREDICTIONS = 20
 
 
 class Command(ProductCommand):
@@ -74,11 +70,7 @@ class Command(ProductCommand):
         self.stderr.write("\n".join(introduction(table)), style_func=str)
         # The run has its own copy of the rows.
         del table
-        result = describe(run_here(run))
-        if options["json"]:
-            self.write_json(result)
-        else:
-            self.stdout.write(as_table(result))
+        result = self.show(run_here(run), options["json"])
         if output:
             save_predictions(run, result["front"][result["recommended"]]["program"], output, path)
 
@@ -116,21 +108,6 @@ def introduction(table: Table) -> list[str]:
     return [f"{size}. {target}", *left_out, *table.notes]
 
 
-def describe(run: Run) -> dict[str, Any]:
-    from webapp.exports.writing import describe_search
-    from webapp.tables.predictions import unknown_rows
-
-    result = describe_search(run)
-    unknown = unknown_rows(run, result["front"][result["recommended"]]["program"])
-    return result | {
-        "kind": run.details["signature"]["output"]["kind"],
-        "env": run.env_id or None,
-        "left_out": dict(run.details["left_out"]),
-        "notes": run.details["notes"],
-        "predictions": [{"row": row, "values": values} for row, values in unknown],
-    }
-
-
 def check_output(output: Path, source: Path) -> None:
     """Before the search, whose time a mistyped path would waste."""
     if output.exists() and source.exists() and output.samefile(source):
@@ -157,29 +134,3 @@ def less_time(settings: Settings, spent: float) -> Settings:
         return settings
     left = max(settings.seconds - round(spent, 1), settings.seconds / 2)
     return settings.model_copy(update={"seconds": left})
-
-
-def as_table(result: dict[str, Any]) -> str:
-    best, has_returns = result["front"][result["recommended"]], bool(result["env"])
-    rows = [["", "tokens", "error", "fidelity", *["return"] * has_returns, "program"]]
-    for entry in result["front"]:
-        fidelity, earned = entry["fidelity"], entry["test"] or entry["validation"]
-        figures = [
-            str(entry["tokens"]),
-            f"{entry['loss']:.4g}",
-            f"{fidelity:z.3f}" if fidelity > -1000 else f"{fidelity:.3g}",
-            *[as_interval(earned) if earned else "-"] * has_returns,
-        ]
-        rows.append(["*" * (entry is best), *figures, " ".join(entry["formula"].split())])
-    widths = [max(map(len, column)) for column in zip(*rows, strict=True)][:-1]
-    lines = ["  ".join([*map(str.rjust, row, widths), row[-1]]) for row in rows]
-    lines += ["", f"Recommended (*): {best['program']}", *shares(best, "rows")]
-    for unknown in result["predictions"][:PRINTED_PREDICTIONS]:
-        lines.append(f"Predicted for row {unknown['row']}: {', '.join(unknown['values'])}")
-    if (count := len(result["predictions"])) > PRINTED_PREDICTIONS:
-        lines.append(f"--predictions FILE writes all {count:,}.")
-    lines += [
-        f"Run {result['id']} {result['status']}: {result['message']}",
-        f"With `policyscope serve` running, it is at {result['path']}",
-    ]
-    return "\n".join(lines)

@@ -6,11 +6,10 @@ from typing import Any
 from synth_engine.settings import make_settings
 from synth_engine.training.settings import ROUNDS, UPDATES
 from webapp.accounts.owner import account_named
+from webapp.oracles.launching import PROJECTION_SETTINGS, launch_projection
 from webapp.terminal.base import ProductCommand
 from webapp.terminal.options import add_settings_arguments
 from webapp.terminal.training_options import add_training_arguments, training_settings_from
-
-SEARCH_SETTINGS = ("goal", "effort", "max_tokens", "start_program", "threads")
 
 
 class Command(ProductCommand):
@@ -23,18 +22,16 @@ class Command(ProductCommand):
         add("--rounds", type=int, default=ROUNDS, metavar="N", help="Of search per projection.")
         add("--from-scratch", action="store_true", help="Do not start from the previous program.")
         add("--dsl", default="control", metavar="NAME|FILE", help="By default, control.")
-        add_settings_arguments(parser, *SEARCH_SETTINGS)
+        add_settings_arguments(parser, *PROJECTION_SETTINGS)
 
     def handle(self, *args: Any, **options: Any) -> None:
         from synth_engine.envs.task import make_task
         from webapp.dsls.library import resolve_dsl
-        from webapp.oracles.launching import launch_projection
         from webapp.terminal.running import run_here
-        from webapp.terminal.summaries import as_table, describe
 
         owner = account_named(options["user"])
         task = make_task(options["env"], options["env_kwargs"])
-        chosen = {name: options[name] for name in SEARCH_SETTINGS}
+        chosen = {name: options[name] for name in PROJECTION_SETTINGS}
         run = launch_projection(
             owner,
             task,
@@ -45,8 +42,4 @@ class Command(ProductCommand):
             options["name"],
             here=True,
         )
-        result = describe(run_here(run))
-        if options["json"]:
-            self.write_json(result)
-        else:
-            self.stdout.write(as_table(result))
+        self.show(run_here(run), options["json"])

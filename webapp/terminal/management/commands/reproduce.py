@@ -6,6 +6,7 @@ from synth_engine.experiments.settings import TITLES, Reproduction, make_reprodu
 from webapp.accounts.owner import account_named
 from webapp.terminal.base import ProductCommand
 from webapp.terminal.options import add_json_argument, add_setting, add_user_argument
+from webapp.terminal.summaries import as_text
 
 OPTIONS = {
     name: schema for name, schema in field_schemas(Reproduction).items() if name != "experiment"
@@ -29,7 +30,6 @@ class Command(ProductCommand):
         add_json_argument(parser)
 
     def handle(self, *args: Any, **options: Any) -> None:
-        from webapp.experiments.report import report
         from webapp.experiments.reproductions import launch_reproduction
         from webapp.runs.models import Status
         from webapp.terminal.running import run_here
@@ -39,18 +39,10 @@ class Command(ProductCommand):
         for name in TITLES if options["experiment"] == "all" else [options["experiment"]]:
             reproduction = make_reproduction(experiment=name, **chosen)
             run = run_here(launch_reproduction(owner, reproduction, here=True))
-            about = {"path": run.get_absolute_url(), "status": run.status}
-            results[name] = about | report(run, with_links=True)
+            results[name] = run.result()
             if not options["json"]:
-                self.stdout.write(as_table(TITLES[name], results[name]))
+                self.stdout.write(as_text(run.kind, results[name]))
             if run.status != Status.FINISHED:
                 break
         if options["json"]:
             self.write_json(results)
-
-
-def as_table(title: str, result: dict[str, Any]) -> str:
-    rows = [(title, "Ours", "Paper"), *(figure.values() for figure in result["figures"])]
-    lines = ["{:46}{:28}{}".format(*row).rstrip() for row in rows]
-    where = f"With `policyscope serve` running, its charts are at {result['path']}"
-    return "\n".join([*lines, f"The run is {result['status']}. {where}", "", ""])

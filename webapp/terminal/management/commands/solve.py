@@ -68,11 +68,11 @@ class Command(ProductCommand):
         choices = {name: options[name] for name in names}
         owner = account_named(options["user"])
         run = run_here(launch_solve(owner, read_source(options), here=True, **choices))
-        result = report.describe(run)
+        result = run.result()
         if not options["json"]:
             self.stdout.write(report.as_text(result))
         if options["extract"]:
-            result["extraction"] = summaries.describe(extract_from(run, options["dsl"], search))
+            result["extraction"] = extract_from(run, options["dsl"], search).result()
             if not options["json"]:
                 self.stdout.write("\n" + summaries.as_table(result["extraction"]))
         if options["json"]:
@@ -104,14 +104,13 @@ def read_source(options: dict[str, Any]) -> Source:
 def extract_from(run: Run, dsl_name: str, settings: Settings) -> Run:
     from webapp.dsls.library import resolve_dsl
     from webapp.extractions.launching import launch_extraction
-    from webapp.mdps.solves import oracle_name, solved_oracle_of
-    from webapp.oracles.library import COMMAND_STEPS, keep
+    from webapp.oracles.library import COMMAND_STEPS
+    from webapp.oracles.results import adopt
     from webapp.terminal.running import run_here
 
-    dsl, solved = resolve_dsl(run.owner, dsl_name, allow_files=True), solved_oracle_of(run)
-    oracle = keep(run.owner, solved, oracle_name(run), COMMAND_STEPS)
+    dsl, oracle = resolve_dsl(run.owner, dsl_name, allow_files=True), adopt(run, COMMAND_STEPS)
     data = bytes(oracle.data)
     [extraction] = launch_extraction(
-        run.owner, solved.task, data, oracle.name, dsl, settings, here=True
+        run.owner, oracle.task(), data, oracle.name, dsl, settings, here=True
     )
     return run_here(extraction)

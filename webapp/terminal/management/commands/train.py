@@ -22,9 +22,8 @@ class Command(ProductCommand):
 
     def handle(self, *args: Any, **options: Any) -> None:
         from synth_engine.envs.task import make_task
-        from webapp.oracles import library
+        from webapp.oracles import library, results
         from webapp.oracles.launching import launch_training
-        from webapp.runs.inputs import oracle_of
         from webapp.terminal.running import run_here
 
         owner, output = account_named(options["user"]), options["output"]
@@ -35,19 +34,7 @@ class Command(ProductCommand):
         if output and not os.access(output.parent, os.W_OK):
             raise PolicyscopeError(f"{output.parent} is not a folder that can be written to.")
         run = run_here(launch_training(owner, task, settings, options["name"], here=True))
-        oracle = library.keep(owner, oracle_of(run), run.name)
+        oracle = results.adopt(run)
         if output:
             output.write_bytes(library.file_of(oracle))
-        if not options["json"]:
-            self.stdout.write(f"{oracle.summary}\nRun {run.pk} {run.status}: {run.message}")
-            return
-        self.write_json(
-            {
-                "path": run.get_absolute_url(),
-                "status": run.status,
-                "oracle": oracle.pk,
-                "mean_return": oracle.mean_return,
-                "random_return": oracle.random_return,
-                "curve": list(run.iterations.values_list("data", flat=True)),
-            }
-        )
+        self.show(run, options["json"])
