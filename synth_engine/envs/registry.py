@@ -21,6 +21,7 @@ from synth_engine.errors import PolicyscopeError
 TABLE_ID = "transition-table"
 _OWN_HINT = f" For one of your own, name its file or module in --env-module or {MODULES_SETTING}."
 
+register("Cruise-v0", "synth_engine.envs.cruise:Cruise", max_episode_steps=120)
 register("five-tiles", "synth_engine.mdp.environments:TileWorld")
 register(TABLE_ID, "synth_engine.mdp.environments:TableEnv")
 

@@ -25,7 +25,6 @@ EXPERT = """
     (sub (mul x2 -6) x3)
     (sign (mul (sub (add (mul 0.5 (sqr x3)) (mul 10 (sub x1 1))) 8) (mul -1 x3))))
 """
-TD3_WEIGHTS = Path(__file__).with_name("pendulum-td3.oracle")
 
 
 @dataclass(frozen=True)
@@ -38,6 +37,7 @@ class Builtin:
 BUILTIN_ORACLES = {
     "pendulum-expert": Builtin("Pendulum-v1", "The paper's hand-written swing-up program"),
     "pendulum-td3": Builtin("Pendulum-v1", "A TD3 network with two hidden layers of 24"),
+    "cruise-td3": Builtin("Cruise-v0", "A TD3 network that follows the car ahead"),
     "optimal": Builtin(None, "The optimal policy, wherever policy iteration can find it"),
 }
 
@@ -104,8 +104,8 @@ def load_oracle(
         from synth_engine.oracles.tabular import optimal_oracle
 
         return optimal_oracle(task)
-    if name == "pendulum-td3":
-        return restore(TD3_WEIGHTS.read_bytes(), task, name)
+    if (shipped := Path(__file__).with_name(f"{name}.oracle")).is_file():
+        return restore(shipped.read_bytes(), task, name)
     from synth_engine.oracles.program import ProgramOracle
 
     return restore(store(ProgramOracle(make_task("Pendulum-v1"), EXPERT, SCALED)), task, name)

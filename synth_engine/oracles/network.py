@@ -100,7 +100,7 @@ class NetworkOracle(Oracle):
         return self._first_outputs(observations)
 
     def describe(self) -> dict[str, str]:
-        seen = "Normalised by VecNormalize" if self.normalizer else "Raw"
+        seen = "Normalised, as in training" if self.normalizer else "Raw"
         if self.normalizer and (hidden := np.count_nonzero(self.normalizer.clip == 0)):
             seen += f"; the last {hidden} are given as 0, as they always were in training"
         facts = {"Output": READINGS[self.reading], "Observations": seen}

@@ -20,8 +20,10 @@ from synth_engine.errors import PolicyscopeError
 from synth_engine.oracles import sb3
 from synth_engine.oracles.features import is_chosen
 from synth_engine.oracles.mlp import Mlp
-from synth_engine.oracles.network import MlpOracle
+from synth_engine.oracles.network import MlpOracle, Wiring
+from synth_engine.oracles.normalizer import Normalizer
 from synth_engine.records import StopCheck
+from synth_engine.training.scaling import input_scaling
 from synth_engine.training.settings import TrainingSettings, check_trainable
 from synth_engine.training.view import LearningView
 
@@ -40,7 +42,8 @@ class Learner:
         # Networks this small run fastest on one thread, and the result then depends on no count.
         torch.set_num_threads(1)
         self.task, self.settings = task, settings
-        self.model: Any = _make_model(task, settings)
+        self.scaling = input_scaling(task)
+        self.model: Any = _make_model(LearningView(task, self.scaling), settings)
         self.model.set_logger(Logger(None, []))
 
     @property
@@ -55,8 +58,7 @@ class Learner:
         seed = int(rng.integers(FIRST_TRAINING_SEED + 2**24, 2**31))
         if not self.task.reusable:
             seed_global_generators(seed)
-            self.model.env.close()
-            self.model.set_env(LearningView(self.task))
+            self._renew_env()
         self.model.set_random_seed(seed)
         self.model._last_obs = None
         goal = self.steps + self.settings.steps
@@ -81,7 +83,7 @@ class Learner:
             last = replace(last, activation="Tanh")
         chooses = is_chosen(self.task.action_space)
         reading = "argmax" if chooses else "scale" if family.squashed else "clip"
-        return MlpOracle(self.task, Mlp((*hidden, last)), reading, algorithm)
+        return MlpOracle(self.task, Mlp((*hidden, last)), reading, algorithm, Wiring(self.scaling))
 
     def state(self) -> dict[str, Array]:
         model = self.model
@@ -92,6 +94,8 @@ class Learner:
         replay = getattr(model, "replay_buffer", None)
         if replay is not None:
             arrays |= {f"replay/{k}": getattr(replay, k)[: replay.size()] for k in _REPLAY_FIELDS}
+        if self.scaling:
+            arrays |= {f"scaling/{name}": array for name, array in vars(self.scaling).items()}
         counts = [model.num_timesteps, model._n_updates, replay.pos if replay else 0]
         return arrays | {"counts": np.array(counts)}
 
@@ -99,6 +103,8 @@ class Learner:
         def group(prefix: str) -> dict[str, Array]:
             return {k.removeprefix(prefix): v for k, v in arrays.items() if k.startswith(prefix)}
 
+        self.scaling = Normalizer(**scaling) if (scaling := group("scaling/")) else None
+        self._renew_env()
         model = self.model
         model.policy.load_state_dict({k: torch.tensor(v) for k, v in group("policy/").items()})
         for number, optimizer in enumerate(self._optimizers()):
@@ -113,6 +119,10 @@ class Learner:
             getattr(replay, name)[: len(rows)] = rows
             replay.pos, replay.full = position, len(rows) == replay.buffer_size
 
+    def _renew_env(self) -> None:
+        self.model.env.close()
+        self.model.set_env(LearningView(self.task, self.scaling))
+
     def _optimizers(self) -> list[torch.optim.Optimizer]:
         if self.settings.algorithm == "td3":
             return [self.model.actor.optimizer, self.model.critic.optimizer]
@@ -123,10 +133,10 @@ def _diverged() -> PolicyscopeError:
     return PolicyscopeError("Training diverged: the weights are NaN. Try a lower learning rate.")
 
 
-def _make_model(task: Task, settings: TrainingSettings) -> PPO | TD3:
+def _make_model(view: LearningView, settings: TrainingSettings) -> PPO | TD3:
     common: dict[str, Any] = {
         "policy": "MlpPolicy",
-        "env": LearningView(task),
+        "env": view,
         "learning_rate": settings.learning_rate,
         "gamma": settings.gamma,
         "policy_kwargs": {"net_arch": [settings.width] * settings.layers},
@@ -137,6 +147,6 @@ def _make_model(task: Task, settings: TrainingSettings) -> PPO | TD3:
         rollouts = math.ceil(settings.steps / PPO_ROLLOUT)
         batches = math.ceil(settings.steps / rollouts / PPO_BATCH)
         return PPO(**common, n_steps=batches * PPO_BATCH, batch_size=PPO_BATCH)
-    width = task.signature.output.width
+    width = view.task.signature.output.width
     noise = NormalActionNoise(np.zeros(width), np.full(width, EXPLORATION_NOISE))
     return TD3(**common, action_noise=noise, buffer_size=REPLAY_STEPS, learning_starts=RANDOM_STEPS)

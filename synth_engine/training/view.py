@@ -14,15 +14,17 @@ from synth_engine.envs.stepping import reward_number
 from synth_engine.envs.task import Task
 from synth_engine.envs.watch import EnvironmentFault
 from synth_engine.oracles import features
+from synth_engine.oracles.normalizer import Normalizer
 
 
 class LearningView(gym.Wrapper[Any, Any, Any, Any]):
     """Rows in and out, with choices counted from 0: just what an `MlpOracle` takes and gives."""
 
-    def __init__(self, task: Task) -> None:
+    def __init__(self, task: Task, scaling: Normalizer | None = None) -> None:
         with watch.inside(f"{task.env_id} could not be made"):
             super().__init__(task.make_env())
         self.task, self._failure = task, f"{task.env_id} failed in training"
+        self._scaling = scaling
         self._counts = features.option_counts(task.observation_space)
         self._first_states = np.where(self._counts > 0, task.observation_low, 0)
         self._to_action = spaces.unflattener(task.action_space)
@@ -48,14 +50,15 @@ class LearningView(gym.Wrapper[Any, Any, Any, Any]):
             raise EnvironmentFault(f"{self._failure}: it gave an observation of NaN.")
         if isinstance(self.observation_space, Discrete):
             return int(row[0])
-        return features.one_hot(row[None], self._counts)[0].astype(self.observation_space.dtype)
+        row = features.one_hot(row[None], self._counts)[0]
+        return (self._scaling(row) if self._scaling else row).astype(self.observation_space.dtype)
 
 
 def _seen(task: Task) -> gym.Space[Any]:
     space = task.observation_space
     if isinstance(space, Discrete):
         return Discrete(space.n)
-    if isinstance(space, Box) and spaces.is_flat(space):
+    if isinstance(space, Box) and spaces.is_flat(space) and space.dtype.kind == "f":
         return space
     return Box(-np.inf, np.inf, (features.feature_count(space),))
 

@@ -1,9 +1,11 @@
+from pathlib import Path
+
 import gymnasium as gym
 import pytest
 from django.core.files.uploadedfile import SimpleUploadedFile
 from playwright.sync_api import expect
 
-from synth_engine.oracles.loading import TD3_WEIGHTS
+from synth_engine.oracles import loading
 from tests.browsing import follow
 from tests.oracles.agents import constant_graph, make_model, saved
 from tests.services import shared_file
@@ -58,7 +60,7 @@ def test_an_upload_waits_for_its_statistics(owner_page, live_server):
     page.get_by_label("Files").set_input_files(agent)
     expect(page.get_by_role("alert")).to_contain_text("needs its statistics")
     page.get_by_label("Files").set_input_files(agent.with_suffix(".vecnormalize.pkl"))
-    expect(page.locator("#verdict")).to_contain_text("Normalised by VecNormalize")
+    expect(page.locator("#verdict")).to_contain_text("Normalised, as in training")
     assert not Oracle.objects.exists()
     page.get_by_label("Name").fill("Climber")
     follow(page.get_by_role("button", name="Add the oracle"))
@@ -136,7 +138,7 @@ def test_an_onnx_reading_is_shown_and_can_be_changed(signed_in):
 def test_a_downloaded_oracle_uploads_as_the_same_one(signed_in, owner):
     oracle = library.builtin_oracle(owner, "pendulum-td3")
     data = signed_in.get(f"/oracles/{oracle.pk}/download/").getvalue()
-    assert data == TD3_WEIGHTS.read_bytes()
+    assert data == Path(loading.__file__).with_name("pendulum-td3.oracle").read_bytes()
     again = library.import_upload(owner, [SimpleUploadedFile("pendulum-td3.oracle", data)])
     assert again == oracle and not oracle.weak
 

@@ -1,6 +1,8 @@
+import gymnasium as gym
 import numpy as np
 import pytest
 from gymnasium.spaces import Box, MultiBinary, MultiDiscrete
+from gymnasium.wrappers import TransformObservation
 
 from synth_engine.envs.episodes import FIRST_TRAINING_SEED, play
 from synth_engine.envs.task import as_task, make_task
@@ -15,7 +17,7 @@ from synth_engine.training.view import LearningView
 from tests.envs.plants import Diary, Sensors, plain_return, shop
 from tests.oracles.agents import ladder_task, observations_of
 
-TASKS = [make_task("Pendulum-v1"), make_task("CartPole-v1")]
+TASKS = [make_task("Pendulum-v1"), make_task("CartPole-v1"), make_task("Cruise-v0")]
 
 
 @pytest.fixture(autouse=True)
@@ -43,9 +45,28 @@ def test_resuming_gives_the_network_that_an_unbroken_run_does(task):
 def test_the_oracle_acts_as_the_model_predicts_and_trains_on_high_seeds(task):
     student, seen = learner.Learner(task, brief(task)), observations_of(task)
     assert student.update(0, never_stop)
-    expected = student.model.predict(seen, deterministic=True)[0]
+    inputs = student.scaling(seen) if student.scaling else seen
+    expected = student.model.predict(inputs, deterministic=True)[0]
     np.testing.assert_allclose(student.oracle().act(seen), expected, atol=1e-5)
     assert student.model.env.envs[0].unwrapped.np_random_seed > FIRST_TRAINING_SEED
+
+
+def test_a_network_sees_pascals_standardised_and_small_numbers_as_they_are():
+    def make():
+        env, space = gym.make("Pendulum-v1"), Box(-np.inf, np.inf, (3,))
+        return TransformObservation(env, lambda seen: seen + np.float32([0, 0, 101_325]), space)
+
+    task = as_task(make)
+    seen = learner.Learner(task, brief(task)).model.env.reset()[0]
+    assert np.hypot(*seen[:2]) == pytest.approx(1)
+    assert abs(seen[2]) < 3
+
+
+def test_a_checkpoint_without_scaling_goes_on_without():
+    student = learner.Learner(TASKS[2], brief(TASKS[2]))
+    student.load({name: each for name, each in student.state().items() if "scaling" not in name})
+    assert student.oracle().normalizer is None
+    assert student.model.env.reset()[0, 0] >= 30
 
 
 def test_ppo_learns_to_climb_a_ladder_whose_spaces_start_above_zero():
@@ -59,7 +80,8 @@ def test_ppo_learns_to_climb_a_ladder_whose_spaces_start_above_zero():
 )
 def test_a_network_for_structured_spaces_acts_as_it_did_in_training(actions):
     task = as_task(type("Plant", (Sensors,), {"action_space": actions}))
-    student, view = learner.Learner(task, brief(task)), LearningView(task)
+    student = learner.Learner(task, brief(task))
+    view = LearningView(task, student.scaling)
     assert student.update(0, never_stop)
 
     def act(observation):
@@ -80,7 +102,7 @@ def test_resuming_is_exact_where_state_survives_reset():
 
 def test_a_reward_of_nan_is_not_blamed_on_the_learning_rate():
     task = as_task(shop(earn=lambda self, action: np.nan if self.steps == 20 else 0.0))
-    with pytest.raises(PolicyscopeError, match="failed in training: it gave a reward of nan"):
+    with pytest.raises(PolicyscopeError, match="gave a reward that is NaN at step 21"):
         next(train(task, brief(task)))
 
 

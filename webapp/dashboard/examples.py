@@ -8,9 +8,17 @@ class Example(NamedTuple):
     text: str
     oracle: str
     env: str
+    requirement: str = ""
 
 
 EXAMPLES = (
+    Example(
+        "Follow the car ahead",
+        "A cruise control's network becomes a formula, which must never let the gap fall to 2 m.",
+        "cruise-td3",
+        "Cruise-v0",
+        "always gap > 2",
+    ),
     Example(
         "Swing up a pendulum",
         "A neural network trained with TD3 becomes one line of arithmetic.",
