@@ -54,10 +54,11 @@ def test_a_new_user_uploads_an_agent_and_sees_its_program(served, page):
 
 def test_an_example_starts_with_one_click(owner_page, live_server):
     owner_page.goto(live_server.url)
-    owner_page.get_by_role("button", name="Swing up a pendulum").click()
-    expect(owner_page.locator("h1")).to_contain_text("pendulum-td3")
+    owner_page.get_by_role("button", name="Follow the car ahead").click()
+    expect(owner_page.locator("h1")).to_contain_text("cruise-td3")
     expect(owner_page.get_by_text("a random policy earns")).to_be_visible()
-    assert Run.objects.get(kind="extract").status == "queued"
+    run = Run.objects.get(kind="extract")
+    assert (run.status, run.settings["requirements"]) == ("queued", ["always gap > 2"])
 
 
 def test_mistakes_are_mended_without_uploading_or_typing_again(owner_page, live_server):
