@@ -26,7 +26,7 @@ from synth_engine.checking.wording import OUT_OF_WORK, ROUNDING, UNDECIDABLE, ra
 SCENARIOS = 1_000_000
 _SCENARIO_WORK = 60_000_000_000
 _FIRST_LOOK, _SCENARIOS_AT_ONCE = 4096, 131_072
-_PROOF_WORK, _SHARE_WORK = 500_000_000, 30_000_000
+_PROOF_WORK, _SHARE_WORK = 800_000_000, 60_000_000
 # How many suspects are played in Gymnasium at a time, and how often that is done during a proof.
 _SUSPECTS, _CONFIRMATIONS = 8, 6
 # Gymnasium's noise is not the model's, so a start that failed there may need several seeds here.

@@ -134,9 +134,9 @@ class Loop:
         state, notes = list(map(self._carry, self.start)), list(map(self._carry, first_notes))
         levels = {column: self._kept(level) for column, level in levels.items()}
         # Deciding anew from the state spares a proof the actions as variables of their own.
-        if xp.sound and model.view and not delay and not notes:
+        if xp.sound and plant.view and not delay and not notes:
             cells, queue = list(map(self._carry, first_cells)), []
-            observation = self._run(model.view, state, (), parameters).observation
+            observation = self._run(plant.view, state, (), parameters).observation
             seen = self._sensed(self._stored(observation), levels)
             applied, next_cells = self.controller.act(xp, seen, cells)
         else:

@@ -3,10 +3,11 @@
 from __future__ import annotations
 
 from dataclasses import dataclass, replace
-from functools import partial
+from functools import cached_property, partial
 
 import numpy as np
 
+from synth_engine.arrays import Array
 from synth_engine.checking.boxes import Side
 from synth_engine.checking.circuits import NoProof
 from synth_engine.checking.variation import Variation
@@ -20,6 +21,7 @@ from synth_engine.model.model import Model
 # A normal draw is taken to stay within so many standard deviations.
 NOISE_BOUND = 4.0
 REAL_STARTS = 1000
+_PROBES = 256
 
 
 @dataclass(frozen=True, eq=False)
@@ -31,6 +33,28 @@ class Plant:
     # Where `reset` cannot be read: each variable's range over real starts.
     seen: tuple[Side, ...]
     noise_bound: float = NOISE_BOUND
+
+    @cached_property
+    def view(self) -> Code | None:
+        """The model's view, if it also gives every first observation. `reset` has its own code."""
+        model, rng = self.model, np.random.default_rng(0)
+        if model.view is None or model.reset is None or self.seen:
+            return model.view
+        nothing, bound = np.empty(0), self.noise_bound
+
+        def extreme_draws(code: Code) -> Array:
+            ends = [(0, 1) if each.kind == "uniform" else (-bound, bound) for each in code.draws]
+            return np.array([rng.choice(each, _PROBES) for each in ends]).T.reshape(_PROBES, -1)
+
+        drawn = model.reset.sample_draws(rng, _PROBES).clip(-bound, bound)
+        drawn = np.where(rng.random(drawn.shape) < 0.5, drawn, extreme_draws(model.reset))
+        first = model.reset.on_rows(_PROBES, nothing, nothing, model.defaults, drawn)
+        views = [
+            model.view.on_rows(_PROBES, first.state, nothing, model.defaults, draws).observation
+            for draws in extreme_draws(model.view)[: 32 if model.view.draws else 1]
+        ]
+        nearest = np.clip(first.observation, np.min(views, axis=0), np.max(views, axis=0))
+        return model.view if np.allclose(nearest, first.observation, 1e-12, 1e-12) else None
 
 
 def plant_of(variation: Variation, noise_bound: float = NOISE_BOUND) -> Plant:
@@ -56,7 +80,7 @@ def _places_of(task: Task, model: Model, side: Side) -> list[int]:
     """The model's parameters that take this side's value. Nothing else may change with it."""
     from synth_engine.model.access import read_parameters
 
-    def parameters_at(value: float) -> np.ndarray:
+    def parameters_at(value: float) -> Array:
         with open_episode(task, Scenario(0, parameters=((side.name, value),))) as episode:
             return read_parameters(model, episode.env)
 

@@ -19,17 +19,21 @@ from synth_engine.checking.circuits import Tape
 from synth_engine.checking.frames import Frame, frames_for
 from synth_engine.checking.kernels import cases, enclosing, following, sweeping
 
-# Work is counted in lines of a tape enclosed, of which a core does some 20 million a second.
-_FIRST_PORTION, _PORTION = 100_000, 2_000_000
+# Work is counted in lines of a tape enclosed, of which a core does some 40 million a second.
+_OVERHEAD, _FIRST_PORTION, _PORTION = 10_000, 100_000, 2_000_000
 _START_SYMBOLS, _ERROR_SYMBOLS_PER_VARIABLE = 32, 3
 _WAITING_SETS = 256
 _MOST_BOXES, _MOST_CELLS, _MOST_START_BOXES = 400_000, 2_000_000, 16_384
-_COARSEST_GRID, _FINEST_GRID = 8, 20_000
+_COARSEST_GRID, _FINEST_GRID = 4, 20_000
+# A method that looks unpromising has its work counted this many times over.
+_HANDICAP = 5
 # A box of less than this share of the domain is given up once it is seen to fail throughout.
 _NEGLIGIBLE = 1e-3
 
 # Gives, for (points, sides), a number that is at most 0 where a trial from that point fails.
 Probe = Callable[[Array], Array]
+# The work that a method did, and whether it looks promising.
+Turn = tuple[int, bool]
 
 
 @dataclass(frozen=True)
@@ -84,10 +88,11 @@ class Prover:
             return False
         self._most_work = most_work
         method = min(self._methods, key=self._methods.__getitem__)
-        if (work := next(method, None)) is None:
+        if (turn := next(method, None)) is None:
             del self._methods[method]
         else:
-            self._methods[method] += work
+            work, is_promising = turn
+            self._methods[method] += work * (1 if is_promising else _HANDICAP)
             self.work += work
         return True
 
@@ -100,7 +105,7 @@ class Prover:
         tapes = self.claim.begin, self.claim.step
         return [cases.Step.of(t.code, t.inputs, t.ranges, t.outputs, symbols) for t in tapes]
 
-    def _follow(self) -> Iterator[int]:
+    def _follow(self) -> Iterator[Turn]:
         count = 1
         while len(self.open) < _MOST_BOXES:
             boxes, waiting = self.open[:count], self.open[count:]
@@ -111,7 +116,7 @@ class Prover:
             halves = self._split(boxes[~proved], np.concatenate(blames)[~proved])
             self.open = np.concatenate([waiting, halves])
             count = max(16, len(boxes) * _PORTION // sum(works))
-            yield sum(works) + _FIRST_PORTION // 10
+            yield sum(works) + _OVERHEAD, bool(proved.any()) or self.work < _PORTION
 
     def _follow_some(self, boxes: Array) -> tuple[Array, Array, int]:
         claim, sides = self.claim, boxes.shape[2]
@@ -148,9 +153,9 @@ class Prover:
         claim = self.claim
         return frames_for(claim.begin, claim.step, claim.domain, claim.late, claim.last)
 
-    def _sweep(self, index: int) -> Iterator[int]:
+    def _sweep(self, index: int) -> Iterator[Turn]:
         # Following settles an easy claim before a grid has even been laid out.
-        yield _FIRST_PORTION
+        yield _FIRST_PORTION, True
         if index >= len(self._frames):
             return
         frame, fineness, allowed = self._frames[index], float(_COARSEST_GRID), _PORTION
@@ -169,7 +174,7 @@ class Prover:
             else:
                 self.proved, self.open, self.lost = [self.domain.box[None]], rest, rest
                 self.for_ever = outcome == sweeping.FOR_EVER
-            yield work + _FIRST_PORTION // 10
+            yield work + _OVERHEAD, index == len(self._frames) - 1 or frame.moving.sum() < 3
 
     def _starts_to_sweep(self, count: int) -> tuple[Array, Array]:
         if not self.in_part:
@@ -189,5 +194,5 @@ class Prover:
         grid = sweeping.Grid.of(frame.axes, frame.places, frame.widths(fineness), cells, symbols)
         moments = claim.late, claim.last, claim.last + 1 if claim.timed else claim.late
         starts = np.ascontiguousarray(starts)
-        job = partial(sweeping.sweep, *self._steps(symbols), grid, starts, *moments, most_work)
+        job = partial(sweeping.sweep, *self._steps(symbols), grid, starts, *moments, frame.stride, most_work)
         return self.budget.watch(job, cancel=lambda: most_work.fill(-1))

@@ -123,7 +123,7 @@ def start_names(task: Task) -> dict[str, int]:
     model = model_of(task)
     if not model or model.view is None:
         return {}
-    return {model.variables[k].name: k for k in model.axes if not model.variables[k].forms}
+    return {model.variables[k].name: k for k in model.axes if model.variables[k].address}
 
 
 @lru_cache(maxsize=16)

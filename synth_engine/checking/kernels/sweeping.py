@@ -34,6 +34,8 @@ FOR_EVER, TO_THE_END, TOO_COARSE, OUT_OF_WORK = range(4)
 _HEADROOM = 1 / 64
 # An image that covers more cells than this has blown up.
 _MOST_COVERED = 4096
+# The same goes for a box that falls into more cases than this on its way, or has so many waiting.
+_MOST_CASES, _MOST_WAITING = 20_000, 256
 _MIXER = 0x2545F4914F6CDD1D
 
 
@@ -50,11 +52,14 @@ class Grid(NamedTuple):
     homes: Array
     boxes: Array
     grown: Array
-    # The boxes that the step under way starts from.
+    # The boxes that the stride under way starts from.
     frontier: Array
     # Scratch: forms along the frame, and the first, last and present cell along each axis.
     forms: Array
     span: Array
+    # The cases still to follow in this stride, and their next moments.
+    waiting: Array
+    moments: Array
 
     @classmethod
     def of(cls, axes: Array, places: Array, widths: Array, cells: int, symbols: int) -> Grid:
@@ -71,6 +76,8 @@ class Grid(NamedTuple):
             np.zeros((cells, 2, count)),
             np.zeros((count, SYMBOLS + symbols)),
             np.zeros((3, count), np.int64),
+            np.zeros((_MOST_WAITING, count, SYMBOLS + symbols)),
+            np.zeros(_MOST_WAITING, np.int64),
         )
 
 
@@ -155,6 +162,40 @@ def _cover(grid: Grid, state: Array, cells: int, headroom: float) -> tuple[int, 
     return cells, int(covered)
 
 
+@subroutine
+def _stride(
+    taken: Step, step: Step, grid: Grid, cells: int, plan: tuple[int, ...], headroom: float
+) -> tuple[int, int]:
+    """Follow the inputs of `taken` from one moment to another, and cover where they arrive.
+
+    Gives the number of cells or −1, and the work.
+    """
+    moment, arrival, late = plan
+    count, top, work = len(grid.widths), 0, 0
+    for _ in range(_MOST_CASES):
+        cases, spent = take_step(taken, MOST_TESTS)
+        work += spent
+        if cases == MAY_FAIL or top + cases > len(grid.waiting):
+            break
+        for case in range(cases):
+            if moment < arrival:
+                for k in range(count):
+                    copy(taken.results[case], k, grid.waiting[top], k)
+                grid.moments[top] = moment + 1
+                top += 1
+            elif cells >= 0:
+                cells, spent = _cover(grid, taken.results[case], cells, headroom)
+                work += spent
+        if not top or cells < 0:
+            return cells, work
+        top -= 1
+        taken, moment = step, grid.moments[top]
+        for k in range(count):
+            copy(grid.waiting[top], k, step.pending[0], k)
+        set_interval(step.pending[0], count, 1.0 * (moment >= late), 1.0 * (moment >= late))
+    return -1, work
+
+
 @lean_kernel
 def sweep(
     begin: Step,
@@ -164,15 +205,17 @@ def sweep(
     late: int,
     last: int,
     lasting: int,
+    stride: int,
     most_work: Array,
 ) -> tuple[int, int]:
     """The outcome for all of (boxes, 2, sides) `starts` together, and the work done.
 
-    From the moment `lasting` on, which must be late, cells keep what they held at earlier moments.
-    Another thread may lower `most_work[0]` to end the sweep.
+    Cases merge every `stride` steps. From the moment `lasting` on, which must be late, cells keep
+    what they held before. Another thread may lower `most_work[0]` to end the sweep.
     """
-    count, sources, cells, work = len(grid.widths), len(starts), 0, 0
-    for moment in range(last + 1):
+    count, sources, cells, work, moment = len(grid.widths), len(starts), 0, 0, 0
+    while moment <= last:
+        arrival = min(moment + stride - 1, last) if moment else 0
         taken, headroom = step if moment else begin, _HEADROOM if moment > lasting else 0.0
         for source in range(sources):
             if work > most_work[0]:
@@ -185,15 +228,10 @@ def sweep(
                 set_interval(step.pending[0], count, 1.0 * (moment >= late), 1.0 * (moment >= late))
             else:
                 load_box(begin, starts[source], grid.forms.shape[1] - SYMBOLS, late <= 0)
-            cases, spent = take_step(taken, MOST_TESTS)
+            cells, spent = _stride(taken, step, grid, cells, (moment, arrival, late), headroom)
             work += spent
-            if cases == MAY_FAIL:
+            if cells < 0:
                 return TOO_COARSE, work
-            for case in range(cases):
-                cells, spent = _cover(grid, taken.results[case], cells, headroom)
-                work += spent
-                if cells < 0:
-                    return TOO_COARSE, work
         sources = 0
         for cell in range(cells):
             if grid.grown[cell]:
@@ -202,10 +240,11 @@ def sweep(
                     grid.frontier[sources, 1, k] = grid.boxes[cell, 1, k]
                 sources += 1
                 grid.grown[cell] = False
-            if moment < lasting:
+            if arrival < lasting:
                 grid.slots[grid.homes[cell]] = 0
         if not sources:
             return FOR_EVER if moment > lasting else TO_THE_END, work
-        if moment < lasting:
+        if arrival < lasting:
             cells = 0
+        moment = arrival + 1
     return TO_THE_END, work
