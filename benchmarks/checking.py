@@ -28,6 +28,10 @@ CLIMB = (
     "if velocity > min(max(0.23 * (position + 0.423), 0.021 * (position + 0.41)), 0.02) "
     "then right else left"
 )
+SWING = (
+    "2 * (if cos_theta > -0.062 then -0.63 * theta_dot + sin_theta * (cos_theta - 3.6) "
+    "else theta_dot + sin_theta)"
+)
 NEAR_THE_TOP = {"theta": (-0.2, 0.2), "theta_dot": (-0.5, 0.5)}
 SCENARIOS = 1_000_000
 
@@ -46,7 +50,7 @@ CLAIMS = [
     Claim("CartPole-v1", BALANCE, "always abs(theta) < {}", 0.056, 0.0509),
     Claim(
         "Pendulum-v1",
-        "-4 * sin_theta - theta_dot * 2",
+        SWING,
         "always abs(atan2(sin_theta, cos_theta)) < {}",
         0.32,
         0.23,

@@ -140,6 +140,8 @@ class Circuit:
         truths = [value.at in self._truths for value in values]
         if (simpler := self._simplify(op, values, numbers, truths)) is not None:
             return simpler
+        if self._single and Op.LESS <= op <= Op.EQUAL:
+            values = [self._as_compared(*values), self._as_compared(*values[::-1])]
         gate = _Gate(op, tuple(v.at for v in values), single=self._single and op <= Op.ATAN2)
         return self._add(gate, Op.LESS <= op <= Op.NOT or (op == Op.SELECT and all(truths)))
 
@@ -244,6 +246,18 @@ class Circuit:
                 waiting += self._gates[at].operands
         return found
 
+    def _as_compared(self, value: Value, other: Value) -> Value:
+        """NumPy rounds a constant to compare it with a single. What it clipped rounds alike."""
+        if self.number(value) is None:
+            return value
+        waiting, seen = [other.at], set()
+        while waiting:
+            if (at := waiting.pop()) not in seen:
+                seen.add(at)
+                op, operands, *_ = self._gates[at]
+                waiting += operands[-2:] if op in (Op.MIN, Op.MAX, Op.SELECT) else ()
+        return value if value.at in seen else self.single(value)
+
     def _fold(self, op: Op, numbers: list[Any]) -> float | None:
         """An operation on constants, unless the real code might round it otherwise."""
         with np.errstate(all="ignore"):
@@ -287,6 +301,12 @@ class Circuit:
                 return a
             case Op.MAX, [_, bound], _ if bound == -math.inf:
                 return a
+            case Op.NAN_TO_ZERO, _, [True]:
+                return a
+            case Op.NAN_TO_ZERO, _, _ if self._gates[a.at].op == Op.SELECT:
+                test, *sides = self._operands(a)
+                if any(self.number(side) is not None for side in sides):
+                    return self.where(test, *map(self.nan_to_zero, sides))
             case Op.NOT, _, _ if self._gates[a.at].op == Op.NOT:
                 return self._operands(a)[0]
             case Op.EQUAL, [None, float()], _ if self._gates[a.at].op == Op.SELECT:

@@ -6,7 +6,7 @@ from collections.abc import Sequence
 
 import numpy as np
 
-from synth_engine.checking.circuits import Circuit, Value
+from synth_engine.checking.circuits import Circuit, NoProof, Value
 from synth_engine.envs.policy import ProgramPolicy
 
 
@@ -22,7 +22,7 @@ class Controller:
             if variable.digit and (base := variable.digit[1]):
                 value = xp.floor(value / variable.digit[0])
                 value = value - base * xp.floor(value / base)
-            values.append(value)
+            values.append(value if variable.at is None else value == variable.at)
         return values
 
     def first_cells(self, xp: Circuit, observation: Sequence[Value]) -> list[Value]:
@@ -34,6 +34,8 @@ class Controller:
         self, xp: Circuit, observation: Sequence[Value], cells: Sequence[Value]
     ) -> tuple[list[Value], list[Value]]:
         """The action as the environment receives it, and the next cells."""
+        if self.task.action_type == np.float16:
+            raise NoProof("Its actions are in half precision, which the bounds do not cover.")
         inputs, program = self.inputs(xp, observation), self.program
         outputs, cells = program.results(
             program.values(xp, inputs, cells, xp.constant(0), xp.constant)
@@ -41,7 +43,7 @@ class Controller:
         scale, actions = self.policy.units, []
         single = self.task.action_type == np.float32
         for k, action in enumerate(outputs):
-            is_number = program.lines[program.outputs[k]].type == "Float"
+            is_number = program.lines[program.outputs[k]].type != "Action"
             if is_number:
                 action = xp.maximum(xp.nan_to_zero(action), scale.lowest[k])
                 action = xp.minimum(action, scale.highest[k])

@@ -11,14 +11,15 @@ import numpy as np
 from synth_engine.arrays import Array
 from synth_engine.checking.boxes import Domain, Side
 from synth_engine.checking.budget import Budget
-from synth_engine.checking.circuits import Circuit, Value
+from synth_engine.checking.circuits import Circuit, NoProof, Value
 from synth_engine.checking.controllers import Controller
 from synth_engine.checking.judging import as_values, on_observations
 from synth_engine.checking.optimising import lowest_points
 from synth_engine.checking.proving import Claim, Prover, enclosure
+from synth_engine.checking.regions import Shown, region_of
 from synth_engine.checking.requirements import Requirement
 from synth_engine.checking.verdicts import Counterexample, Region, Tally, Verdict
-from synth_engine.checking.wording import OUT_OF_WORK, ROUNDING, UNDECIDABLE, ranges, region_of
+from synth_engine.checking.wording import OUT_OF_WORK, ROUNDING, UNDECIDABLE, ranges
 from synth_engine.envs import spaces
 from synth_engine.envs.episodes import AnyPolicy
 from synth_engine.envs.policy import label
@@ -71,7 +72,10 @@ def check_everywhere(
     task = controller.task
     domain = observation_domain(task)
     margins_at = partial(_margins, task, controller.policy, requirement)
-    claim, used = _claim(controller, requirement, domain)
+    try:
+        (claim, used), why = _claim(controller, requirement, domain), ""
+    except NoProof as reason:
+        (claim, used), why = (_hopeless(), []), str(reason)
     middle = domain.centres(domain.box[None])
 
     def in_all_columns(points: Array) -> Array:
@@ -106,9 +110,9 @@ def check_everywhere(
         return replace(
             found, verdict="refuted", counterexamples=examples, tests=tests, region=region
         )
-    why = UNDECIDABLE if len(prover.lost) else OUT_OF_WORK
     if controller.program.has_memory:
-        why = "It could not be shown for all that the memory may hold. Use always."
+        why = why or "It could not be shown for all that the memory may hold. Use always."
+    why = why or (UNDECIDABLE if len(prover.lost) else OUT_OF_WORK)
     return replace(found, tests=tests, why_no_proof=why, region=region)
 
 
@@ -133,8 +137,14 @@ def _claim(
     used = [k for k, value in enumerate(observation) if value.at in read]
     late, outputs = xp.input(), [~(holds > 0.5), xp.constant(1)]
     tape = xp.tape([*(observation[k] for k in used), late], outputs, held)
-    nothing = xp.tape([late], [xp.constant(1)] * 2)
-    return Claim(Domain([domain.sides[k] for k in used]), tape, nothing), used
+    return Claim(Domain([domain.sides[k] for k in used]), tape, _hopeless().step), used
+
+
+def _hopeless() -> Claim:
+    """A claim that fails at every moment."""
+    xp = Circuit()
+    tape = xp.tape([xp.input()], [xp.constant(1)] * 2)
+    return Claim(Domain([]), tape, tape)
 
 
 def _memory_bounds(
@@ -167,12 +177,11 @@ def _memory_bounds(
 def _assumptions(domain: Domain, controller: Controller) -> tuple[str, ...]:
     box = f"with {ranges(domain.sides)}" if domain.sides else "at all"
     memory = ", after any such history" if controller.program.has_memory else ""
-    return f"It holds for every observation {box}{memory}. It needs no model.", ROUNDING
+    return f"Every observation {box}{memory}. It needs no model.", ROUNDING
 
 
 def _region(prover: Prover) -> Region | None:
-    names = tuple(side.name for side in prover.domain.sides)
-    return region_of(prover, names, lambda boxes: boxes)
+    return region_of(prover, [Shown(side.name, k) for k, side in enumerate(prover.domain.sides)])
 
 
 def _counterexamples(

@@ -82,11 +82,7 @@ def on_episodes(
         actions[~last] = episodes.actions.reshape(-1, actions.shape[1])
         actions[last] = _last_answers(task, policy, listed, episodes)
     terminated = 1.0 * (last & np.repeat(episodes.terminated, lengths + 1))
-    info = {
-        column.key: _info(episodes, column.key)
-        for column in map(requirement.columns.__getitem__, requirement.condition.inputs)
-        if column.kind == "info"
-    }
+    info = {key: _info(episodes, key) for key in requirement.info_keys}
     inputs, moments, last = task.inputs(observations), moments[judged], last[judged]
     arguments = requirement.arguments(np, inputs.T, actions[judged].T, terminated[judged], info)
     margins = signed(*requirement.at_moments(arguments, len(moments), moments == skipped))

@@ -6,18 +6,14 @@ from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field
 from typing import Any
 
-import numpy as np
-
 from synth_engine.checking.boxes import Domain, Side
-from synth_engine.checking.circuits import Circuit, Value
+from synth_engine.checking.circuits import Circuit, NoProof, Value
 from synth_engine.checking.controllers import Controller
-from synth_engine.checking.plants import Plant
+from synth_engine.checking.plants import Plant, draw_side
 from synth_engine.checking.proving import Claim
 from synth_engine.checking.requirements import Requirement
 from synth_engine.checking.variation import noisy_columns
 from synth_engine.model.code import Code, Outcome
-
-_BELOW_ONE = float(np.nextafter(1.0, 0.0))
 
 
 @dataclass
@@ -67,9 +63,8 @@ class Loop:
         return moment.ended | moment.holds if self.requirement.form == "within" else moment.ended
 
     def ranges(self) -> dict[int, tuple[float, float]]:
-        bound = self.plant.noise_bound
-        kinds = {"uniform": (0.0, _BELOW_ONE), "normal": (-bound, bound)}
-        return {at: kinds[kind] for at, kind in self.draws.items()}
+        sides = {at: draw_side(kind, self.plant.noise_bound) for at, kind in self.draws.items()}
+        return {at: (side.low, side.high) for at, side in sides.items()}
 
     def carried(self, roots: Sequence[Value]) -> list[Value]:
         """The carried variables on which some values depend, now or through earlier steps."""
@@ -103,14 +98,19 @@ class Loop:
         return claim, used
 
     def _ending_that_matters(self) -> Value:
-        """For `always`, it is sound to go on past an end. That spares following what causes it."""
+        """It is sound to go on past the time limit, and for `always` past any end.
+
+        That spares following what causes it.
+        """
         task, step = self.controller.task, self.step
-        if self.requirement.form != "always" or task.horizon < task.step_limit:
+        if task.horizon < task.step_limit:
             return step.ended
         followed = {each.at for each in self.carried([step.holds, step.undefined])}
         ended = self.xp.constant(0)
-        for cause in self.xp.alternatives(self._terminated):
-            if {each.at for each in self.carried([cause])} <= followed:
+        for cause in self.xp.alternatives(step.ended):
+            needs = {each.at for each in self.carried([cause])}
+            is_time_limit = bool(needs) and needs == self._clock
+            if needs <= followed or not (is_time_limit or self.requirement.form == "always"):
                 ended = ended | cause
         return ended
 
@@ -122,14 +122,16 @@ class Loop:
         xp, plant, requirement = self.xp, self.plant, self.requirement
         model, false = plant.model, xp.constant(0)
         parameters = self._parameters()
-        self.start, first_observation = self._start(parameters)
+        first = self._start(parameters)
+        self.start, first_observation = list(first.state), self._stored(first.observation)
+        self.first_observation = first_observation
         parameters = list(map(self._kept, parameters))
         levels = self._noise_levels()
         seen = self._sensed(first_observation, levels)
         first_cells = self.controller.first_cells(xp, seen)
         first_action, second_cells = self.controller.act(xp, seen, first_cells)
         holds, first_notes = self._first_condition(first_observation, first_action)
-        self.begin = Moment(holds, false, false, self._initial)
+        self.begin = Moment(holds, false, first.undefined, self._initial)
 
         state, notes = list(map(self._carry, self.start)), list(map(self._carry, first_notes))
         levels = {column: self._kept(level) for column, level in levels.items()}
@@ -147,14 +149,15 @@ class Loop:
         observation = self._stored(outcome.observation)
         action, later_cells = self.controller.act(xp, self._sensed(observation, levels), next_cells)
         inputs = self.controller.inputs(xp, observation)
-        arguments = requirement.arguments(xp, inputs, action, outcome.terminated, outcome.info)
+        info = self._info(outcome)
+        arguments = requirement.arguments(xp, inputs, action, outcome.terminated, info)
         holds, next_notes = self._condition(arguments, notes)
         self._update(state, outcome.state)
         self._update(notes, next_notes)
         self._update(cells, later_cells if queue else next_cells)
         for waiting, following in zip(queue, [*queue[1:], action], strict=False):
             self._update(waiting, following)
-        self._terminated = outcome.terminated
+        self._clock = set() if model.clock is None else {state[model.clock].at}
         ended = outcome.terminated | outcome.truncated
         self.step = Moment(holds, ended, outcome.undefined, self._next)
 
@@ -195,26 +198,31 @@ class Loop:
             for k, value in enumerate(self.plant.model.defaults)
         ]
 
-    def _start(self, parameters: list[Value]) -> tuple[list[Value], list[Value]]:
+    def _start(self, parameters: list[Value]) -> Outcome:
         """The first state and observation."""
-        plant, model, bound = self.plant, self.plant.model, self.plant.noise_bound
+        plant, model, undefined = self.plant, self.plant.model, self.xp.constant(0)
         chosen = {side.name: self._side(side) for side in plant.variation.starts}
         state: Sequence[Any]
         if plant.seen or not model.reset:
             state = [None if side.name in chosen else self._side(side) for side in plant.seen]
         else:
-            kinds = {
-                "uniform": Side("", 0.0, _BELOW_ONE),
-                "normal": Side("", -bound, bound, "normal"),
-            }
-            draws = [self._side(kinds[draw.kind]) for draw in model.reset.draws]
+            sides = [draw_side(draw.kind, plant.noise_bound) for draw in model.reset.draws]
             with self.xp.any_precision():
-                outcome = model.reset.run(self.xp, (), (), parameters, draws)
-            state = outcome.state
+                outcome = model.reset.run(self.xp, (), (), parameters, [*map(self._side, sides)])
+            state, undefined = outcome.state, outcome.undefined
         state = [chosen.get(v.name, x) for v, x in zip(model.variables, state, strict=True)]
-        if model.view and (chosen or plant.seen):
+        if model.view and (chosen or plant.seen or not model.reset):
             outcome = self._run(model.view, state, (), parameters)
-        return list(state), self._stored(outcome.observation)
+        return outcome._replace(state=tuple(state), undefined=undefined)
+
+    def _info(self, outcome: Outcome) -> dict[str, Value]:
+        """The model gives NaN for an entry that a step leaves out."""
+        for name in self.requirement.info_keys:
+            if name not in outcome.info:
+                raise NoProof(f"The compiled model cannot work out info[{name!r}].")
+        return {
+            name: self.xp.nan_to_zero(outcome.info[name]) for name in self.requirement.info_keys
+        }
 
     def _stored(self, observation: Sequence[Value]) -> list[Value]:
         return [self.xp.single(value) if self.xp.sound else value for value in observation]

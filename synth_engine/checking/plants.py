@@ -3,25 +3,28 @@
 from __future__ import annotations
 
 from dataclasses import dataclass, replace
-from functools import cached_property, partial
+from functools import cached_property, lru_cache, partial
 
 import numpy as np
 
 from synth_engine.arrays import Array
-from synth_engine.checking.boxes import Side
-from synth_engine.checking.circuits import NoProof
+from synth_engine.checking.boxes import Domain, Side
+from synth_engine.checking.circuits import Circuit, NoProof
+from synth_engine.checking.proving import enclosure
 from synth_engine.checking.variation import Variation
+from synth_engine.envs import spaces
 from synth_engine.envs.episodes import FIRST_TRAINING_SEED
 from synth_engine.envs.scenarios import Scenario
 from synth_engine.envs.stepping import open_episode
 from synth_engine.envs.task import Task
-from synth_engine.model.code import Code
+from synth_engine.model.code import Code, Node
+from synth_engine.model.graph import Graph
 from synth_engine.model.model import Model
 
 # A normal draw is taken to stay within so many standard deviations.
 NOISE_BOUND = 4.0
-REAL_STARTS = 1000
-_PROBES = 256
+REAL_SEEDS = range(FIRST_TRAINING_SEED, FIRST_TRAINING_SEED + 1000)
+_BELOW_ONE = float(np.nextafter(1.0, 0.0))
 
 
 @dataclass(frozen=True, eq=False)
@@ -30,50 +33,83 @@ class Plant:
     model: Model
     # For each parameter of the model that is varied, by its place, the name of its side.
     links: dict[int, str]
-    # Where `reset` cannot be read: each variable's range over real starts.
-    seen: tuple[Side, ...]
+    # Where `reset` cannot be read: the state in which each of `REAL_SEEDS` starts.
+    real_starts: Array | None
     noise_bound: float = NOISE_BOUND
+
+    @cached_property
+    def seen(self) -> tuple[Side, ...]:
+        """A box round the real starts, a little wider since no sample reaches the very edge."""
+        if self.real_starts is None:
+            return ()
+        sides = []
+        for variable, column in zip(self.model.variables, self.real_starts.T, strict=True):
+            spare = 0.0 if variable.whole else np.ptp(column) / 100
+            low, high = float(column.min() - spare), float(column.max() + spare)
+            sides.append(Side(variable.name, low, high, "whole" if variable.whole else "even"))
+        return tuple(sides)
 
     @cached_property
     def view(self) -> Code | None:
         """The model's view, if it also gives every first observation. `reset` has its own code."""
-        model, rng = self.model, np.random.default_rng(0)
-        if model.view is None or model.reset is None or self.seen:
-            return model.view
-        nothing, bound = np.empty(0), self.noise_bound
-
-        def extreme_draws(code: Code) -> Array:
-            ends = [(0, 1) if each.kind == "uniform" else (-bound, bound) for each in code.draws]
-            return np.array([rng.choice(each, _PROBES) for each in ends]).T.reshape(_PROBES, -1)
-
-        drawn = model.reset.sample_draws(rng, _PROBES).clip(-bound, bound)
-        drawn = np.where(rng.random(drawn.shape) < 0.5, drawn, extreme_draws(model.reset))
-        first = model.reset.on_rows(_PROBES, nothing, nothing, model.defaults, drawn)
-        views = [
-            model.view.on_rows(_PROBES, first.state, nothing, model.defaults, draws).observation
-            for draws in extreme_draws(model.view)[: 32 if model.view.draws else 1]
-        ]
-        nearest = np.clip(first.observation, np.min(views, axis=0), np.max(views, axis=0))
-        return model.view if np.allclose(nearest, first.observation, 1e-12, 1e-12) else None
+        view, reset = self.model.view, self.model.reset
+        if view is None or reset is None or self.seen:
+            return view
+        return view if _shows_as(reset, view) else None
 
 
 def plant_of(variation: Variation, noise_bound: float = NOISE_BOUND) -> Plant:
     """Raises `NoProof` if no model covers the task and all that is varied."""
     from synth_engine.model.compiling import model_of
 
-    model = model_of(variation.task)
-    if not model:
+    task = variation.task
+    if not (model := model_of(task)):
         raise NoProof(f"The environment did not compile. {model}")
+    if any(leaf.space.dtype == np.float16 for leaf in spaces.leaves(task.observation_space)):
+        raise NoProof("Its observations are in half precision, which the bounds do not cover.")
     links = {
-        place: side.name
-        for side in variation.parameters
-        for place in _places_of(variation.task, model, side)
+        place: side.name for side in variation.parameters for place in _places_of(task, model, side)
     }
-    has_reset = model.reset is not None and variation.start_kind == "gymnasium"
-    if not has_reset and model.view is None:
+    if variation.start_kind == "gymnasium" and _reset_is_total(model, noise_bound):
+        return Plant(variation, model, links, None, noise_bound)
+    if model.view is None:
         raise NoProof("Neither its reset nor its first observation could be compiled.")
-    seen = () if has_reset else _seen_starts(variation, model)
-    return Plant(variation, model, links, seen, noise_bound)
+    return Plant(variation, model, links, _real_starts(variation, model), noise_bound)
+
+
+def draw_side(kind: str, noise_bound: float) -> Side:
+    """The range of a model's draw."""
+    if kind == "normal":
+        return Side("", -noise_bound, noise_bound, "normal")
+    return Side("", 0.0, _BELOW_ONE)
+
+
+def _reset_is_total(model: Model, noise_bound: float) -> bool:
+    """Whether the model follows `reset` for all draws, as it cannot a loop that draws anew."""
+    if (reset := model.reset) is None or reset.is_never(reset.outputs.undefined):
+        return reset is not None
+    xp, sides = Circuit(), [draw_side(draw.kind, noise_bound) for draw in reset.draws]
+    draws = [xp.input() for _ in sides]
+    with xp.any_precision():
+        outcome = reset.run(xp, (), (), [*map(xp.constant, model.defaults)], draws)
+    return bool(enclosure(xp.tape(draws, [outcome.undefined]), Domain(sides).box)[1, 0] == 0)
+
+
+def _shows_as(reset: Code, view: Code) -> bool:
+    """Whether `reset` computes its observation from its state by the very code of the view."""
+    graph, given = Graph(), reset.outputs
+    noise = sorted(reset.reads("draw", given.observation) - reset.reads("draw", given.state))
+    if [reset.draws[k].kind for k in noise] != [draw.kind for draw in view.draws]:
+        return False
+    own = graph.copy(reset, [*given.state, *given.observation], lambda *_: None)
+
+    def at_the_start(_: int, node: Node) -> int | None:
+        if node.operation == "state":
+            return own[given.state[node.value]]
+        return graph.input("draw", noise[node.value]) if node.operation == "draw" else None
+
+    shown = graph.copy(view, view.outputs.observation, at_the_start)
+    return [shown[k] for k in view.outputs.observation] == [own[k] for k in given.observation]
 
 
 def _places_of(task: Task, model: Model, side: Side) -> list[int]:
@@ -116,19 +152,14 @@ def _same_code(task: Task, model: Model, keyword: str, value: float) -> bool:
     )
 
 
-def _seen_starts(variation: Variation, model: Model) -> tuple[Side, ...]:
-    """A box round real starts, a little wider since no sample reaches the very edge."""
+@lru_cache(maxsize=4)
+def _real_starts(variation: Variation, model: Model) -> Array:
     from synth_engine.model.access import read_state
 
-    unmoved, rows = replace(variation, starts=()), []
-    for scenario in unmoved.scenarios(
-        range(FIRST_TRAINING_SEED, FIRST_TRAINING_SEED + REAL_STARTS)
-    ):
+    rows = []
+    for scenario in replace(variation, starts=()).scenarios(REAL_SEEDS):
         with open_episode(variation.task, scenario, variation.start_kind) as episode:
             rows.append(read_state(model, episode.env))
-    sides = []
-    for variable, column in zip(model.variables, np.transpose(rows), strict=True):
-        spare = 0.0 if variable.whole else np.ptp(column) / 100
-        low, high = float(column.min() - spare), float(column.max() + spare)
-        sides.append(Side(variable.name, low, high, "whole" if variable.whole else "even"))
-    return tuple(sides)
+    if not np.isfinite(rows).all():
+        raise NoProof("Its reset leaves a state that the compiled model does not know.")
+    return np.array(rows)

@@ -194,5 +194,7 @@ class Prover:
         grid = sweeping.Grid.of(frame.axes, frame.places, frame.widths(fineness), cells, symbols)
         moments = claim.late, claim.last, claim.last + 1 if claim.timed else claim.late
         starts = np.ascontiguousarray(starts)
-        job = partial(sweeping.sweep, *self._steps(symbols), grid, starts, *moments, frame.stride, most_work)
+        job = partial(
+            sweeping.sweep, *self._steps(symbols), grid, starts, *moments, frame.stride, most_work
+        )
         return self.budget.watch(job, cancel=lambda: most_work.fill(-1))

@@ -75,6 +75,11 @@ class Requirement:
         return self.reads("action", "choice")
 
     @property
+    def info_keys(self) -> list[str]:
+        read = (self.columns[index] for index in self.condition.inputs)
+        return [column.key for column in read if column.kind == "info"]
+
+    @property
     def first_moment(self) -> int:
         """There is no `info` before the first step."""
         return int(self.reads("info"))

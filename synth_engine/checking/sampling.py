@@ -41,19 +41,24 @@ class Sampler:
             return with_time_to_spare(failed == 0, margins, self.loop.last - moments)
         return signed(failed == 0, margins)
 
-    def values(self, point: Array) -> dict[str, float]:
-        """What a scenario must set to start at a point, by name."""
-        loop, variables = self.loop, self.loop.plant.model.variables
-        tape = loop.xp.tape([value for _, value in loop.sides], loop.start)
-        start = zip(variables, tape.at_points(point[None])[0].tolist(), strict=True)
-        named = zip(self.domain.sides, point.tolist(), strict=True)
-        drawn = {
-            variable.name: value
-            for (variable, value), source in zip(start, loop.start, strict=True)
-            if loop.xp.number(source) is None
-        }
-        varied = {side.name for side in loop.plant.variation.domain.sides}
-        return drawn | {side.name: value for side, value in named if side.name in varied}
+    def starts(self, points: Array) -> list[tuple[dict[str, float], tuple[float, ...]]]:
+        """For each point: what a scenario must set to start there, by name, and what it shows."""
+        loop, model = self.loop, self.loop.plant.model
+        drawn = [k for k in model.axes if loop.xp.number(loop.start[k]) is None]
+        outputs = [*(loop.start[k] for k in drawn), *loop.first_observation]
+        tape = loop.xp.tape([value for _, value in loop.sides], outputs, loop.ranges())
+        middles = tape.ranges[: len(tape.draws)].mean(axis=1)
+        rows = tape.at_points(points, np.tile(middles, (len(points), 1))).tolist()
+        names, varied = [model.variables[k].name for k in drawn], loop.plant.variation.domain.sides
+        places = {side.name: k for k, side in enumerate(self.domain.sides) if side in varied}
+        return [
+            (
+                dict(zip(names, row, strict=False))
+                | {name: point[k] for name, k in places.items()},
+                tuple(row[len(names) :]),
+            )
+            for point, row in zip(points.tolist(), rows, strict=True)
+        ]
 
     @cached_property
     def _counting(self) -> tuple[Tape, Tape]:

@@ -5,6 +5,7 @@ from __future__ import annotations
 from collections.abc import Sequence
 from dataclasses import replace
 from functools import cached_property
+from typing import NamedTuple
 
 import numpy as np
 
@@ -18,13 +19,19 @@ from synth_engine.checking.verdicts import Counterexample, Tally
 from synth_engine.envs.episodes import AnyPolicy, Episodes, play_many
 from synth_engine.envs.scenarios import Scenario
 
-# A seed, and the values that `Variation.scenario` takes.
-Case = tuple[int, dict[str, float]]
 IN_GYMNASIUM = "scenarios in Gymnasium"
 # Episodes are recorded in full, so they are played and judged a few at a time.
 _STEPS_AT_ONCE = 100_000
 # Below this, starting other processes costs more than it saves.
 _STEPS_FOR_PROCESSES = 50_000
+
+
+class Case(NamedTuple):
+    """What `Variation.scenario` takes."""
+
+    seed: int
+    values: dict[str, float]
+    observation: tuple[float, ...] = ()
 
 
 class Trials:
@@ -54,7 +61,7 @@ class Trials:
         return Tally(len(failed), int(failed.sum()), IN_GYMNASIUM)
 
     def cases(self, count: int | None = None) -> list[Case]:
-        return [(seed, self.variation.values_for(seed)) for seed in self.seeds[:count]]
+        return [Case(seed, self.variation.values_for(seed)) for seed in self.seeds[:count]]
 
     def counterexamples(
         self, requirement: Requirement, cases: Sequence[Case]
@@ -68,12 +75,12 @@ class Trials:
 
         def margins_at(points: Array) -> Array:
             [judged], _ = self._judge(
-                [requirement], [(seed, self.variation.named(p)) for p in points]
+                [requirement], [Case(seed, self.variation.named(p)) for p in points]
             )
             found.extend(worst_first(judged))
             return judged.margins
 
-        points = np.array([list(values.values()) for _, values in self.cases()])
+        points = np.array([list(case.values.values()) for case in self.cases()])
         lowest_points(domain, margins_at, points, margins, rng, 4, max(4, len(self.seeds) // 4))
         return found
 
@@ -96,7 +103,9 @@ class Trials:
                 part = on_episodes(task, requirement, self.policy, scenarios, episodes)
                 whole.margins[first : first + len(scenarios)] = part.margins
                 for k, example in part.counterexamples.items():
-                    whole.counterexamples[first + k] = replace(example, changes=cases[first + k][1])
+                    whole.counterexamples[first + k] = replace(
+                        example, changes=cases[first + k].values
+                    )
         return found, returns
 
 

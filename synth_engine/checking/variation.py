@@ -81,8 +81,13 @@ class Variation:
     def named(self, point: Array) -> dict[str, float]:
         return {side.name: float(x) for side, x in zip(self.domain.sides, point, strict=True)}
 
-    def scenario(self, seed: int, values: Mapping[str, float]) -> Scenario:
-        """`values` holds a number for every side, and may for other variables of the state."""
+    def scenario(
+        self, seed: int, values: Mapping[str, float], observation: tuple[float, ...] = ()
+    ) -> Scenario:
+        """`values` holds a number for every side, and may for other variables of the state.
+
+        Where it sets any, `observation` may say what that state shows.
+        """
         parameters = tuple(
             (side.name, round(values[side.name]) if side.kind == "whole" else values[side.name])
             for side in self.parameters
@@ -99,7 +104,10 @@ class Variation:
         )
         others = {side.name for side in (*self.parameters, *self.noise, *self.delay)}
         state = {name: value for name, value in values.items() if name not in others}
-        return _started_from(self.task, scenario, self.start_kind, state) if state else scenario
+        if not state:
+            return scenario
+        started = _started_from(self.task, scenario, self.start_kind, state)
+        return replace(started, observation=observation or started.observation)
 
 
 def variation_of(task: Task, ranges: Ranges | None = None, starts: str = "gymnasium") -> Variation:
@@ -180,7 +188,7 @@ def _classified(task: Task, side: Side) -> tuple[str, Side]:
         model = model_of(task)
         return "starts", _whole(side) if model and model.variables[starts[name]].whole else side
     known = [*task.parameters, *starts, DELAY, *noisy_columns(task)]
-    close = get_close_matches(shorten(name), known, n=1, cutoff=0.8)
+    close = get_close_matches(shorten(name), known, n=1, cutoff=0.7)
     advice = f"Did you mean {close[0]}?" if close else f"There are: {', '.join(known[:40])}."
     if not starts:
         advice += " Starts can be varied only where the environment compiles."

@@ -100,22 +100,27 @@ class Verdict:
 
     @property
     def lines(self) -> list[str]:
-        """All that there is to say beyond the verdict's name, a sentence each."""
-        share = self.region.share if self.region else None
-        part = f"Proved for {percent(share)} of them" if share else ""
-        whole = "observations" if self.requirement.lower().startswith("every") else "starts"
+        """All that there is to say beyond the verdict's name, a sentence each.
+
+        One that ends in a colon introduces the rest, which are what a proof rests on.
+        """
         lines = [
-            *(f"Counterexample: {each}" for each in self.counterexamples[:1]),
-            *(f"The program: {tally}" for tally in self.tests),
-            f"The oracle: {self.oracle}" if self.oracle else "",
-            f"No proof: {self.why_no_proof}" if self.why_no_proof else "",
-            part.replace("them", f"the {whole}"),
-            *(self.rests_on if part or self.verdict == PROVED else ()),
+            *(f"Counterexample: {each}." for each in self.counterexamples[:1]),
+            *(f"The program: {tally}." for tally in self.tests),
+            *([f"The oracle: {self.oracle}."] if self.oracle else []),
+            *([f"No proof: {self.why_no_proof.removesuffix('.')}."] if self.why_no_proof else []),
         ]
-        return [line.removesuffix(".") + "." for line in lines if line]
+        if self.verdict == PROVED:
+            return [*lines, "The proof rests on:", *self.rests_on]
+        if not (self.region and self.region.share):
+            return lines
+        whole = "observations" if self.requirement.lower().startswith("every") else "starts"
+        part = f"It is proved for {percent(self.region.share)} of the {whole}, among these:"
+        return [*lines, part, *self.rests_on]
 
     def __str__(self) -> str:
-        return "\n  ".join([f"{self.verdict.upper()}: {self.requirement}", *self.lines])
+        lines = (f"  {line}" if line in self.rests_on else line for line in self.lines)
+        return "\n  ".join([f"{self.verdict.upper()}: {self.requirement}", *lines])
 
     def as_json(self) -> dict[str, Any]:
         def tally(given: Tally) -> dict[str, Any]:

@@ -125,6 +125,8 @@ class _PythonWriter(CodeWriter):
             return f"float({shifted} % {base})" if base else f"float({shifted})"
         if not variable.boolean and variable.equals is None:
             return f"float({cell})"
+        if variable.cased:
+            return f"float(str({cell}).strip() == {_literal(variable.equals or '')})"
         self.helpers["label"] = ("cell", _LABEL_KEY)
         if variable.equals is not None:
             return f"float(label({cell}) == {_literal(label_key(variable.equals))})"

@@ -7,17 +7,11 @@ from scipy.stats import binomtest
 
 import tests.checking.plants  # noqa: F401
 from benchmarks.checking import CLAIMS
-from synth_engine.checking.budget import Budget
-from synth_engine.checking.controllers import Controller
-from synth_engine.checking.loops import Loop
-from synth_engine.checking.plants import plant_of
-from synth_engine.checking.proving import Prover
-from synth_engine.checking.requirements import read_requirement, read_requirements
-from synth_engine.checking.variation import variation_of
+from synth_engine.checking.requirements import read_requirements
 from synth_engine.checking.verdicts import Tally
 from synth_engine.checking.verifying import quick_verdicts, verdicts
 from synth_engine.envs.episodes import FIRST_TRAINING_SEED, play
-from tests.checking.cases import policy_of, verdict_of
+from tests.checking.cases import policy_of, prover_for, verdict_of
 
 DRIFT = "Drift-v0"
 # Under `-level`, the level halves at each step.
@@ -41,20 +35,6 @@ TRUE_AND_FALSE = [
 ]
 
 
-def prover_for(env, program, text, vary=None):
-    """With a probe that sees no failure, so that only the bounds stand between it and a proof."""
-    policy = policy_of(env, program)
-    plant = plant_of(variation_of(policy.task, vary))
-    loops = [
-        Loop(plant, Controller(policy), read_requirement(text, policy.task), delay)
-        for delay in plant.variation.delays
-    ]
-    prover = Prover(loops[-1].claim()[0], lambda points: np.ones(len(points)), Budget())
-    while prover.advance(2_000_000):
-        pass
-    return prover
-
-
 @pytest.mark.parametrize(("program", "text", "true", "false", "vary"), TRUE_AND_FALSE)
 def test_a_claim_is_proved_and_its_neighbour_refuted(program, text, true, false, vary):
     assert verdict_of(DRIFT, program, text.format(true), vary).verdict == "proved"
@@ -74,7 +54,9 @@ def test_the_classic_claims(claim):
 
 def test_all_four_variables_of_the_cart_pole():
     program = "if 0.1 * x + 0.15 * x_dot + theta + 0.2 * theta_dot > 0 then right else left"
-    assert verdict_of("CartPole-v1", program, "always not terminated", effort=0.2).verdict == "proved"
+    assert (
+        verdict_of("CartPole-v1", program, "always not terminated", effort=0.2).verdict == "proved"
+    )
 
 
 @pytest.mark.parametrize("step", [0, 3])
@@ -89,7 +71,9 @@ def test_a_failure_one_millionth_wide_is_found(step):
 
 def test_a_counterexample_fails_in_an_environment_of_ones_own():
     claim = CLAIMS[2]
-    [example, *_] = verdict_of(claim.env, claim.program, "within 106 steps terminated").counterexamples
+    [example, *_] = verdict_of(
+        claim.env, claim.program, "within 106 steps terminated"
+    ).counterexamples
     env, policy = gym.make(claim.env), policy_of(claim.env, claim.program)
     observation = env.reset(seed=example.scenario.seed)[0]
     if "position" in example.changes:
@@ -123,6 +107,12 @@ def test_only_the_starts_that_meet_it_are_painted():
     assert found.tests[1].failures / found.tests[1].trials == pytest.approx(0.4, abs=0.03)
 
 
+def test_what_is_painted_is_proved_for_every_value_of_a_range():
+    found = verdict_of(DRIFT, "-level", "after 1 steps level < 0.3", {"gain": (0.25, 0.75)})
+    assert found.region.names == ("level",)
+    assert 0.39 < max(high[0] for _, high in found.region.boxes) <= 0.4
+
+
 def test_without_a_model_the_verdict_is_a_count_and_a_reason():
     oracle = policy_of("Opaque-v0", "2")
     found = verdict_of("Opaque-v0", "-level", "always level < 2", episodes=30, oracle=oracle)
@@ -139,7 +129,10 @@ def test_without_a_model_optimising_finds_what_sampling_missed():
 def test_a_keyword_that_the_constructor_works_on_is_tested_and_not_proved():
     found = verdict_of(DRIFT, "-level", "always abs(level) < 2", {"size": (0.9, 1.1)})
     assert (found.verdict, found.why_no_proof[-10:]) == ("tested", "from size.")
-    assert verdict_of(DRIFT, "-level", "always abs(level) < 2", {"size": (0.1, 0.2)}).verdict == "refuted"
+    assert (
+        verdict_of(DRIFT, "-level", "always abs(level) < 2", {"size": (0.1, 0.2)}).verdict
+        == "refuted"
+    )
 
 
 @pytest.mark.parametrize(("trials", "failures"), [(200, 0), (50, 3), (1_000_000, 0)])

@@ -105,7 +105,7 @@ def test_checking_in_the_browser(run, owner_page, live_server, tmp_path):
     expect(panel.locator(".verdict .badge")).to_have_text(["proved", "refuted", "refuted"])
     expect(panel.locator(".stress-plots .main-svg:first-child")).to_have_count(4)
     panel.get_by_role("button", name="Paint the proved part").first.click()
-    expect(page.locator("#maps")).to_contain_text(f"Proved: {FALSE}")
+    expect(page.locator("#region-note")).to_contain_text(f"Proved: {FALSE}")
     panel.get_by_role("button", name="Play the counterexample").click()
     expect(page.locator("#episode")).to_contain_text(f"Counterexample to {FALLS}")
     panel.screenshot(path=tmp_path / "panel.png")

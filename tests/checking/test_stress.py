@@ -51,7 +51,7 @@ def test_a_value_that_breaks_the_plant_leaves_a_gap():
 
 
 def test_an_unknown_range_is_named():
-    with pytest.raises(PolicyscopeError, match="no gian to vary. Did you mean gain"):
+    with pytest.raises(PolicyscopeError, match=r"no gian to vary\. Did you mean gain"):
         stressed("-level", vary={"gian": (0, 1)})
 
 

@@ -30,7 +30,8 @@ from synth_engine.checking.kernels.operations import Op
 from synth_engine.machine.cache import lean_kernel, subroutine
 
 # Tests beyond so many in one step are left undecided, and both their results are enclosed.
-MOST_TESTS = 6
+# As a plain int, Numba would compile what takes it once more, for that literal.
+MOST_TESTS = np.int64(6)
 MAY_FAIL = -1
 
 
@@ -44,6 +45,8 @@ class Step(NamedTuple):
     first: int
     outputs: Array
     forms: Array
+    # The bounds of the draws and constants, which a case narrows and the next must find whole.
+    leaves: Array
     # The cases still to enclose: their inputs, what they assume, and how many tests that is.
     pending: Array
     assumed: Array
@@ -56,19 +59,21 @@ class Step(NamedTuple):
     @classmethod
     def of(cls, code: Array, inputs: int, ranges: Array, outputs: Array, symbols: int) -> Step:
         """`ranges` bound the lines that follow the inputs: the constants and the draws."""
-        columns, stack = SYMBOLS + symbols, MOST_TESTS + 2
+        columns, stack = SYMBOLS + symbols, int(MOST_TESTS) + 2
         forms = np.zeros((len(code), columns))
         load_ranges(forms, inputs, ranges)
+        first = inputs + len(ranges)
         return cls(
             code,
-            inputs + len(ranges),
+            first,
             outputs,
             forms,
+            np.ascontiguousarray(forms[inputs:first, [LOW, HIGH]]),
             np.zeros((stack, inputs, columns)),
             np.zeros((stack, len(code)), np.int8),
             np.zeros(stack, np.int64),
             np.zeros(len(code), np.bool_),
-            np.zeros((2**MOST_TESTS, max(len(outputs) - 2, 0), columns)),
+            np.zeros((2 ** int(MOST_TESTS), max(len(outputs) - 2, 0), columns)),
         )
 
 
@@ -178,6 +183,9 @@ def take_step(step: Step, most_tests: int) -> tuple[int, int]:
         top -= 1
         for at in range(step.pending.shape[1]):
             copy(step.pending[top], at, forms, at)
+        for k in range(len(step.leaves)):
+            at = step.pending.shape[1] + k
+            forms[at, LOW], forms[at, HIGH] = step.leaves[k, 0], step.leaves[k, 1]
         work += len(step.code)
         if not enclose(step.code, step.first, forms, step.assumed[top]):
             continue

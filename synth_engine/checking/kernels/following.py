@@ -8,6 +8,8 @@ from __future__ import annotations
 import math
 from typing import NamedTuple
 
+import numpy as np
+
 from synth_engine.arrays import Array
 from synth_engine.checking.kernels.cases import (
     MAY_FAIL,
@@ -131,7 +133,7 @@ def follow(
     work = 0
     for index in range(len(boxes)):
         # Often it does not matter which way a test goes, and then one journey will do.
-        for most_tests in (0, MOST_TESTS):
+        for most_tests in (np.int64(0), MOST_TESTS):
             plan = late, last, most_tests
             proved[index], spent = _follow_box(
                 begin, step, trail, boxes[index], plan, shares[index]

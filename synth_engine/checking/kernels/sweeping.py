@@ -213,7 +213,7 @@ def sweep(
     Cases merge every `stride` steps. From the moment `lasting` on, which must be late, cells keep
     what they held before. Another thread may lower `most_work[0]` to end the sweep.
     """
-    count, sources, cells, work, moment = len(grid.widths), len(starts), 0, 0, 0
+    count, sources, cells, work, moment = len(grid.widths), len(starts), np.int64(0), 0, 0
     while moment <= last:
         arrival = min(moment + stride - 1, last) if moment else 0
         taken, headroom = step if moment else begin, _HEADROOM if moment > lasting else 0.0
@@ -245,6 +245,6 @@ def sweep(
         if not sources:
             return FOR_EVER if moment > lasting else TO_THE_END, work
         if arrival < lasting:
-            cells = 0
+            cells = np.int64(0)
         moment = arrival + 1
     return TO_THE_END, work
