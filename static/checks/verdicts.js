@@ -21,6 +21,14 @@ export const importedNote = (check) =>
       )
     : null;
 
+/** A list, in which a sentence that ends in a colon holds the rest. */
+function sentences(lines) {
+  const end = lines.findIndex((text) => text.endsWith(":")) + 1 || lines.length;
+  const items = lines.slice(0, end).map((text) => el("li", {}, text));
+  if (end < lines.length) items.at(-1).append(sentences(lines.slice(end)));
+  return el("ul", {}, items);
+}
+
 /**
  * One card for each requirement. `controls(verdict)` gives its buttons. A stale verdict is about
  * another program, and so loses its colour.
@@ -39,16 +47,7 @@ export function verdictCards(check, { controls = (_verdict) => [], isStale = fal
         el("span", { class: `badge ${isStale ? "" : (BADGES[word] ?? "")}` }, badge),
         el("code", {}, requirement),
       ),
-      verdict && !isStale
-        ? [
-            el(
-              "ul",
-              {},
-              verdict.lines.map((text) => el("li", {}, text)),
-            ),
-            ...controls(verdict),
-          ]
-        : null,
+      verdict && !isStale ? [sentences(verdict.lines), ...controls(verdict)] : null,
     );
   });
 }
