@@ -140,6 +140,7 @@ MIDDLEWARE = [
     "webapp.server.middleware.refuse_nul",
     "django_htmx.middleware.HtmxMiddleware",
     "axes.middleware.AxesMiddleware",
+    "webapp.forms.once.ActOnce",
 ]
 
 ROOT_URLCONF = "webapp.urls"

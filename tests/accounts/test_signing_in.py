@@ -2,11 +2,13 @@ import time
 from datetime import timedelta
 
 import pytest
+import requests
 from axes.models import AccessAttempt
 from django.contrib.auth import get_user
 from django.test import Client
 from django.utils import timezone
 
+from tests.processes import PATIENCE
 from webapp.accounts.owner import owner_account, sign_in_path
 
 pytestmark = pytest.mark.django_db
@@ -119,3 +121,10 @@ def test_a_button_pressed_after_the_session_ended_leads_back_to_its_page(member,
     fields = {"username": "ada", "password": PASSWORD, "next": form.context["next"]}
     fields["csrfmiddlewaretoken"] = str(form.context["csrf_token"])
     assert client.post("/accounts/sign-in/", fields).url == page
+
+
+def test_signin_leads_to_the_port_of_the_running_server(installation):
+    served = installation.serve("--no-worker")
+    link = installation.run("signin").stdout.strip()
+    assert link.startswith(served.url + "/")
+    assert requests.get(link, timeout=PATIENCE).url == served.url + "/"

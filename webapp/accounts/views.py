@@ -23,7 +23,6 @@ from webapp.accounts.addresses import full_address, on_loopback
 from webapp.accounts.forms import PASSWORD_HELP, JoinForm, typed_name
 from webapp.accounts.models import ApiToken, Invitation, digest_of
 from webapp.accounts.owner import LINK_LIFETIME, user_of_link
-from webapp.forms.once import once
 
 BACKEND = "django.contrib.auth.backends.ModelBackend"
 LINK_USED_AT = "sign_in_link_used_at"
@@ -46,7 +45,6 @@ def link(request: HttpRequest, token: str) -> HttpResponse:
 @login_not_required
 @never_cache
 @sensitive_post_parameters()
-@once
 def join(request: HttpRequest, secret: str) -> HttpResponse:
     invitation = Invitation.pending().filter(digest=digest_of(secret))
     form = JoinForm(request.POST or None)
@@ -81,7 +79,6 @@ def account(request: HttpRequest) -> HttpResponse:
 
 @never_cache
 @require_POST
-@once
 def add_token(request: HttpRequest) -> HttpResponse:
     _, secret = ApiToken.issue(access.user_of(request), typed_name(request) or "Token")
     return _show_once(request, "tokens", new_token=secret)
@@ -96,7 +93,6 @@ def revoke_token(request: HttpRequest, pk: int) -> HttpResponse:
 
 @never_cache
 @require_POST
-@once
 def invite(request: HttpRequest) -> HttpResponse:
     user = access.user_of(request)
     if not user.is_staff:

@@ -16,7 +16,6 @@ from synth_engine import limits
 from synth_engine.errors import PolicyscopeError
 from webapp.accounts import access
 from webapp.dashboard.listing import LISTED_RUNS, chosen_runs
-from webapp.forms.once import once
 from webapp.oracles.library import keep
 from webapp.runs import launching
 from webapp.runs.inputs import ORACLE_FILE, has_oracle, oracle_of
@@ -55,7 +54,6 @@ def rename(request: HttpRequest, pk: int) -> HttpResponse:
 
 
 @require_POST
-@once
 def clone(request: HttpRequest, pk: int) -> HttpResponse:
     """An extraction opens the launch page, filled in. Any other run starts again as it was."""
     run, user = access.owned(request, LISTED_RUNS, pk), access.user_of(request)
@@ -76,7 +74,6 @@ def clone(request: HttpRequest, pk: int) -> HttpResponse:
 
 
 @require_POST
-@once
 def delete(request: HttpRequest, pk: int) -> HttpResponse:
     run = access.owned(request, LISTED_RUNS, pk)
     run.delete()

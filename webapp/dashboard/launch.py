@@ -17,7 +17,6 @@ from webapp.dashboard.oracle_form import OracleForm
 from webapp.dashboard.search_form import CLONED_DSL, SearchForm
 from webapp.extractions.launching import default_name, launch_extraction
 from webapp.forms.environment import as_field_values
-from webapp.forms.once import once
 from webapp.forms.settings import as_preset_and_changes, preset_values, typical_step
 from webapp.oracles import library
 from webapp.oracles.models import Oracle
@@ -26,7 +25,6 @@ from webapp.runs.models import Run
 
 
 @require_http_methods(["GET", "POST"])
-@once
 def launch(request: HttpRequest) -> HttpResponse:
     """Any field can be filled in from the query, and `?clone=` fills them in from a run."""
     user = access.user_of(request)

@@ -5,19 +5,16 @@ from __future__ import annotations
 import os
 import socket
 import time
-from collections.abc import Callable
 from datetime import timedelta
-from functools import wraps
 from typing import Any
 
 from django.contrib.auth import login
 from django.http import HttpRequest, HttpResponse, HttpResponseRedirect
 from django.utils import timezone
 from django.utils.crypto import salted_hmac
+from django.utils.deprecation import MiddlewareMixin
 
 from webapp.forms.models import Submission
-
-View = Callable[..., HttpResponse]
 
 # The same form sent later than this after its answer is meant to be sent again.
 REPEAT_WINDOW = timedelta(seconds=10)
@@ -27,30 +24,32 @@ _PAUSE_SECONDS = 0.1
 _BACKEND = "django.contrib.auth.backends.ModelBackend"
 
 
-def once(view: View) -> View:
-    """For a view that redirects when it has acted. A repeat waits, and is sent to the same place.
+class ActOnce(MiddlewareMixin):
+    """A view that has acted redirects. A repeat waits for that, and is sent to the same place.
 
     Django masks the CSRF token anew for each page, so it tells one copy of a form from another.
     """
 
-    @wraps(view)
-    def guarded(request: HttpRequest, *args: Any, **kwargs: Any) -> HttpResponse:
+    def process_view(self, request: Any, view: Any, *_: Any) -> HttpResponse | None:
+        # The API has no forms, and htmx only redraws a part of a page.
+        if getattr(view, "csrf_exempt", False) or request.htmx:
+            return None
         if "csrfmiddlewaretoken" not in request.POST:
-            return view(request, *args, **kwargs)
+            return None
         submission = _claim(_fingerprint(request))
-        if submission.location:
-            # The browser dropped the first answer, and with it the cookie of an account just made.
-            if submission.user and not request.user.is_authenticated:
-                login(request, submission.user, _BACKEND)
-            return HttpResponseRedirect(submission.location)
-        try:
-            response = view(request, *args, **kwargs)
-            submission.location = response.get("Location", "")
-            return response
-        finally:
-            _settle(submission, request)
+        if not submission.location:
+            request.submission = submission
+            return None
+        # The browser dropped the first answer, and with it the cookie of whoever that signed in.
+        if submission.user and not request.user.is_authenticated:
+            login(request, submission.user, _BACKEND)
+        return HttpResponseRedirect(submission.location)
 
-    return guarded
+    def process_response(self, request: HttpRequest, response: HttpResponse) -> HttpResponse:
+        if submission := getattr(request, "submission", None):
+            submission.location = response.get("Location", "")
+            _settle(submission, request)
+        return response
 
 
 def _fingerprint(request: HttpRequest) -> str:

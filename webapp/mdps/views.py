@@ -10,7 +10,6 @@ from django.views.decorators.http import require_POST, require_safe
 
 from synth_engine.errors import PolicyscopeError
 from webapp.accounts import access
-from webapp.forms.once import once
 from webapp.mdps import downloads, solves
 from webapp.mdps.forms import FORMS
 from webapp.runs.intervals import with_margin
@@ -20,7 +19,6 @@ from webapp.runs.progress import progress
 SOLVES = Run.objects.filter(kind="solve")
 
 
-@once
 def index(request: HttpRequest) -> HttpResponse:
     chosen = request.GET.get("source", "tiles")
     if chosen not in FORMS:
@@ -85,7 +83,6 @@ def solution(request: HttpRequest, pk: int) -> HttpResponseBase:
 
 
 @require_POST
-@once
 def compare(request: HttpRequest, pk: int) -> HttpResponse:
     run = access.owned(request, SOLVES, pk)
     try:

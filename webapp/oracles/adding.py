@@ -8,7 +8,6 @@ from django.views.decorators.http import require_http_methods, require_POST, req
 
 from webapp.accounts import access
 from webapp.forms.environment import TaskFields
-from webapp.forms.once import once
 from webapp.oracles import library
 from webapp.oracles.forms import NameForm, ProgramForm, TaskForm
 from webapp.oracles.training_forms import ProjectionForm, TrainingForm
@@ -18,7 +17,6 @@ get_or_post = require_http_methods(["GET", "POST"])
 
 
 @get_or_post
-@once
 def upload(request: HttpRequest) -> HttpResponse:
     posted = request.POST if request.method == "POST" else None
     source = UploadForm(access.user_of(request), posted, request.FILES, request.GET.dict())
@@ -41,7 +39,6 @@ def check_upload(request: HttpRequest) -> HttpResponse:
 
 
 @get_or_post
-@once
 def write(request: HttpRequest) -> HttpResponse:
     return _form_page(request, ProgramForm, "oracles/write.html")
 
@@ -54,13 +51,11 @@ def variables(request: HttpRequest) -> HttpResponse:
 
 
 @get_or_post
-@once
 def train(request: HttpRequest) -> HttpResponse:
     return _form_page(request, TrainingForm, "oracles/train.html")
 
 
 @get_or_post
-@once
 def project(request: HttpRequest) -> HttpResponse:
     return _form_page(request, ProjectionForm, "oracles/project.html")
 

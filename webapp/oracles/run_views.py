@@ -12,7 +12,6 @@ from django.views.decorators.http import require_POST
 
 from synth_engine.errors import PolicyscopeError
 from webapp.accounts import access
-from webapp.forms.once import once
 from webapp.inspector.comparing import settings_of
 from webapp.inspector.views import run_page
 from webapp.oracles import results
@@ -47,7 +46,6 @@ def projection_page(request: HttpRequest, pk: int) -> HttpResponseBase:
 
 
 @require_POST
-@once
 def adopt(request: HttpRequest, pk: int) -> HttpResponse:
     """A solve's page offers this as the way to an extraction, so it goes on to New run."""
     run = access.owned(request, Run, pk)

@@ -21,7 +21,6 @@ from synth_engine.oracles.readings import readings_of
 from synth_engine.oracles.stored import StorableOracle
 from webapp.accounts import access
 from webapp.exports.attachments import attachment
-from webapp.forms.once import once
 from webapp.oracles import heatmap, library
 from webapp.oracles.models import Oracle
 from webapp.runs.environments import is_uploaded_mdp
@@ -75,7 +74,6 @@ def download(request: HttpRequest, pk: int) -> FileResponse:
 
 
 @require_POST
-@once
 def builtin(request: HttpRequest) -> HttpResponse:
     try:
         return redirect(
@@ -103,7 +101,6 @@ def change(request: HttpRequest, pk: int) -> HttpResponse:
 
 
 @require_POST
-@once
 def delete(request: HttpRequest, pk: int) -> HttpResponse:
     oracle = access.owned(request, WITHOUT_DATA, pk)
     oracle.delete()

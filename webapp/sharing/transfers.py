@@ -18,7 +18,6 @@ from webapp.dsls.library import unused_name
 from webapp.dsls.models import NAME_LENGTH, StoredDsl
 from webapp.exports.attachments import attachment
 from webapp.forms.files import read_uploads
-from webapp.forms.once import once
 from webapp.oracles.library import keep
 from webapp.runs.inputs import dsl_of, task_of
 from webapp.runs.models import Run
@@ -42,7 +41,6 @@ def export(request: HttpRequest, pk: int) -> FileResponse:
 
 
 @require_http_methods(["GET", "POST"])
-@once
 def import_page(request: HttpRequest) -> HttpResponse:
     form = ImportForm(request.POST, request.FILES) if request.method == "POST" else ImportForm()
     if form.is_valid():
@@ -55,7 +53,6 @@ def import_page(request: HttpRequest) -> HttpResponse:
 
 
 @require_POST
-@once
 def copy_program(request: HttpRequest, pk: int) -> HttpResponse:
     """The program that the page's query selects becomes one of the visitor's own oracles."""
     run = access.readable(request, Run.objects.exclude(env_id=""), pk)
@@ -72,7 +69,6 @@ def copy_program(request: HttpRequest, pk: int) -> HttpResponse:
 
 
 @require_POST
-@once
 def copy_dsl(request: HttpRequest, pk: int) -> HttpResponse:
     run, user = (
         access.readable(request, Run.objects.exclude(dsl_text=""), pk),

@@ -11,7 +11,6 @@ from synth_engine.tables.choices import concerning
 from synth_engine.tables.variables import reason_to_leave_out
 from webapp.accounts import access
 from webapp.dsls.library import resolve_dsl
-from webapp.forms.once import once
 from webapp.runs.models import Run
 from webapp.tables.fitting import launch_fit
 from webapp.tables.forms import FitForm, UploadForm
@@ -22,7 +21,6 @@ RECENT_FITS = 10
 
 
 @require_http_methods(["GET", "HEAD", "POST"])
-@once
 def index(request: HttpRequest) -> HttpResponse:
     form = UploadForm(request.POST, request.FILES) if request.method == "POST" else UploadForm()
     if form.is_valid():
@@ -38,7 +36,6 @@ def index(request: HttpRequest) -> HttpResponse:
 
 
 @require_http_methods(["GET", "HEAD", "POST"])
-@once
 def detail(request: HttpRequest, pk: int) -> HttpResponse:
     stored, owner = (
         access.owned(request, StoredTable.objects.defer("data"), pk),
