@@ -67,6 +67,7 @@ def test_a_trained_network_joins_the_library(api):
     wish = {"env": "Pendulum-v1", "training": BRIEF}
     result = result_of(api, api.post("/api/runs/train", wish, JSON))
     assert [point["steps"] for point in result["curve"]] == [100]
+    assert result["summary"].endswith("Continue its run for more iterations.")
     assert [oracle["id"] for oracle in api.get("/api/oracles").json()["items"]] == [
         result["oracle"]
     ]

@@ -111,6 +111,7 @@ def result_with(goal="match", oracle=None, shortfall="", **entry):
         "shortfall": shortfall,
         "oracle": oracle and {"name": oracle, "validation": earned, "test": None},
         "recommended": 0,
+        "formula_lines": entry["formula"],
         "front": [{"validation": earned, "test": None, "branches": [], "agreement": []} | entry],
     }
 

@@ -25,6 +25,7 @@ from webapp.runs.models import Run
 from webapp.runs.turns import take_turns
 from webapp.sharing.backup import restore
 from webapp.sharing.run_files import export_run, import_run
+from webapp.terminal.summaries import as_text
 
 FILES = Path(__file__).parent / "version_1"
 THEN = json.loads((FILES / "actions.json").read_text())
@@ -91,6 +92,7 @@ def test_every_page_and_download_opens(restored):
     for run in Run.objects.all():
         addresses += [run.get_absolute_url()]
         addresses += [reverse("exports:run", args=[run.pk, name]) for name in RUN_EXPORTS]
+        assert not run.iteration_count or as_text(run.kind, run.result())
         if run.kind in ("extract", "project") and run.iteration_count:
             answer = reverse("inspector:answer", args=[run.pk, "iteration"]) + "?index=0"
             assert restored.get(answer).json()["front"]

@@ -50,6 +50,7 @@ def describe_search(run: Run) -> dict[str, Any]:
         "seconds": run.seconds,
         "settings": run.settings,
         "recommended": record.recommended,
+        "formula_lines": formula(parse(record.best.program), signature, apart=True),
         "front": front,
     }
 

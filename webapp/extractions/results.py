@@ -5,12 +5,9 @@ from __future__ import annotations
 from dataclasses import asdict
 from typing import Any
 
-from synth_engine.language.formula import formula
-from synth_engine.language.parsing import parse
 from webapp.checks.reading import latest, unchecked_lines
 from webapp.exports.writing import describe_search
 from webapp.runs.models import Run
-from webapp.runs.programs import signature_of
 
 
 def describe(run: Run) -> dict[str, Any]:
@@ -22,7 +19,6 @@ def describe(run: Run) -> dict[str, Any]:
         "env": run.env_id,
         "env_kwargs": run.env_kwargs,
         "oracle": {"name": run.oracle_name} | returns if run.oracle_name else None,
-        "formula_lines": formula(parse(best["program"]), signature_of(run), apart=True),
         "requirements": check.results if check else [],
         "unchecked": unchecked_lines(run, best["program"]),
         "shortfall": last["shortfall"],

@@ -31,7 +31,7 @@ def _training_of(run: Run, iterations: int) -> TrainingSettings:
 def training_steps(run: Run, checkpoint: bytes | None, should_stop: StopCheck) -> Iterator[Step]:
     from synth_engine.oracles.stored import restore
     from synth_engine.training.train import train
-    from webapp.oracles import library
+    from webapp.oracles.results import trained
 
     task = task_of(run)
     settings = _training_of(run, run.settings["iterations"])
@@ -48,7 +48,7 @@ def training_steps(run: Run, checkpoint: bytes | None, should_stop: StopCheck) -
         )
         if progress.finished:
             # Measured here, so that the transaction that saves it stays short.
-            row = library.prepare(run.owner, restore(progress.oracle, task), run.name)
+            row = trained(run, restore(progress.oracle, task))
             step = replace(step, on_store=lambda _, row=row: row.save())  # type: ignore[misc]
         yield step
 

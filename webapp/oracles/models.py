@@ -17,6 +17,9 @@ if TYPE_CHECKING:
     from synth_engine.oracles.stored import StorableOracle
 
 
+TRAINED_HERE = ("Source", "Trained by Policyscope")
+
+
 class Listed(models.Manager["Oracle"]):
     def get_queryset(self) -> models.QuerySet[Oracle]:
         return super().get_queryset().filter(listed=True)
@@ -117,9 +120,10 @@ class Oracle(models.Model):
     @property
     def summary(self) -> str:
         """What to know before spending a search on it."""
+        where = "" if self.environment in self.name else f" on {self.environment}"
         text = (
-            f"{self.name} earns {self.mean_return:.4g} ± {self.return_margin:.3g} on "
-            f"{self.environment} over {self.episodes} episodes; a random policy "
+            f"{self.name} earns {self.mean_return:.4g} ± {self.return_margin:.3g}{where} "
+            f"over {self.episodes} episodes; a random policy "
             f"earns {self.random_return:.4g}."
         )
         if self.kind == "onnx":
@@ -131,6 +135,8 @@ class Oracle(models.Model):
     def advice(self) -> str:
         if not self.weak:
             return ""
+        if TRAINED_HERE in self.facts.items():
+            return "That is no better than random. Continue its run for more iterations."
         causes = ["the environment"]
         if self.facts.get("Observations") == "Raw":
             causes.append("whether it was trained with VecNormalize and needs the statistics")

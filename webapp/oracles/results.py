@@ -5,8 +5,9 @@ from __future__ import annotations
 from typing import Any
 
 from synth_engine.errors import PolicyscopeError
+from synth_engine.oracles.stored import StorableOracle
 from webapp.oracles import library
-from webapp.oracles.models import Oracle
+from webapp.oracles.models import TRAINED_HERE, Oracle
 from webapp.runs.inputs import oracle_of
 from webapp.runs.models import Run
 
@@ -23,12 +24,20 @@ def adopt(run: Run, steps: int = library.PAGE_STEPS) -> Oracle:
         )
     if not run.iteration_count:
         raise PolicyscopeError("This run has no network yet.")
-    return library.keep(run.owner, oracle_of(run), run.name, steps)
+    return library.settle(trained(run, oracle_of(run)))
+
+
+def trained(run: Run, network: StorableOracle) -> Oracle:
+    """The row of one of the run's networks: the library's, or a measured one not saved yet."""
+    row = library.prepare(run.owner, network, run.name)
+    if row.pk is None:
+        row.fact_list.append(TRAINED_HERE)
+    return row
 
 
 def describe_training(run: Run) -> dict[str, Any]:
     """`oracle` is the id of the best network, or None if that is not in the library."""
-    oracle = library.prepare(run.owner, oracle_of(run), run.name)
+    oracle = trained(run, oracle_of(run))
     return {
         "message": run.message,
         "oracle": oracle.pk,

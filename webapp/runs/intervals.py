@@ -16,6 +16,10 @@ def with_margin(estimate: dict[str, Any] | None) -> dict[str, Any] | None:
 def as_interval(estimate: dict[str, Any]) -> str:
     """A stored `Estimate`, as a command prints it."""
     mean, reach = estimate["mean"], margin(estimate["error"], estimate["episodes"])
-    # At least three digits, so that small returns differ.
-    decimals = min(max(1, 2 - math.floor(math.log10(max(abs(mean), reach) or 100))), 6)
+    decimals = decimals_for(max(abs(mean), reach))
     return f"{mean:.{decimals}f} ± {reach:.{decimals}f}"
+
+
+def decimals_for(size: float) -> int:
+    """Enough for three digits, so that small returns differ."""
+    return min(max(1, 2 - math.floor(math.log10(size or 100))), 6)

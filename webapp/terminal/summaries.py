@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 from collections.abc import Iterator
+from textwrap import indent
 from typing import Any
 
 from webapp.dashboard.seeds import FIGURES
@@ -37,8 +38,7 @@ def as_table(result: dict[str, Any]) -> str:
             result["played_in"] and f"Search episodes: {result['played_in']}",
         ],
         [
-            f"Recommended (*): {best['program']}",
-            result["formula_lines"] if len(best["formula"]) > LONGEST_FORMULA else "",
+            _recommended(result),
             *_shares(best),
         ],
         [*map(_verdict, result["requirements"]), *result["unchecked"]],
@@ -82,7 +82,7 @@ def _fit(result: dict[str, Any]) -> str:
         ]
         rows.append(["*" * (entry is best), *figures, " ".join(entry["formula"].split())])
     lines = _aligned(rows)
-    lines += ["", f"Recommended (*): {best['program']}", *_shares(best, "rows")]
+    lines += ["", _recommended(result), *_shares(best, "rows")]
     for unknown in result["predictions"][:PRINTED_PREDICTIONS]:
         lines.append(f"Predicted for row {unknown['row']}: {', '.join(unknown['values'])}")
     if (count := len(result["predictions"])) > PRINTED_PREDICTIONS:
@@ -143,6 +143,11 @@ def _aligned(rows: list[list[str]]) -> list[str]:
     """All but the last column are set to the right."""
     widths = [max(map(len, column)) for column in zip(*rows, strict=True)][:-1]
     return ["  ".join([*map(str.rjust, row, widths), row[-1]]).rstrip() for row in rows]
+
+
+def _recommended(result: dict[str, Any]) -> str:
+    text = result["formula_lines"]
+    return "Recommended (*):" + ("\n" + indent(text, "    ") if "\n" in text else f" {text}")
 
 
 def _ending(result: dict[str, Any]) -> list[str]:

@@ -7,7 +7,7 @@ from typing import TYPE_CHECKING, Any
 from synth_engine.errors import PolicyscopeError
 from webapp.accounts.owner import owner_account
 from webapp.runs.environments import title
-from webapp.runs.intervals import as_interval
+from webapp.runs.intervals import as_interval, decimals_for
 from webapp.terminal.base import ProductCommand
 from webapp.terminal.options import (
     add_environment_arguments,
@@ -75,11 +75,12 @@ class Command(ProductCommand):
         if options["json"]:
             self.write_json(result)
             return
+        places = decimals_for(max(map(abs, returns)))
         played_by = options["oracle"] or f"{about['formula']}\n{about['tokens']} tokens"
         self.stdout.write(
             f"{played_by}. Return {as_interval(asdict(estimate))} (95% interval) over {episodes} "
-            f"episodes of {title(task.env_id, task.kwargs)}, from {min(returns):.5g} to "
-            f"{max(returns):.5g}."
+            f"episodes of {title(task.env_id, task.kwargs)}, from {min(returns):.{places}f} to "
+            f"{max(returns):.{places}f}."
         )
 
 
