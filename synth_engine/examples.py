@@ -20,7 +20,7 @@ from synth_engine.search.evaluator import Evaluator
 from synth_engine.search.loop import Search
 from synth_engine.search.pool import STOPPED
 from synth_engine.search.regression import formulas
-from synth_engine.search.score import Score, usual_size
+from synth_engine.search.score import Score
 from synth_engine.search.session import Session
 from synth_engine.search.validation import Validation
 from synth_engine.settings import Settings
@@ -118,7 +118,7 @@ class _Fit(Session):
         if task is not None:
             self._measure_in(task)
         scoring = self._inner(self.held_out, 2 * MOST_ROWS, self.random(3))
-        score = Score("fidelity", scoring, usual_size(self.space.signature), is_capped=False)
+        score = Score.of("fidelity", scoring, self.space.signature)
         evaluator = Evaluator(self.space, self.pool, self.returns and self.returns.rollout)
         self.search = Search(
             state, evaluator, score, Validation.none(), self.work * self.settings.effort

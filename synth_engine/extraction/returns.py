@@ -71,13 +71,15 @@ class Returns:
         short = short_segments(leads)
         # An oracle no better than chance has no lead, so the spread of returns is the unit.
         lead = max(abs(leads[-1]), reference[-1].std(), chance[-1].std())
+        lead = lead if lead > 1e-9 * np.abs(reference).max() else 1.0
         self.state.calibration = Calibration(
             played_in=rollout.description,
             steps=steps,
             short=short,
             required_blocks=len(blocks),
             random_return=reference[-1].mean() - leads[-1],
-            lead=lead if lead > 1e-9 * np.abs(reference).max() else 1.0,
+            lead=lead,
+            error=Estimate.of(reference[-1]).error / lead,
         )
         self.state.arrays["reference"] = reference[[short - 1, -1]]
         return episodes

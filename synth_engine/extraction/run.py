@@ -25,7 +25,7 @@ from synth_engine.search.dataset import Dataset
 from synth_engine.search.evaluator import Evaluator
 from synth_engine.search.loop import Search
 from synth_engine.search.pool import STOPPED
-from synth_engine.search.score import Score, usual_size
+from synth_engine.search.score import Score
 from synth_engine.search.session import Session
 from synth_engine.search.space import ProgramSpace
 from synth_engine.search.validation import Validation, fresh_blocks
@@ -34,9 +34,9 @@ from synth_engine.settings import Settings
 STATES_SHOWN = 300
 # The last iteration gives this share of its work to more validation episodes; earlier ones less.
 CONFIRMING_SHARE = 0.6
-# A run that has matched its oracle ends when it has not gained this share of the lead for a
-# quarter of its iterations, and no fewer than `PATIENCE`.
-GAIN, PATIENCE = 0.0003, 3
+# A run that has matched its oracle ends when it has not gained half a token's price for a
+# third of its iterations, and no fewer than `PATIENCE`.
+PATIENCE = 4
 # A choice among this many is computed as a quantity if a straight line explains this much of it.
 _MANY_CHOICES, _LINEAR_SHARE = 6, 0.5
 
@@ -76,11 +76,9 @@ class Extraction(Session):
         self._hold_out()
         by_return = settings.goal != "fidelity"
         work = self.work + by_return * self.returns.episode_work(state.calibration.steps)
-        is_capped = settings.goal == "match"
-        score = Score(
-            settings.goal, self.labels.scoring(), usual_size(self.space.signature), is_capped
-        )
         validation = self.returns.validation() if by_return else Validation.none()
+        error = state.calibration.error
+        score = Score.of(settings.goal, self.labels.scoring(), self.space.signature, error)
         evaluator = Evaluator(self.space, self.pool, self.returns.rollout)
         self.search = Search(state, evaluator, score, validation, work * settings.effort)
 
@@ -240,8 +238,10 @@ class Extraction(Session):
         # A lone island tries too little in an iteration for a quiet spell to mean much.
         if self.search.count == 1 or not front.keeps_return()[front.recommended()]:
             return False
-        state.stalled = state.stalled + 1 if front.merit() < self._merit + GAIN else 0
-        return state.stalled >= max(PATIENCE, self.settings.iterations // 4)
+        state.stalled = (
+            state.stalled + 1 if front.merit() < self._merit + front.score.token_price / 2 else 0
+        )
+        return state.stalled >= max(PATIENCE, self.settings.iterations // 3)
 
 
 def _halves(episodes: Episodes) -> tuple[Episodes, Episodes]:

@@ -40,6 +40,8 @@ class Calibration(BaseModel):
     required_blocks: int = Field(ge=1)
     random_return: float
     lead: float = Field(gt=0)
+    # The standard error of the oracle's return, as a share of that.
+    error: float = Field(ge=0)
 
 
 class Checkpoint(BaseModel):

@@ -101,6 +101,11 @@ class Front:
             self._bars = needed.max(axis=1), rivals[needed.argmax(axis=1)]
         return self._bars
 
+    def most_costs(self) -> Array:
+        """For each size, the cost at which no return could save a program."""
+        is_bounded = self.score.is_capped or not self.validation.required
+        return -self.bars()[0] if is_bounded else np.full(self.most + 1, np.inf)
+
     def best(self, thrift: float = 1.0) -> int:
         """The size that scores most at that many times the price of tokens; 0 if there is none."""
         return int(np.argmax(self.scores - thrift * self.prices))

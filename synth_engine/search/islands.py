@@ -19,13 +19,15 @@ from synth_engine.search.race import hopeful, race
 from synth_engine.search.validation import SHORT
 
 # This share of the work is spread evenly, so that no proposer is forgotten.
-_EVEN_SHARE = 0.35
+_EVEN_SHARE = 0.2
 # What is left of an iteration's gains and costs after the next.
 _MEMORY = 0.7
 # Gains count by their logarithm from here up, or the first program would outweigh all later ones.
-_SMALL_GAIN, _LARGE_GAIN = 0.0005, 0.1
+_SMALL_GAIN, _LARGE_GAIN = 0.0002, 0.1
 # An island keeps this many programs from one round to the next.
 _KEPT = 8
+# What Python spends on any proposal.
+_PROPOSAL_WORK = 150_000
 
 
 @dataclass
@@ -78,6 +80,7 @@ class Island:
         turn = int(np.argmax(self.credit)) if len(context.front.held()) else 0
         context.imitations = self.imitations
         proposal = proposers[turn](context)
+        context.evaluator.work += _PROPOSAL_WORK
         self.imitations = context.imitations
         return turn, proposal
 

@@ -27,7 +27,7 @@ MOST_ISLANDS = 16
 # An island needs this much work a round, and enough for this many blocks of short episodes.
 _ISLAND_WORK, _ISLAND_BLOCKS = 3_500_000, 300
 _ISLAND_SCENARIOS = 256
-_PROPOSALS_PER_ROUND = 4
+_PROPOSALS_PER_ROUND = 3
 # The rest of a round's work is for the race on the run's front.
 _EVOLVING_SHARE = 0.75
 # A lone island's proposal gets the work of this many blocks.

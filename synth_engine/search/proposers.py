@@ -13,18 +13,17 @@ from synth_engine.machine.genes import CONSTANT, END, GENE
 from synth_engine.machine.grammar import trim
 from synth_engine.search import tuner
 from synth_engine.search.dataset import Dataset
-from synth_engine.search.evaluator import CALL_WORK, Evaluator
+from synth_engine.search.evaluator import Evaluator
 from synth_engine.search.front import Front
 from synth_engine.search.imitation import imitations
 from synth_engine.search.kernels.evolution import propose
-from synth_engine.search.score import UNFAITHFUL
 from synth_engine.search.validation import SHORT
 
-CHILDREN = 160
+_PARENTS, _MOST_CHILDREN, _EDITING_WORK = 32, 256, 10_000_000
 # Parents are the best at up to this many times the price of tokens, so short ones get their turn.
 _MOST_THRIFT = 12.0
-# The shares of children that only differ in their constants, and whose parent is any at all.
-_NUDGED, _STEPPING_STONES = 0.2, 0.3
+# This share of parents is drawn from all sizes, whatever they score.
+_STEPPING_STONES = 0.3
 # One fresh population for each this much work, and the most of them.
 _POPULATION_WORK, _MOST_POPULATIONS = 12_000_000, 15
 # However much episodes cost, tuning needs this many blocks, and a race of grafts' rung this many.
@@ -73,7 +72,8 @@ def imitate(context: Context) -> Proposal:
         known, fresh = (known[:0], 1) if is_fresh else (known, 0)
     else:
         fresh = int(np.clip(context.work / _POPULATION_WORK, 4, _MOST_POPULATIONS))
-    found = imitations(known, context.dataset, evaluator, context.work, rng, fresh, front.most)
+    work = context.work * (1 + (fresh == 1))
+    found = imitations(known, context.dataset, evaluator, work, rng, fresh, front.most)
     context.imitations = found
     return Proposal(_by_promise(found, context.dataset, context))
 
@@ -94,30 +94,30 @@ def _by_promise(programs: Array, rows: Dataset, context: Context) -> Array:
     sizes = context.evaluator.space.grammar.count_tokens(programs)
     prices = context.front.score.price(sizes) * 4 ** context.rng.uniform(-1, 1)
     return np.asarray(
-        programs[np.argsort(UNFAITHFUL * losses / rows.spread + prices, kind="stable")]
+        programs[
+            np.argsort(context.front.score.weight * losses / rows.spread + prices, kind="stable")
+        ]
     )
 
 
 def edit(context: Context) -> Proposal:
-    """Random edits of programs on the front, with their new constants fitted to the labels."""
+    """Random edits of programs on the front, among those faithful enough to have a chance."""
     front, evaluator, rng = context.front, context.evaluator, context.rng
-    held, scratch = front.held(), evaluator.scratch
-    anywhere = rng.random(CHILDREN) < _STEPPING_STONES
-    sizes = np.where(anywhere, rng.choice(held, CHILDREN), context.parents(CHILDREN))
-    # On rows of genes, `take` and `compress` are ten times as fast as indexing.
+    anywhere = rng.random(_PARENTS) < _STEPPING_STONES
+    sizes = np.where(anywhere, rng.choice(front.held(), _PARENTS), context.parents(_PARENTS))
     parents = front.genes.take(sizes, axis=0)
-    children = np.zeros(parents.shape, GENE)
-    nudged = int(CHILDREN * _NUDGED) if evaluator.space.dsl.free_constants else 0
-    tiles, donors, seed = context.dataset.tiles, front.genes[held], int(rng.integers(2**31))
-    evaluator.work += CALL_WORK + propose(
-        scratch, tiles, parents[nudged:], donors, children[nudged:], seed
+    affordable = context.work / 2 / front.validation.block_work[SHORT]
+    children = np.zeros((int(np.clip(affordable, 4, _MOST_CHILDREN)), parents.shape[1]), GENE)
+    tiles = context.dataset.tiles, front.score.rows.tiles
+    bounds, budget = (
+        front.score.most_losses(front.most_costs()),
+        int(min(context.work, _EDITING_WORK)),
     )
-    shape = children[:nudged].shape
-    spread = 0.5 ** rng.integers(1, 6, (nudged, 1)) * (rng.random(shape) < 0.6)
-    children[:nudged] = parents[:nudged]
-    children["value"][:nudged] *= 1 + spread * rng.standard_normal(shape)
-    changed = np.flatnonzero((children.view(np.int64) != parents.view(np.int64)).any(axis=1))
-    return Proposal(children.take(rng.permutation(changed), axis=0))
+    kept, scored, work = propose(
+        evaluator.scratch, *tiles, bounds, parents, children, budget, int(rng.integers(2**31))
+    )
+    evaluator.work, evaluator.scored = evaluator.work + work, evaluator.scored + scored - kept
+    return Proposal(children[:kept])
 
 
 def tune(context: Context) -> Proposal:

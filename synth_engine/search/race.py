@@ -19,6 +19,8 @@ _DOUBT = 1.0
 _FEWEST_EPISODES = 2
 # Short episodes are played on at most this share of the required scenarios.
 _SHORT_SHARE = 1 / 4
+# What Python spends on ranking a rung.
+_RUNG_WORK = 50_000
 
 
 def hopeful(
@@ -33,9 +35,7 @@ def hopeful(
     )
     fitting = np.flatnonzero((sizes <= front.most) & (programs["symbol"][:, 0] > 0))
     programs, sizes = programs.take(fitting, axis=0), sizes[fitting]
-    # Where return cannot make up for it, a cost above this is enough to lose.
-    is_bounded = score.is_capped or not front.validation.required
-    most = -front.bars()[0][sizes] if is_bounded else np.full(len(sizes), np.inf)
+    most = front.most_costs()[sizes]
     costs = score.costs(programs, evaluator, most)
     shown = np.array(texts, object)[fitting] if texts else np.zeros(0, object)
     return Candidates(programs, sizes, costs, shown).take(np.flatnonzero(costs < most))
@@ -51,7 +51,7 @@ def shortlist(
     """The first rungs, on short episodes. Gives those still in the race, the best first."""
     blocks = max(int(_SHORT_SHARE * front.validation.required), 1)
     race = _Race(front, candidates, evaluator, work, rng)
-    while front.validation.required and race.run_rung(SHORT, blocks) and not race.is_affordable():
+    while front.validation.required and race.run_rung(SHORT, blocks) and not race.is_short_enough():
         pass
     return race.candidates
 
@@ -64,6 +64,8 @@ def race(
     rng: np.random.Generator,
 ) -> None:
     """Whole episodes. A candidate joins the front once it has played as many as its rival has."""
+    if not len(candidates):
+        return
     race = _Race(front, candidates, evaluator, work, rng)
     race.finish()
     while race.run_rung(WHOLE, len(front.validation.blocks)):
@@ -88,26 +90,23 @@ class _Race:
         self.order = np.concatenate([rng.permutation(validation.required), later])
         bars, rivals = front.bars()
         self.bars, self.rivals = bars[candidates.sizes], rivals[candidates.sizes]
-        self.known = {int(size): front.returns_of(size) for size in set(self.rivals)}
+        self.known = {int(size): front.returns_of(size) for size in set(self.rivals.tolist())}
         self.gaps, self.errors = front.gaps.copy(), front.errors.copy()
         self.returns = np.zeros((len(candidates), 2, 0))
+        # The blocks that each candidate must play.
+        played = np.full(front.most + 1, validation.required)
+        for size in self.known.keys() - {0}:
+            played[size] = self.known[size].shape[1] // validation.block
+        self.needed = played[self.rivals]
 
     def _keep(self, rows: Array) -> None:
         self.candidates, self.returns = self.candidates.take(rows), self.returns[rows]
-        self.bars, self.rivals = self.bars[rows], self.rivals[rows]
+        self.bars, self.rivals, self.needed = self.bars[rows], self.rivals[rows], self.needed[rows]
 
-    def _needed(self) -> Array:
-        """The blocks that each candidate must play."""
-        block, required = self.validation.block, self.validation.required
-        counts = {size: returns.shape[1] // block for size, returns in self.known.items()}
-        return np.array([counts[size] if size else required for size in self.rivals.tolist()], int)
-
-    def is_affordable(self) -> bool:
-        """Whether the few that are left are worth whole episodes."""
-        return (
-            len(self.candidates) * self.played * self.validation.block_work[SHORT] <= self.work / 2
-            and self.played * self.validation.block >= 2 * _FEWEST_EPISODES
-        )
+    def is_short_enough(self) -> bool:
+        """Whether those left have shown enough, and are few enough, to be worth whole episodes."""
+        cost = len(self.candidates) * self.played * self.validation.block_work[SHORT]
+        return cost <= self.work / 2 and self.played * self.validation.block > _FEWEST_EPISODES
 
     def run_rung(self, length: int, most_blocks: int) -> bool:
         """False if there was nothing to run."""
@@ -115,15 +114,17 @@ class _Race:
         first = -(-_FEWEST_EPISODES // validation.block)
         if not len(self.candidates) or self.played >= most_blocks or evaluator.pool.stopped():
             return False
-        until = min(max(2 * self.played, first), most_blocks, self._needed().min())
+        until = min(max(2 * self.played, first), most_blocks, self.needed.min())
         places = self.order[self.played : until]
         affordable = self.work / (len(places) * validation.block_work[length])
-        self._keep(np.arange(int(min(max(affordable, 1), len(self.candidates)))))
+        if affordable < len(self.candidates):
+            self._keep(np.arange(max(int(affordable), 1)))
         blocks, segments = validation.blocks[places], validation.segments[length]
         earned = validation.ends(evaluator.play(self.candidates.genes, blocks, segments))
         if evaluator.pool.stopped():
             self._keep(np.arange(0))
             return False
+        evaluator.work += _RUNG_WORK
         evaluator.scored += 0 if self.played else len(earned)
         self.returns, self.played = np.concatenate([self.returns, earned], axis=2), until
         self._rank(length)
@@ -136,7 +137,7 @@ class _Race:
         theirs = {size: self.known[size][length, scenarios] for size in set(self.rivals.tolist())}
         own, count = self.returns[:, length], len(scenarios)
         gains = (own - [theirs[size] for size in self.rivals.tolist()]) / validation.lead
-        needed = self._needed() * validation.block
+        needed = self.needed * validation.block
         usual = self.errors[self.rivals] ** 2 * needed
         variances = (count * gains.var(axis=1) + usual) / (count + 1)
         doubt = _DOUBT * np.sqrt(variances * (1 / count - 1 / needed))
@@ -152,7 +153,8 @@ class _Race:
 
     def finish(self) -> None:
         """Offer the front those that have played all they must."""
-        is_done = self._needed() <= self.played
+        if not (is_done := self.needed <= self.played).any():
+            return
         in_order = np.argsort(self.validation.scenarios(self.order[: self.played]))
         for row in np.flatnonzero(is_done):
             self.front.offer(self.candidates, row, self.returns[row][:, in_order])

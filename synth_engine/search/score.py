@@ -22,9 +22,14 @@ from synth_engine.search.kernels.evolution import ODDNESS_LOSS
 from synth_engine.settings import Goal
 
 # Under `match`, what a program pays for explaining no more of the oracle than a constant does.
-UNFAITHFUL = 0.05
-# What one more token costs a program of the usual size. Shorter ones pay less for it.
-TOKEN_PRICE = 0.0003
+# Where returns are known only roughly it pays more, up to the second, or luck would outweigh it.
+LEAST_WEIGHT, MOST_WEIGHT = 0.02, 0.08
+# Leaving less than this share unexplained gains a program little.
+_FAITHFUL_ENOUGH = 0.04
+# What one more token costs a program of the usual size, as a share of that weight.
+TOKEN_PRICE = 0.005
+# Under `return`, which has no such weight, this stands in for it.
+_RETURN_WEIGHT = 0.05
 # A shortfall within this share of the lead, or within its own error, keeps the oracle's return.
 KEEPS_RETURN = 0.002
 _EXACT = 1e-12
@@ -43,27 +48,51 @@ class Score:
     # The rows on which a program's loss and oddness are measured.
     rows: Dataset
     usual_size: float
-    # Whether return above the reference's buys nothing.
-    is_capped: bool
+    weight: float
+
+    @classmethod
+    def of(cls, goal: Goal, rows: Dataset, signature: Signature, error: float = 0.0) -> Score:
+        """`error` is the standard error of the oracle's validation return, in shares of its lead."""
+        weight = (
+            min(max(2 * error, LEAST_WEIGHT), MOST_WEIGHT) if goal == "match" else _RETURN_WEIGHT
+        )
+        return cls(goal, rows, usual_size(signature), weight)
+
+    @property
+    def is_capped(self) -> bool:
+        """Whether return above the reference's buys nothing."""
+        return self.goal == "match"
+
+    @property
+    def token_price(self) -> float:
+        return TOKEN_PRICE * self.weight
 
     def worth(self, gaps: Array, errors: Array | float = 0.0) -> Array:
         """Of being that far ahead of the reference. Capped, it is minus the shortfall to expect."""
         if not self.is_capped:
             return gaps
-        # Softplus, as wide as the standard error, is within 3% of that error of the Gaussian's.
+        # A softplus this wide is close to the mean shortfall of a normal distribution.
         width = 0.58 * errors + 1e-12
         return np.asarray(-width * np.logaddexp(0.0, -gaps / width))
 
     def price(self, tokens: Array) -> Array:
-        return np.asarray(TOKEN_PRICE * tokens * tokens / (2 * self.usual_size))
+        """Each token costs more than the one before."""
+        return np.asarray(self.token_price * tokens * tokens / (2 * self.usual_size))
 
     def costs(self, programs: Array, evaluator: Evaluator, most: Array | None = None) -> Array:
         """All that a score holds but return. One above its `most` may be cut short."""
-        spread = self.rows.spread
-        if self.goal == "fidelity":
-            losses, oddness = evaluator.measure(programs, self.rows.tiles)
-            return np.asarray(np.log(losses / spread + _EXACT) + ODDNESS_LOSS * oddness)
-        weight = UNFAITHFUL / spread if self.goal == "match" else 0.0
-        bounds = np.zeros(len(programs)) if not weight else None if most is None else most / weight
+        bounds = None if most is None else self.most_losses(most)
+        bounds = np.zeros(len(programs)) if self.goal == "return" else bounds
         losses, oddness = evaluator.measure(programs, self.rows.tiles, bounds)
-        return np.asarray(weight * np.minimum(losses, 1e9 * spread) + TOKEN_PRICE * oddness)
+        unexplained = np.minimum(losses, 1e9 * self.rows.spread) / self.rows.spread
+        if self.goal == "fidelity":
+            return np.asarray(np.log(unexplained + _EXACT) + ODDNESS_LOSS * oddness)
+        unfaithful = np.hypot(unexplained, _FAITHFUL_ENOUGH) if self.goal == "match" else 0.0
+        return np.asarray(self.weight * unfaithful + self.token_price * oddness)
+
+    def most_losses(self, costs: Array) -> Array:
+        """The losses that alone would cost that much."""
+        if self.goal != "match":
+            return np.full(len(costs), np.inf)
+        unexplained = np.maximum(costs / self.weight, _FAITHFUL_ENOUGH)
+        return np.asarray(self.rows.spread * np.sqrt(unexplained**2 - _FAITHFUL_ENOUGH**2))

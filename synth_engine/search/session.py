@@ -30,8 +30,6 @@ WORK_PER_ITERATION = 60_000_000
 _MOST_SCALING = 4
 # By loss, a longer program joins the front only if it cuts the loss by this share.
 LOSS_MARGIN = 0.005
-# By score, only if it adds this share of the lead.
-SCORE_MARGIN = 0.0001
 
 
 class Session:
@@ -113,7 +111,7 @@ class Session:
             )
             for size in front.sizes()
         }
-        kept = {*_rising(members.values(), lambda *_: SCORE_MARGIN), members[best]}
+        kept = {*_rising(members.values(), lambda *_: front.score.token_price / 2), members[best]}
         entries = tuple(sorted(kept, key=lambda entry: entry.tokens))
         return entries, entries.index(members[best])
 

@@ -187,28 +187,46 @@ def evolve(
 
 @lean_kernel
 def propose(
-    scratch: Scratch, tiles: Tiles, parents: Array, donors: Array, children: Array, seed: int
-) -> int:
-    """Give each parent one child: of up to four edits, the best imitator. Gives the work."""
+    scratch: Scratch,
+    tiles: Tiles,
+    judging: Tiles,
+    bounds: Array,
+    parents: Array,
+    children: Array,
+    budget: int,
+    seed: int,
+) -> tuple[int, int, int]:
+    """Edit random parents until `children` is full or the budget spent.
+
+    A child's constants are fitted to `tiles`, and it is kept if its loss on `judging` is under the
+    bound for its size. Gives the children kept, those scored, and the work.
+    """
     np.random.seed(seed)
-    every, work = len(tiles.table), 0
-    window = min(2, every)
-    for index in range(len(parents)):
-        best, first = math.inf, below(every - window + 1)
-        for _ in range(1 << below(3)):
-            row = _neighbour(scratch, parents[index], donors)
-            if row < 0:
-                continue
-            # The parent's constants were fitted on return, so imitation seldom gets to move them.
-            length, spent = _prepare(
-                scratch, tiles, first, first + window, scratch.drafts[row], new_only=0.7, fitted=0.5
-            )
-            loss, read = loss_between(tiles, first, first + window, scratch.machine, length, best)
-            work += _EDIT_WORK + spent + read * (length + _TILE_WORK)
-            if loss < best:
-                best = loss
-                _keep(scratch.drafts[row], children[index])
-    return work
+    machine, every, judged = scratch.machine, len(tiles.table), len(judging.table)
+    window = min(_ROUGH_TILES, every)
+    kept = scored = work = 0
+    while work < budget and kept < len(children):
+        work += _EDIT_WORK
+        row = _neighbour(scratch, parents[below(len(parents))], parents)
+        child = scratch.drafts[row]
+        size = _count_tokens(scratch.tables.symbols, child) if row >= 0 else len(bounds)
+        if size >= len(bounds) or not bounds[size] > 0:
+            continue
+        first, bound = below(every - window + 1), bounds[size]
+        # The parent's constants were tuned on return, so imitation does not always get to move them.
+        length, spent = _prepare(scratch, tiles, first, first + window, child, 0.6, 0.7)
+        scored, loss, read = scored + 1, 0.0, 0
+        if bound < math.inf:
+            loss, read = loss_between(judging, 0, judged, machine, length, bound * _NEAR_MISS)
+            if scratch.productions.free and loss < bound * _NEAR_MISS and below(3) == 0:
+                spent += _polish(scratch, tiles, child, length, 1 + below(_POLISH_STEPS))
+                loss, again = loss_between(judging, 0, judged, machine, length, bound)
+                read += again
+        work += spent + read * (length + _TILE_WORK)
+        if loss < bound:
+            _keep(child, children[kept])
+            kept += 1
+    return kept, scored, work
 
 
 @lean_kernel
