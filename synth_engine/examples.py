@@ -14,6 +14,7 @@ from synth_engine.language.dsl import Dsl
 from synth_engine.language.signature import Signature
 from synth_engine.language.terms import count_tokens
 from synth_engine.language.units import units
+from synth_engine.limits import LARGEST_VALUE
 from synth_engine.records import Entry, Iteration, StopCheck, never_stop
 from synth_engine.search.dataset import Dataset
 from synth_engine.search.evaluator import Evaluator
@@ -29,8 +30,6 @@ if TYPE_CHECKING:
     from synth_engine.envs.task import Task
     from synth_engine.extraction.returns import Returns
 
-# Its square still fits a float64.
-LARGEST_VALUE = 1e150
 # A smaller table cannot spare rows, so its programs are ranked on the rows that they learn from.
 FEWEST_ROWS_TO_HOLD_OUT = 250
 HELD_OUT_SHARE = 0.2

@@ -23,8 +23,9 @@ FIDELITY_ROWS, RETURN_ROWS, SCORING_ROWS, HELD_OUT_ROWS = 4096, 1024, 4096, 8192
 FIDELITY_PROGRAM_SHARE = 0.15
 # Under `match`, this share of datasets weighs rows as fidelity does.
 _PLAIN_CHANCE = 0.4
-# Probes are states that no episode visited. They get this share of the rows.
-PROBES, PROBE_SHARE = 1024, 0.04
+# Probes are states that no episode visited. They get this share of the rows, and less beyond so
+# many inputs: there no short program could follow the oracle everywhere, and trying costs return.
+PROBES, PROBE_SHARE, _PROBED_INPUTS = 1024, 0.04, 5
 # States within a quarter of a standard deviation of each other count as near-copies.
 _CELLS_PER_DEVIATION = 4
 _LEAST_WEIGHT = 0.01
@@ -57,6 +58,7 @@ class Labels:
         self.units = units(space.signature.output, space.dsl)
         self._ends = np.cumsum([task.columns, len(space.grammar.derived)])
         self.latest = np.zeros((0, task.columns))
+        self._probing = PROBE_SHARE * min(_PROBED_INPUTS / task.columns, 1) ** 3
         self._crowding: dict[str, tuple[Array, Array]] = {}
 
     def check(self) -> None:
@@ -109,8 +111,8 @@ class Labels:
             )
         rows, own = [self._rows(validation, SCORING_ROWS, by_oracle=True)], len(first.lengths)
         rows.append(thinned(arrays["oracle"], SCORING_ROWS * own // len(validation.lengths)))
-        visited = thinned(np.concatenate(rows), round(SCORING_ROWS * (1 - PROBE_SHARE)))
-        probes = arrays["probes"][: round(len(visited) * PROBE_SHARE)]
+        visited = thinned(np.concatenate(rows), round(SCORING_ROWS * (1 - self._probing)))
+        probes = arrays["probes"][: round(len(visited) * self._probing)]
         arrays["scoring"] = rng.permutation(np.concatenate([visited, probes]))
 
     def add(self, visits: list[Episodes]) -> None:
@@ -119,10 +121,10 @@ class Labels:
         rows = [
             self._rows(seen, min(each * len(seen.lengths), MOST_ADDED), False) for seen in visits
         ]
-        self.arrays["programs"] = thinned(
-            np.concatenate([self.arrays["programs"], *rows]), MOST_STATES
-        )
-        self.latest = np.concatenate([self.latest, *(added[:, : self._ends[0]] for added in rows)])
+        new = thinned(np.concatenate(rows), MOST_STATES // 2)
+        old = thinned(self.arrays["programs"], MOST_STATES - len(new))
+        self.arrays["programs"] = np.concatenate([old, new])
+        self.latest = thinned(np.concatenate([self.latest, new[:, : self._ends[0]]]), MOST_STATES)
 
     def forget_programs(self) -> None:
         self.arrays["programs"] = self.arrays["programs"][:0]
@@ -164,16 +166,18 @@ class Labels:
         groups = [
             (own, 1 - share, thinning),
             ("programs", share, thinning / 2),
-            ("probes", PROBE_SHARE, 0),
+            ("probes", self._probing, 0),
         ]
         groups = [group for group in groups if len(self.arrays[group[0]])]
-        whole, drawn = sum(part for _, part, _ in groups), []
+        whole, drawn, recency = sum(part for _, part, _ in groups), [], 8 * rng.random()
         for name, part, power in groups:
             rows, wanted = self.arrays[name], round(count * part / whole)
             # Systematic sampling: each state is drawn as near its due number of times as can be.
-            due = (
-                np.cumsum(self._copies(name) ** -power) if power else np.arange(1.0, len(rows) + 1)
-            )
+            weights = self._copies(name) ** -power if power else np.ones(len(rows))
+            if name == "programs":
+                # The latest programs' mistakes are the likeliest to be made again.
+                weights = weights * np.exp(np.arange(1 - len(rows), 1) / MOST_STATES * recency)
+            due = np.cumsum(weights)
             drawn.append(
                 rows[np.searchsorted(due, (np.arange(wanted) + rng.random()) / wanted * due[-1])]
             )

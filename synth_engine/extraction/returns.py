@@ -20,18 +20,18 @@ from synth_engine.rollout.base import SEGMENTS, Rollout, segment_ends
 from synth_engine.search.checkpoint import Calibration
 from synth_engine.search.evaluator import Evaluator
 from synth_engine.search.front import Front
-from synth_engine.search.session import Session
+from synth_engine.search.session import WORK_PER_ITERATION, Session
 from synth_engine.search.validation import WHOLE, Validation, short_segments
 
 # However much they cost, an iteration can play this many episodes, or else this many steps.
 EPISODES_PER_ITERATION, STEPS_PER_ITERATION = 150, 36_000
 # Validating one program takes this share of an iteration, within these bounds on its episodes.
-_VALIDATION_SHARE, _FEWEST_EPISODES, _MOST_EPISODES = 0.25, 8, 512
+_VALIDATION_SHARE, _FEWEST_EPISODES, _MOST_EPISODES = 0.18, 6, 512
 _RANDOM_EPISODES = 64
 # Asking an oracle for one action costs about this much.
 _ORACLE_WORK = 300
 # Contenders are within this many standard errors of the best, and play up to this many times more.
-_CLOSE, _MOST_REPEATS = 1.5, 4
+_CLOSE, _MOST_REPEATS = 1.5, 8
 # Gymnasium takes about a third of a second for this many steps, and a search may take only three.
 TEST_STEPS = 15_000
 
@@ -55,7 +55,9 @@ class Returns:
     def calibrate(self, steps: float) -> Episodes:
         """Play the oracle and a random policy on the validation scenarios. Gives the former's."""
         rollout, session = self.rollout, self.session
-        work = (session.work + self.episode_work(steps)) * max(self.settings.effort, 1) ** 0.5
+        work = (
+            max(WORK_PER_ITERATION, self.episode_work(steps)) * max(self.settings.effort, 1) ** 0.5
+        )
         count = _VALIDATION_SHARE * work / (steps * rollout.step_work)
         count = min(max(count, _FEWEST_EPISODES), _MOST_EPISODES, rollout.most_scenarios)
         blocks = np.arange(max(round(count / rollout.block), 1))
@@ -68,7 +70,7 @@ class Returns:
             else reference
         )
         leads = np.mean(reference[:, :few] - chance[:, :few], axis=1)
-        short = short_segments(leads)
+        short = short_segments(leads, self.task.horizon)
         # An oracle no better than chance has no lead, so the spread of returns is the unit.
         lead = max(abs(leads[-1]), reference[-1].std(), chance[-1].std())
         lead = lead if lead > 1e-9 * np.abs(reference).max() else 1.0
@@ -117,7 +119,9 @@ class Returns:
                 size: front.returns[size].shape[1] // validation.block
                 for size in _contenders(front)
             }
-            if (first := min(played.values())) >= most:
+            # A lone contender that is known to fall short is not worth knowing well.
+            is_open = played.keys() - {best := front.recommended()} or front.keeps_return(2)[best]
+            if (first := min(played.values())) >= (most if is_open else 2 * validation.required):
                 return
             blocks = np.arange(first, min(first + max(validation.required // 2, 1), most))
             sizes = [size for size, count in played.items() if count == first]

@@ -33,7 +33,7 @@ from synth_engine.settings import Settings
 
 STATES_SHOWN = 300
 # The last iteration gives this share of its work to more validation episodes; earlier ones less.
-CONFIRMING_SHARE = 0.6
+CONFIRMING_SHARE = 0.5
 # A run that has matched its oracle ends when it has not gained half a token's price for a
 # third of its iterations, and no fewer than `PATIENCE`.
 PATIENCE = 4
@@ -152,7 +152,8 @@ class Extraction(Session):
         """Add episodes of the previous programs: the paper's M."""
         state, settings, search = self.state, self.settings, self.search
         progress = (state.done + 1) / settings.iterations
-        self._confirming = CONFIRMING_SHARE * progress**3 * bool(search.front.validation.required)
+        self._confirming = CONFIRMING_SHARE * (0.1 + 0.9 * progress**4)
+        self._confirming *= bool(search.front.validation.required)
         search.begin_iteration(reserve=self._confirming)
         search.evaluator.visited.clear()
         self._merit = search.front.merit()

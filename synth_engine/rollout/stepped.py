@@ -22,7 +22,7 @@ from synth_engine.rollout.base import (
 # Enough episodes at once for a network to work in batches, and few enough to fill the processes.
 _LOCKSTEP = 8
 # DAgger gets the states of a batch of no more episodes than this.
-_MOST_KEPT = 4
+_MOST_KEPT = 32
 
 
 class SteppedRollout(Rollout):
@@ -54,7 +54,7 @@ class SteppedRollout(Rollout):
         task, programs, rows = self.task, self.programs, genes.reshape(-1, genes.shape[-1])
         groups = blocks.reshape(-1, blocks.shape[-1])
         returns = np.zeros((len(rows), segments, groups.shape[1] * self.block))
-        is_kept = len(rows) * returns.shape[2] <= _MOST_KEPT
+        is_kept = blocks.ndim == 1 and len(rows) * returns.shape[2] <= _MOST_KEPT
         played = play_many(
             task,
             [ProgramPolicy(task, programs.decode(row), programs.dsl) for row in rows],

@@ -6,18 +6,18 @@ checkpoint may come from another server or release.
 
 from __future__ import annotations
 
-import io
 import json
 
-import numpy as np
 from pydantic import BaseModel, ConfigDict, Field
 
 from synth_engine.arrays import Array
-from synth_engine.files import read_arrays, reading
+from synth_engine.files import reading
+from synth_engine.packing import Format
 from synth_engine.records import Entry, Estimate
 from synth_engine.search.space import Layout
 
 VERSION = 2
+FORMAT = Format("This run's checkpoint", "from this release", VERSION)
 
 
 class IslandState(BaseModel):
@@ -26,6 +26,8 @@ class IslandState(BaseModel):
     imitations: int = Field(ge=0)
     credit: tuple[float, ...]
     most: int = Field(ge=1)
+    weight: float = Field(ge=0)
+    change: float = Field(gt=0)
     age: int
 
 
@@ -75,18 +77,14 @@ class Checkpoint(BaseModel):
     arrays: dict[str, Array] = Field(default_factory=dict, exclude=True)
 
     def pack(self) -> bytes:
-        buffer = io.BytesIO()
-        fields = np.frombuffer(self.model_dump_json().encode(), np.uint8)
-        np.savez(buffer, allow_pickle=False, fields=fields, **self.arrays)
-        return buffer.getvalue()
+        return FORMAT.pack(json.loads(self.model_dump_json()), self.arrays)
 
     @classmethod
     def unpack(cls, data: bytes | None) -> Checkpoint:
         if not data:
             return cls()
-        with reading("This run's checkpoint", "from this release"):
-            arrays = read_arrays(data, "This run's checkpoint")
-            fields = json.loads(arrays.pop("fields").tobytes())
+        fields, arrays = FORMAT.unpack(data)
+        with reading(FORMAT.name, FORMAT.expected):
             if fields["version"] == 1:
                 return cls._from_version_1(fields)
             checkpoint = cls.model_validate(fields)

@@ -81,7 +81,7 @@ class Dataset:
         return gaps * gaps if self._counting == SQUARED else np.abs(gaps)
 
     @cached_property
-    def _emphasis(self) -> Array:
+    def emphasis(self) -> Array:
         """Each output's weight, so that Watts do not drown out a valve that opens from 0 to 1."""
         if self.output.width == 1 or self.units.whole:
             return np.ones(self.output.width) / self.output.width
@@ -98,7 +98,7 @@ class Dataset:
         else:
             with np.errstate(over="ignore"):
                 errors = self._errors(self.units.clipped(outputs) - self.targets).clip(None, 1e300)
-        return float(self.weights @ errors @ self._emphasis / self.weights.sum())
+        return float(self.weights @ errors @ self.emphasis / self.weights.sum())
 
     @cached_property
     def spread(self) -> float:
@@ -108,7 +108,7 @@ class Dataset:
             return max(float((shares @ self.targets).min()), _LEAST_CHOICES)
         loss = self.loss(np.broadcast_to(shares @ self.targets, self.targets.shape))
         ranges = np.nan_to_num(self.units.highest - self.units.lowest, posinf=0.0)
-        least = float(self._errors(_LEAST_SPREAD * ranges) @ self._emphasis)
+        least = float(self._errors(_LEAST_SPREAD * ranges) @ self.emphasis)
         return max(loss, least if self.output.is_action else 0.0) or 1.0
 
     def fidelity(self, outputs: Array) -> float:
@@ -118,7 +118,7 @@ class Dataset:
             return 1.0 - replace(plain, targets=self.targets > 0).loss(outputs)
         if self.units.whole or self.output.kind == "boolean":
             return float(np.mean(self.units.clipped(outputs) == self.targets))
-        loss, variance = plain.loss(outputs), float(self.targets.var(axis=0) @ plain._emphasis)
+        loss, variance = plain.loss(outputs), float(self.targets.var(axis=0) @ plain.emphasis)
         return max(1.0 - loss / variance, -1e300) if variance > 0 else float(loss == 0)
 
     def agreement(self, outputs: Array) -> tuple[Agreement, ...]:
@@ -171,7 +171,7 @@ class Dataset:
             labels = [np.sqrt(self.targets), np.zeros(len(self)), weights]
             ranges = np.array([[-np.inf, np.inf]])
         else:
-            labels = [c for k in outputs for c in (self.targets[:, k], weights * self._emphasis[k])]
+            labels = [c for k in outputs for c in (self.targets[:, k], weights * self.emphasis[k])]
             ranges = np.column_stack([self.units.lowest, self.units.highest])[outputs]
         rows = np.column_stack([self.inputs, *labels]).clip(-_LARGEST, _LARGEST)
         # Padding repeats real rows, with no weight, so that it holds no values of its own.

@@ -8,8 +8,9 @@ import numpy as np
 
 from synth_engine.arrays import Array
 from synth_engine.machine.genes import GENE
+from synth_engine.search.evaluator import Evaluator
 from synth_engine.search.score import KEEPS_RETURN, Score
-from synth_engine.search.validation import WHOLE, Validation
+from synth_engine.search.validation import SHORT, WHOLE, Validation
 
 RULES = {
     "match": "The most faithful program that keeps the oracle's return, once its tokens are paid "
@@ -20,9 +21,9 @@ RULES = {
 }
 # To join, a program must gain this share of the price of the tokens that it adds to a shorter one.
 _PRICE_TO_JOIN = 0.4
-# Nor may it trail a longer one by more than this for each token that it saves.
-_TRAILING = 0.015
-_HOPELESS = -1e9
+# Nor may it trail a longer one by more than this times the logarithm of their sizes' ratio.
+_TRAILING = 0.15
+_LATE, _HOPELESS = 1.3, -1e9
 
 
 @dataclass
@@ -74,6 +75,22 @@ class Front:
         gaps = (returns[WHOLE] - validation.reference[WHOLE, :count]) / validation.lead
         return float(gaps.mean()), float(gaps.std()) / count**0.5
 
+    def telling(self, size: int) -> tuple[int, float]:
+        """The episodes that show that program's shortfall most cheaply, and by how much a gap on
+        those understates it. A program that only fails late needs whole ones."""
+        validation, returns = self.validation, self.returns_of(size)
+        early = np.mean(returns[SHORT] - validation.reference[SHORT, : returns.shape[1]])
+        stretch = self.gaps[size] / min(early / validation.lead, -KEEPS_RETURN)
+        if stretch > _LATE * validation.block_work[WHOLE] / validation.block_work[SHORT]:
+            return WHOLE, 1.0
+        return SHORT, max(float(stretch), 1.0)
+
+    def reweigh(self, score: Score, evaluator: Evaluator) -> None:
+        self.score, held = score, self.held()
+        self.costs[held] = score.costs(self.genes[held], evaluator)
+        for size in held:
+            self.record(size, self.returns[size])
+
     def offer(self, candidates: Candidates, row: int, returns: Array) -> None:
         """Keep a candidate that has played all it must, if it is the best of its size."""
         size, cost = candidates.sizes[row], candidates.costs[row]
@@ -94,7 +111,7 @@ class Front:
         if self._bars is None:
             rivals, sizes = np.append(0, self.sizes()), np.arange(self.most + 1)[:, None]
             dearer = _PRICE_TO_JOIN * (self.prices[:, None] - self.prices[rivals])
-            trailing = _TRAILING * (rivals - sizes)
+            trailing = _TRAILING * np.log((rivals + 1) / (sizes + 1))
             if not self.validation.required:
                 dearer, trailing = 0 * dearer, np.full(trailing.shape, np.inf)
             needed = self.scores[rivals] + np.where(sizes >= rivals, dearer, -trailing)

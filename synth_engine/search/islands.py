@@ -14,12 +14,12 @@ import numpy as np
 
 from synth_engine.arrays import Array
 from synth_engine.search.front import Front
-from synth_engine.search.proposers import Context, Proposal, Proposer
+from synth_engine.search.proposers import Context, Habits, Proposal, Proposer
 from synth_engine.search.race import hopeful, race
 from synth_engine.search.validation import SHORT
 
-# This share of the work is spread evenly, so that no proposer is forgotten.
-_EVEN_SHARE = 0.2
+# This share of the work goes by promise alone, so that no proposer is forgotten.
+_EVEN_SHARE = 0.4
 # What is left of an iteration's gains and costs after the next.
 _MEMORY = 0.7
 # Gains count by their logarithm from here up, or the first program would outweigh all later ones.
@@ -51,22 +51,25 @@ class Ledger:
     def fade(self) -> None:
         self.gains, self.costs = _MEMORY * self.gains, _MEMORY * self.costs
 
-    def shares(self) -> Array:
+    def shares(self, promise: Array) -> Array:
         # One that has hardly been tried is taken to do as well as the others together.
         tried = self.costs.sum() / len(self.costs) / 4 + 1
         usual = (self.gains.sum() + 1e-3) / (self.costs.sum() + 1)
         rates = (self.gains + usual * tried) / (self.costs + tried)
-        return np.asarray(_EVEN_SHARE / len(rates) + (1 - _EVEN_SHARE) * rates / rates.sum())
+        earned = promise * rates / (promise @ rates)
+        return np.asarray(_EVEN_SHARE * promise / promise.sum() + (1 - _EVEN_SHARE) * earned)
 
 
 @dataclass
 class Island:
     programs: Array
-    imitations: Array
+    habits: Habits
     # The work that each proposer is owed.
     credit: Array
     # Its limit on size.
     most: int
+    # What it weighs fidelity by, if that is more than the run does. It halves every round.
+    weight: float = 0.0
     # The rounds since it started afresh, and its front's `merit` after the last.
     age: int = 0
     merit: float = 0.0
@@ -78,10 +81,8 @@ class Island:
     def propose(self, proposers: list[Proposer], context: Context) -> tuple[int, Proposal]:
         """From the proposer that is owed most."""
         turn = int(np.argmax(self.credit)) if len(context.front.held()) else 0
-        context.imitations = self.imitations
         proposal = proposers[turn](context)
         context.evaluator.work += _PROPOSAL_WORK
-        self.imitations = context.imitations
         return turn, proposal
 
     def settle(self, turn: int, shares: Array, gain: float, cost: float) -> None:
@@ -104,7 +105,7 @@ class Island:
             if not is_new:
                 self.settle(turn, shares, front.merit() - merit, evaluator.work - spent)
         self.programs, self.merit, self.age = best_programs(front), front.merit(), self.age + 1
-        sizes = front.sizes()
+        sizes, self.weight = front.sizes(), self.weight / 2
         return np.asarray(front.genes[sizes[(front.genes != before)[sizes].any(axis=1)]])
 
 

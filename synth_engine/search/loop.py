@@ -5,6 +5,7 @@ from __future__ import annotations
 import hashlib
 import math
 from collections.abc import Callable, Iterable, Sequence
+from dataclasses import replace
 from typing import NamedTuple
 
 import numpy as np
@@ -17,7 +18,7 @@ from synth_engine.search.dataset import Dataset
 from synth_engine.search.evaluator import Evaluator
 from synth_engine.search.front import Candidates, Front
 from synth_engine.search.islands import Island, Ledger, best_programs, rung_work
-from synth_engine.search.proposers import Context, proposers_for
+from synth_engine.search.proposers import Context, Habits, promise, proposers_for
 from synth_engine.search.race import hopeful, race, shortlist
 from synth_engine.search.score import Score
 from synth_engine.search.tidying import tidy
@@ -36,6 +37,8 @@ _PROPOSAL_BLOCKS = 6
 _LOWEST_LIMIT = 0.3
 # Of every four islands, one follows the run's front, and the worst of the others start afresh.
 _FOLLOWING, _RESTARTING = 4, 4
+# Young islands weigh fidelity by up to this much, so that they start out like the oracle.
+_FIRST_WEIGHT, _YOUTH = 0.8, 3
 # Islands share this many datasets.
 _DATASETS = 4
 BUDGET_SPENT = "spent its budget"
@@ -65,8 +68,8 @@ class Search:
         self.space = space = evaluator.space
         self.settings = settings = space.settings
         self.front = Front(score, validation, space.max_tokens, space.width)
-        plays, free = bool(validation.required), space.dsl.free_constants
-        self.proposers = proposers_for(plays, free, settings.constants_only)
+        self.score, plays = score, bool(validation.required)
+        self.proposers = proposers_for(space, plays)
         self.is_exact = settings.search == "exact" and not settings.constants_only
         each = max(_ISLAND_WORK, _ISLAND_BLOCKS * validation.block_work[SHORT])
         has_islands = plays and not self.is_exact and not settings.constants_only
@@ -84,15 +87,22 @@ class Search:
         self.dataset, self.stop_reason = score.rows, BUDGET_SPENT
         # This iteration's programs that came as text, and may be more exact than genes can be.
         self.given: list[str] = []
-        self._end, self._turn = 0.0, (0, 0.0, 0)
+        self._end, self._limit, self._turn = 0.0, 0.0, (0, 0.0, 0)
         with reading("This run's checkpoint", "from a run like this one"):
             self._restore()
 
     def begin_iteration(self, reserve: float = 0.0) -> None:
         """`reserve` is the share of its work to leave for other uses."""
-        self._end = self.evaluator.work + max(self.work * (1 - reserve) - self.state.overspent, 1)
+        self._limit = self.evaluator.work + self.work - self.state.overspent
+        self._end = max(self._limit - reserve * self.work, self.evaluator.work + 1)
         self.stop_reason, self.given = BUDGET_SPENT, []
         self.ledger.fade()
+        if self.score.is_capped and len(held := self.front.held()):
+            self.front.reweigh(self.score.behind(-self.front.gaps[held].max()), self.evaluator)
+
+    def shares(self) -> Array:
+        progress = self.state.done / self.settings.iterations
+        return self.ledger.shares(promise(self.proposers, self.front, progress))
 
     def has_work(self) -> bool:
         return self.evaluator.work < self._end and not self.evaluator.pool.stopped()
@@ -109,16 +119,17 @@ class Search:
         self._renew_islands(rng)
         if self.count > 1:
             # The last round of an iteration takes what is left, and ends it.
-            left = (self._end - self.evaluator.work) / self.count
+            left = max((self._end - self.evaluator.work) / self.count, self.round_work / 4)
             is_last = left < 1.5 * self.round_work
             work, self._end = (left, 0.0) if is_last else (self.round_work, self._end)
             datasets = [self.dataset, *(sample(rng) for _ in range(min(self.count, _DATASETS) - 1))]
             return Proposed(self._evolve(datasets, _EVOLVING_SHARE * work, rng), work / 2)
         merit, spent = self.front.merit(), self.evaluator.work
-        context = Context(self.front, self.dataset, self.evaluator, none, self.round_work, rng)
-        turn, proposal = self.islands[0].propose(self.proposers, context)
+        island, rows = self.islands[0], (self.dataset, sample)
+        context = Context(self.front, *rows, self.evaluator, self.round_work, rng, island.habits)
+        turn, proposal = island.propose(self.proposers, context)
         self._turn = turn, merit, spent
-        if self.round_work == self.work:
+        if self.round_work == self.work and not turn:
             self._end = 0.0
         return Proposed(proposal.programs, rung_work(proposal, context))
 
@@ -136,7 +147,7 @@ class Search:
         turn, merit, spent = self._turn
         if self.count == 1 and turn >= 0:
             island, cost = self.islands[0], evaluator.work - spent
-            island.settle(turn, self.ledger.shares(), front.merit() - merit, cost)
+            island.settle(turn, self.shares(), front.merit() - merit, cost)
             self._collect_ledgers()
 
     def _candidates(self, texts: Iterable[str]) -> Candidates:
@@ -168,31 +179,34 @@ class Search:
         most, none = self.space.max_tokens, self.front.genes[:0]
         if self.count > 1:
             most = max(round(most * _LOWEST_LIMIT ** rng.random()), min(most, 12))
-        credit = rng.random(len(self.proposers)) * self.round_work / _PROPOSALS_PER_ROUND
-        return Island(none, none, credit, most)
+        credit = rng.random(len(self.proposers)) * self.shares() * self.round_work
+        return Island(none, Habits(none), credit, most, _FIRST_WEIGHT * rng.random())
 
     def _renew_islands(self, rng: np.random.Generator) -> None:
         islands = self.islands[: self.count]
         islands += [self._new_island(rng) for _ in range(self.count - len(islands))]
-        own = [k for k, island in enumerate(islands) if k % _FOLLOWING and island.age > 1]
+        own = [k for k, island in enumerate(islands) if k % _FOLLOWING and island.age > _YOUTH]
         for k in sorted(own, key=lambda k: islands[k].merit)[: -(-len(own) // _RESTARTING)]:
             islands[k] = self._new_island(rng)
         for k in range(0, self.count if self.count > 1 else 0, _FOLLOWING):
             islands[k] = self._new_island(rng)
-            islands[k].programs = best_programs(self.front, islands[k].most)
+            islands[k].programs, islands[k].weight = best_programs(self.front, islands[k].most), 0
         self.islands = islands
 
     def _evolve(self, datasets: list[Dataset], work: float, rng: np.random.Generator) -> Array:
-        front, shares = self.front, self.ledger.shares()
+        front, shares = self.front, self.shares()
         blocks = -(-_ISLAND_SCENARIOS // front.validation.block)
+
+        def sample(rng: np.random.Generator) -> Dataset:
+            return datasets[rng.integers(len(datasets))]
 
         def evolve(job: tuple[Island, np.random.Generator]) -> tuple[Array, Evaluator]:
             island, own = job
             validation = front.validation.sample(blocks, own.random() < 0.75, own)
-            local = Front(front.score, validation, island.most, self.space.width)
-            evaluator, dataset = self.evaluator.fork(), datasets[own.integers(len(datasets))]
-            each = self.round_work / _PROPOSALS_PER_ROUND
-            context = Context(local, dataset, evaluator, island.imitations, each, own)
+            score = replace(front.score, weight=max(front.score.weight, island.weight))
+            local = Front(score, validation, island.most, self.space.width)
+            evaluator, each = self.evaluator.fork(), self.round_work / _PROPOSALS_PER_ROUND
+            context = Context(local, sample(own), sample, evaluator, each, own, island.habits)
             return island.evolve(self.proposers, shares, context, work), evaluator
 
         jobs = zip(self.islands, rng.spawn(self.count), strict=True)
@@ -209,21 +223,21 @@ class Search:
 
     def save(self) -> None:
         state, front, held = self.state, self.front, self.front.held()
-        state.overspent = (
-            min(max(self.evaluator.work - self._end, 0), self.work) if self._end else 0.0
-        )
+        state.overspent = float(np.clip(self.evaluator.work - self._limit, -self.work, self.work))
         state.members = tuple((front.texts[size], front.returns[size].shape[1]) for size in held)
         returns = [np.zeros((2, 0)), *(front.returns[size] for size in held)]
-        genes = [part for each in self.islands for part in (each.programs, each.imitations)]
+        genes = [part for each in self.islands for part in (each.programs, each.habits.imitations)]
         state.arrays["returns"] = np.concatenate(returns, axis=1)
         state.arrays["islands"] = np.concatenate([front.genes[:0], *genes]).view(np.int64)
         state.arrays["merits"] = np.array([island.merit for island in self.islands])
         state.islands = tuple(
             IslandState(
                 programs=len(each.programs),
-                imitations=len(each.imitations),
+                imitations=len(each.habits.imitations),
                 credit=tuple(each.credit),
                 most=each.most,
+                weight=each.weight,
+                change=each.habits.change,
                 age=each.age,
             )
             for each in self.islands
@@ -258,7 +272,8 @@ class Search:
                 genes, np.cumsum([each.programs, each.imitations])
             )
             most = min(each.most, space.max_tokens)
+            habits, credit = Habits(imitations, each.change), np.array(each.credit)
             self.islands.append(
-                Island(programs, imitations, np.array(each.credit), most, each.age, merit)
+                Island(programs, habits, credit, most, each.weight, each.age, merit)
             )
         self.ledger = Ledger(*np.array(state.ledger).T)

@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 from collections.abc import Callable
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from typing import NamedTuple
 
 import numpy as np
@@ -17,6 +17,8 @@ from synth_engine.search.evaluator import Evaluator
 from synth_engine.search.front import Front
 from synth_engine.search.imitation import imitations
 from synth_engine.search.kernels.evolution import propose
+from synth_engine.search.networks import Network
+from synth_engine.search.space import ProgramSpace
 from synth_engine.search.validation import SHORT
 
 _PARENTS, _MOST_CHILDREN, _EDITING_WORK = 32, 256, 10_000_000
@@ -26,13 +28,26 @@ _MOST_THRIFT = 12.0
 _STEPPING_STONES = 0.3
 # One fresh population for each this much work, and the most of them.
 _POPULATION_WORK, _MOST_POPULATIONS = 12_000_000, 15
-# However much episodes cost, tuning needs this many blocks, and a race of grafts' rung this many.
-_TUNING_BLOCKS, _GRAFTING_BLOCKS = 128, 48
-# The range of `change` in tuning. It narrows as scenarios grow many and noise falls.
-_WIDEST_CHANGE, _NARROWEST_CHANGE = 0.2, 0.12
+# However much episodes cost, a rung of a race among grafts needs this many blocks.
+_RUNG_BLOCKS = 32
+# One proposal's networks, where they are raced and where they are only shrunk.
+_NETWORKS, _NETWORKS_BY_LOSS, _NETWORK_ROWS = 2, 14, 1024
+# The chance of a new run of networks, and the fewest inputs times outputs that they are tried on.
+_NEW_RUN, _FEWEST_WEIGHTS = 0.25, 16
+# One edit makes little difference to a program of over this many tokens.
+_LONG = 50
 # On a typical state, a graft moves its constant by this share.
 _REACH = 0.45
 _GRAFT_TOKENS, _GRAFTS = 4, 64
+
+
+@dataclass
+class Habits:
+    """What an island's proposers keep between their turns."""
+
+    # The last imitations. They go on improving even while they lose their races.
+    imitations: Array
+    change: float = tuner.FIRST_CHANGE
 
 
 @dataclass
@@ -41,12 +56,13 @@ class Context:
 
     front: Front
     dataset: Dataset
+    # Gives other rows, weighted in another way.
+    sample: Callable[[np.random.Generator], Dataset]
     evaluator: Evaluator
-    # The last imitations. They go on improving even while they lose their races.
-    imitations: Array
     # About how much to spend.
     work: float
     rng: np.random.Generator
+    habits: Habits
 
     def parents(self, count: int) -> Array:
         """Sizes on the front."""
@@ -66,7 +82,7 @@ Proposer = Callable[[Context], Proposal]
 def imitate(context: Context) -> Proposal:
     """Fit the labels, going on from earlier imitations and the front, or starting afresh."""
     front, evaluator, rng = context.front, context.evaluator, context.rng
-    known = np.concatenate([context.imitations, front.genes[front.sizes()]])
+    known = np.concatenate([context.habits.imitations, front.genes[front.sizes()]])
     if front.validation.required:
         is_fresh = not len(known) or rng.random() < 0.1
         known, fresh = (known[:0], 1) if is_fresh else (known, 0)
@@ -74,7 +90,7 @@ def imitate(context: Context) -> Proposal:
         fresh = int(np.clip(context.work / _POPULATION_WORK, 4, _MOST_POPULATIONS))
     work = context.work * (1 + (fresh == 1))
     found = imitations(known, context.dataset, evaluator, work, rng, fresh, front.most)
-    context.imitations = found
+    context.habits.imitations = found
     return Proposal(_by_promise(found, context.dataset, context))
 
 
@@ -122,14 +138,39 @@ def edit(context: Context) -> Proposal:
 
 def tune(context: Context) -> Proposal:
     """The same shape, with constants that score more."""
-    front, rng, size = context.front, context.rng, context.parents(1)[0]
-    blocks = max(_TUNING_BLOCKS, int(context.work / 2 / front.validation.block_work[SHORT]))
-    narrowest = _NARROWEST_CHANGE / front.validation.block**0.5
-    change = narrowest * (_WIDEST_CHANGE / narrowest) ** rng.random()
-    gap = front.gaps[size] - front.errors[size]
-    return Proposal(
-        tuner.tune(front.genes[size], gap, front, context.evaluator, blocks, change, rng)
+    front, habits, size = context.front, context.habits, context.parents(1)[0]
+    found, habits.change = tuner.tune(
+        front, size, context.dataset, context.evaluator, context.work, habits.change, context.rng
     )
+    return Proposal(found)
+
+
+def regress(context: Context) -> Proposal:
+    """The next of a run of sparse networks, each a few weights from the last and on new rows.
+
+    Equally faithful ones differ widely in return, so it pays to race many. A run starts afresh or
+    from a parent, whose own actions are mixed into the labels to keep some of what tuning gained.
+    """
+    front, evaluator, rng, habits = context.front, context.evaluator, context.rng, context.habits
+    space, rows, plays = evaluator.space, context.dataset, front.validation.required
+    network, found, parent = Network(space, rows, rng), [], front.genes[context.parents(1)]
+    goes_on = len(habits.imitations) and rng.random() > _NEW_RUN
+    goes_on = goes_on and network.adopt(habits.imitations[-1], rows)
+    has_parent = not goes_on and front.best() and rng.random() < 0.6
+    has_parent = has_parent and network.adopt(parent[0], rows)
+    most = min(network.size() * rng.uniform(0.95, 1.15), front.most * rng.uniform(0.88, 1))
+    for _ in range(_NETWORKS if plays else _NETWORKS_BY_LOSS):
+        if has_parent and plays:
+            own = evaluator.outputs(parent, rows, len(rows))[0, : len(rows)]
+            rows = replace(rows, targets=own + rng.random() * (rows.targets - own))
+        network.refit(rows.take(slice(_NETWORK_ROWS)), round(most))
+        found.append(space.grammar.encode(network.term()))
+        rows, most = context.sample(rng), most if plays else 0.88 * most
+    evaluator.work += network.work
+    programs = space.stacked(found)
+    others = habits.imitations[: len(habits.imitations) - bool(goes_on)][-_MOST_CHILDREN:]
+    habits.imitations = np.concatenate([others, programs[-1:] if plays else programs[:1]])
+    return Proposal(programs)
 
 
 def refit(context: Context) -> Proposal:
@@ -162,13 +203,27 @@ def graft(context: Context) -> Proposal:
     term["symbol"][:, :3], term["symbol"][:, 3] = (add, multiply, CONSTANT), CONSTANT + 1 + column
     term["value"][:, 2] = (2 * sign - 1) * _REACH * genes["value"][place[:, 0]] / sizes[column]
     np.put_along_axis(grafts, place + np.arange(_GRAFT_TOKENS), term, axis=1)
-    return Proposal(grafts, _GRAFTING_BLOCKS)
+    return Proposal(grafts, _RUNG_BLOCKS)
 
 
-def proposers_for(plays: bool, free_constants: bool, constants_only: bool) -> list[Proposer]:
-    """The first one needs nothing on the front, unless it only changes constants."""
-    if constants_only:
+def proposers_for(space: ProgramSpace, plays: bool) -> list[Proposer]:
+    """The first needs nothing on the front, unless it only changes constants."""
+    if space.settings.constants_only:
         return [tune if plays else refit]
-    if not plays:
-        return [imitate]
-    return [imitate, edit, shrink, *([tune, graft] if free_constants else [])]
+    is_free, weights = space.dsl.free_constants, len(space.signature.inputs) * space.outputs
+    has_sums = is_free and {"add", "mul", "tanh"} <= set(space.dsl.primitives)
+    is_wide = has_sums and space.grammar.root_type == "Float" and weights >= _FEWEST_WEIGHTS
+    return [imitate, *[regress] * is_wide, *[edit, shrink, *[tune, graft] * is_free] * plays]
+
+
+def promise(proposers: list[Proposer], front: Front, progress: float) -> Array:
+    """What to expect of each, apart from its record.
+
+    A long program gains little from one edit. It is so dear to tune that it must be chosen well.
+    """
+    is_long = 1 / (1 + (_LONG / max(front.best(), 1)) ** 4)
+    expected = {
+        regress: 0.3 + 2 * is_long * (1 - progress) ** 2,
+        tune: 1.02 - is_long + 4 * is_long * progress**2,
+    }
+    return np.array([expected.get(proposer, 1.02 - is_long) for proposer in proposers])

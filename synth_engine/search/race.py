@@ -15,10 +15,12 @@ from synth_engine.search.validation import SHORT, WHOLE
 
 # A candidate goes on while it is within this many standard errors of its bar.
 _DOUBT = 1.0
-# One episode says nothing of its own error. Until there are more, the rival's stands in.
-_FEWEST_EPISODES = 2
+# One that clears it by this many need not play as many episodes as its rival.
+_CLEAR = 3.0
 # Short episodes are played on at most this share of the required scenarios.
 _SHORT_SHARE = 1 / 4
+# Far behind the reference, a gain below this share of the lead is not worth its episodes.
+_WORTH_RACING = 0.05
 # What Python spends on ranking a rung.
 _RUNG_WORK = 50_000
 
@@ -48,11 +50,13 @@ def shortlist(
     work: float,
     rng: np.random.Generator,
 ) -> Candidates:
-    """The first rungs, on short episodes. Gives those still in the race, the best first."""
+    """The first rungs, on short episodes if they tell. Gives those left, the best first."""
     blocks = max(int(_SHORT_SHARE * front.validation.required), 1)
     race = _Race(front, candidates, evaluator, work, rng)
-    while front.validation.required and race.run_rung(SHORT, blocks) and not race.is_short_enough():
-        pass
+    if front.validation.required:
+        length, stretch = front.telling(front.best())
+        while race.run_rung(length, blocks, stretch) and not race.is_short_enough():
+            pass
     return race.candidates
 
 
@@ -89,6 +93,7 @@ class _Race:
         later = np.arange(validation.required, len(validation.blocks))
         self.order = np.concatenate([rng.permutation(validation.required), later])
         bars, rivals = front.bars()
+        bars = bars + _WORTH_RACING * front.gaps[rivals].clip(-1, 0) ** 2
         self.bars, self.rivals = bars[candidates.sizes], rivals[candidates.sizes]
         self.known = {int(size): front.returns_of(size) for size in set(self.rivals.tolist())}
         self.gaps, self.errors = front.gaps.copy(), front.errors.copy()
@@ -106,15 +111,14 @@ class _Race:
     def is_short_enough(self) -> bool:
         """Whether those left have shown enough, and are few enough, to be worth whole episodes."""
         cost = len(self.candidates) * self.played * self.validation.block_work[SHORT]
-        return cost <= self.work / 2 and self.played * self.validation.block > _FEWEST_EPISODES
+        return cost <= self.work / 2 and self.played * self.validation.block > 1
 
-    def run_rung(self, length: int, most_blocks: int) -> bool:
+    def run_rung(self, length: int, most_blocks: int, stretch: float = 1.0) -> bool:
         """False if there was nothing to run."""
         validation, evaluator = self.validation, self.evaluator
-        first = -(-_FEWEST_EPISODES // validation.block)
         if not len(self.candidates) or self.played >= most_blocks or evaluator.pool.stopped():
             return False
-        until = min(max(2 * self.played, first), most_blocks, self.needed.min())
+        until = min(max(2 * self.played, 1), most_blocks, self.needed.min())
         places = self.order[self.played : until]
         affordable = self.work / (len(places) * validation.block_work[length])
         if affordable < len(self.candidates):
@@ -127,17 +131,18 @@ class _Race:
         evaluator.work += _RUNG_WORK
         evaluator.scored += 0 if self.played else len(earned)
         self.returns, self.played = np.concatenate([self.returns, earned], axis=2), until
-        self._rank(length)
+        self._rank(length, stretch)
         return True
 
-    def _rank(self, length: int) -> None:
+    def _rank(self, length: int, stretch: float) -> None:
         """Drop the hopeless. Put the best of each size first, by how far it clears its bar."""
         validation, score, candidates = self.validation, self.front.score, self.candidates
         scenarios = validation.scenarios(self.order[: self.played])
         theirs = {size: self.known[size][length, scenarios] for size in set(self.rivals.tolist())}
         own, count = self.returns[:, length], len(scenarios)
-        gains = (own - [theirs[size] for size in self.rivals.tolist()]) / validation.lead
+        gains = (own - [theirs[size] for size in self.rivals.tolist()]) * stretch / validation.lead
         needed = self.needed * validation.block
+        # One episode says nothing of its own error, so the rival's counts as one more.
         usual = self.errors[self.rivals] ** 2 * needed
         variances = (count * gains.var(axis=1) + usual) / (count + 1)
         doubt = _DOUBT * np.sqrt(variances * (1 / count - 1 / needed))
@@ -145,6 +150,8 @@ class _Race:
         errors = (own - validation.reference[length, scenarios]).std(axis=1) / validation.lead
         worth = score.worth(np.array([gaps, gaps + doubt]), errors / np.sqrt(needed))
         likely, at_best = worth - candidates.costs - self.bars
+        is_clear = likely > _CLEAR * np.sqrt(variances / count)
+        self.needed[is_clear & (length == WHOLE)] = max(self.played, validation.required)
         rows = np.flatnonzero(at_best > 0)
         rows = rows[np.argsort(-likely[rows], kind="stable")]
         is_first = np.zeros(len(rows), bool)

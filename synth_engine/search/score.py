@@ -10,7 +10,7 @@ is the same in any unit. Size is not part of the score: a front keeps the best o
 from __future__ import annotations
 
 import math
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
 import numpy as np
 
@@ -23,7 +23,7 @@ from synth_engine.settings import Goal
 
 # Under `match`, what a program pays for explaining no more of the oracle than a constant does.
 # Where returns are known only roughly it pays more, up to the second, or luck would outweigh it.
-LEAST_WEIGHT, MOST_WEIGHT = 0.02, 0.08
+LEAST_WEIGHT, MOST_WEIGHT = 0.02, 0.1
 # Leaving less than this share unexplained gains a program little.
 _FAITHFUL_ENOUGH = 0.04
 # What one more token costs a program of the usual size, as a share of that weight.
@@ -42,6 +42,10 @@ def usual_size(signature: Signature) -> float:
     return 8 + 4 * decisions * math.sqrt(min(len(signature.inputs), 32))
 
 
+def _weight(doubt: float) -> float:
+    return min(max(doubt, LEAST_WEIGHT), MOST_WEIGHT)
+
+
 @dataclass(frozen=True)
 class Score:
     goal: Goal
@@ -49,23 +53,22 @@ class Score:
     rows: Dataset
     usual_size: float
     weight: float
+    token_price: float
 
     @classmethod
     def of(cls, goal: Goal, rows: Dataset, signature: Signature, error: float = 0.0) -> Score:
-        """`error` is the standard error of the oracle's validation return, in shares of its lead."""
-        weight = (
-            min(max(2 * error, LEAST_WEIGHT), MOST_WEIGHT) if goal == "match" else _RETURN_WEIGHT
-        )
-        return cls(goal, rows, usual_size(signature), weight)
+        """`error` is the standard error of the oracle's return, in shares of its lead."""
+        weight = _weight(2 * error) if goal == "match" else _RETURN_WEIGHT
+        return cls(goal, rows, usual_size(signature), weight, TOKEN_PRICE * weight)
+
+    def behind(self, shortfall: float) -> Score:
+        """While no program is near the oracle's return, fidelity is the better guide there."""
+        return replace(self, weight=max(self.weight, _weight(shortfall)))
 
     @property
     def is_capped(self) -> bool:
         """Whether return above the reference's buys nothing."""
         return self.goal == "match"
-
-    @property
-    def token_price(self) -> float:
-        return TOKEN_PRICE * self.weight
 
     def worth(self, gaps: Array, errors: Array | float = 0.0) -> Array:
         """Of being that far ahead of the reference. Capped, it is minus the shortfall to expect."""

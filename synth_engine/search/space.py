@@ -90,8 +90,7 @@ class ProgramSpace:
     def _most_tokens(self) -> int:
         settings, choices = self.settings, min(self.grammar.choices, MOST_CHOICES)
         each = TOKENS_PER_OUTPUT if settings.search == "guided" else EXACT_TOKENS_PER_OUTPUT
-        wide = min(max(1.0, len(self.signature.inputs) / _FEW_INPUTS), 2.0) ** 0.5
-        usual = round(wide * max(each * self.outputs, TOKENS_PER_CHOICE * choices))
+        usual = max(each * self.outputs, TOKENS_PER_CHOICE * choices)
         given = count_tokens(self.term(self.start)) if self.start else 0
         most = settings.max_tokens or max(min(usual, limits.PROGRAM_TOKENS), given + given // 4)
         if most < (least := given or self.outputs + (self.outputs > 1)):

@@ -1,4 +1,4 @@
-"""The tuner: natural-gradient ascent on the score, over a program's constants.
+"""The tuner: an evolution strategy on the score, over a program's constants.
 
 A few noisy episodes cannot teach an evolution strategy the shape of the landscape. But the shape of
 the *program* is free to measure: probes are drawn so that each changes the actions about equally
@@ -11,62 +11,65 @@ import numpy as np
 
 from synth_engine.arrays import Array
 from synth_engine.machine.genes import CONSTANT
+from synth_engine.search.dataset import Dataset
 from synth_engine.search.evaluator import Evaluator
 from synth_engine.search.front import Front
-from synth_engine.search.validation import SHORT, fresh_blocks
+from synth_engine.search.validation import fresh_blocks
 
-STEPS = 4
-STEP_SIZE, MOMENTUM = 1.4, 0.4
-# Probes come in mirrored pairs, and a group of them shares its scenarios.
-_SMALLEST_GROUP, _LARGEST_GROUP = 4, 32
-# A step's episodes are spread over at least this many scenarios, as far as they reach.
-_SCENARIOS = 8
+# A probe alters this share of the choices, or the outputs by this share of their spread.
+FIRST_CHANGE, _LEAST_CHANGE, _MOST_CHANGE = 0.1, 0.01, 0.4
+# Each step has this many mirrored pairs of probes.
+_PAIRS, _FEWEST_STEPS, _MOST_STEPS = 8, 4, 12
+# `change` settles where the mean probe trails the program by this many standard deviations.
+_TRAILING = 0.7
 # The widest standard deviation of a probe, as a share of its constant.
 _WIDEST = 0.5
 _ROWS, _NUDGE = 512, 0.15
 
 
 def tune(
-    genes: Array,
-    gap: float,
     front: Front,
+    size: int,
+    rows: Dataset,
     evaluator: Evaluator,
-    blocks: int,
+    work: float,
     change: float,
     rng: np.random.Generator,
-) -> Array:
-    """The program after each step, the last first. All steps together play that many blocks.
-
-    `gap` is how far the program is ahead of the reference. A probe alters the share `change` of
-    the choices, or the outputs by that share of their spread.
-    """
-    validation, score = front.validation, front.score
+) -> tuple[Array, float]:
+    """That member of the front after its last steps, the last first; and the next `change`."""
+    validation, score, genes = front.validation, front.score, front.genes[size]
     places = np.flatnonzero(genes["symbol"] == CONSTANT)
     if not len(places):
-        return genes[None][:0]
-    axes = _probe_axes(genes, places, front, evaluator, change, rng)
-    count = max(blocks // STEPS, _SMALLEST_GROUP)
-    group = int(np.clip(count * validation.block // _SCENARIOS, _SMALLEST_GROUP, _LARGEST_GROUP))
-    groups = max(count // group, 1)
-    step, path = np.zeros(len(places)), [genes]
-    for _ in range(STEPS):
-        half = rng.standard_normal((groups, group // 2, len(places)))
-        design = np.concatenate([half, -half], axis=1).reshape(-1, len(places))
-        probes = _moved(path[0], places, design @ axes)
-        grouped, scenarios = probes.reshape(groups, group, -1), fresh_blocks(rng, groups, 1)
-        earned = evaluator.play(grouped, scenarios, validation.segments[SHORT])[:, :, -1]
+        return genes[None][:0], change
+    length, stretch = front.telling(size)
+    axes = _probe_axes(genes, places, rows, evaluator, change, rng) / change
+    affordable = work / validation.block_work[length] / 2 / _PAIRS
+    steps = min(max(affordable, _FEWEST_STEPS + len(places) / 12), _MOST_STEPS)
+    # A group of probes shares its scenarios with the program itself.
+    groups, path = 1 + (validation.block == 1), [genes]
+    weights = np.log(_PAIRS + 0.5) - np.log(np.arange(1, _PAIRS + 1))
+    for _ in range(int(steps)):
+        half = rng.standard_normal((groups, _PAIRS // groups, len(places)))
+        design = np.concatenate([0 * half[:, :1], half, -half], axis=1)
+        probes = _moved(path[0], places, change * design.reshape(-1, len(places)) @ axes)
+        grouped, scenarios = probes.reshape(groups, -1, len(genes)), fresh_blocks(rng, groups, 1)
+        earned = evaluator.play(grouped, scenarios, validation.segments[length])[:, :, -1].mean(2)
         if evaluator.pool.stopped():
             break
-        earned = earned.mean(axis=2) / validation.lead
-        gains = score.worth(gap + earned - np.median(earned, axis=1, keepdims=True))
+        ahead = stretch * (earned - np.median(earned, axis=1, keepdims=True)) / validation.lead
+        gains = score.worth(front.gaps[size] + ahead, front.errors[size])
         gains = gains - score.costs(probes, evaluator).reshape(gains.shape)
-        gains = (gains - gains.mean(axis=1, keepdims=True)).ravel()
-        # A failure must count for more than a small loss, but not drown out everything else.
-        gains = np.sign(gains) * np.abs(gains) ** 0.65
-        slope = np.linalg.solve(design.T @ design + 4 * np.eye(len(places)), design.T @ gains)
-        step = MOMENTUM * step + STEP_SIZE * slope / (gains.std() + 1e-9)
-        path.insert(0, _moved(path[0], places, step[None] @ axes)[0])
-    return np.array(path)[:-1]
+        gains -= gains[:, 1:].mean(axis=1, keepdims=True)
+        best = np.argsort(-gains[:, 1:].ravel(), kind="stable")[:_PAIRS]
+        step = weights @ design[:, 1:].reshape(-1, len(places))[best] / weights.sum()
+        path.insert(0, _moved(path[0], places, change * step[None] @ axes)[0])
+        trailing = gains[:, 0].mean() / (gains[:, 1:].std() + 1e-12)
+        change *= np.exp(0.25 * np.clip(_TRAILING - trailing, -1.5, 0.5))
+        change = float(np.clip(change, _LEAST_CHANGE, _MOST_CHANGE))
+    # Steps wander about the best place, so the mean of the last few may beat them all.
+    found = np.array([path[0], *path[:-1]])
+    found["value"][0] = found["value"][1 : 2 + len(path) // 3].mean(axis=0) if path[1:] else 0
+    return found[: min(len(path) - 1, 2 * validation.block, 4)], change
 
 
 def _moved(genes: Array, places: Array, steps: Array) -> Array:
@@ -78,13 +81,13 @@ def _moved(genes: Array, places: Array, steps: Array) -> Array:
 def _probe_axes(
     genes: Array,
     places: Array,
-    front: Front,
+    rows: Dataset,
     evaluator: Evaluator,
     change: float,
     rng: np.random.Generator,
 ) -> Array:
     """A matrix that turns standard normal rows into probes."""
-    rows, values = front.score.rows, genes["value"][places].astype(np.float64)
+    values = genes["value"][places].astype(np.float64)
     sizes = np.where(values == 0, 0.1, np.abs(values))
     is_choice = rows.output.is_choice or rows.units.whole
     spread = 1.0 if is_choice else rows.targets.std(axis=0) + 1e-3 * rows.spread**0.5
@@ -92,22 +95,17 @@ def _probe_axes(
     def differences(steps: Array) -> Array:
         """What each step and its mirror image change, between them."""
         outputs = evaluator.outputs(_moved(genes, places, np.vstack([steps, -steps])), rows, _ROWS)
-        gaps = (outputs[: len(steps)] - outputs[len(steps) :]).reshape(
-            len(steps), -1, outputs.shape[2]
-        )
-        return (
-            np.nan_to_num(np.sign(gaps) if is_choice else gaps / spread)
-            .clip(-9, 9)
-            .reshape(len(steps), -1)
-        )
+        gaps = outputs[: len(steps)] - outputs[len(steps) :]
+        gaps = np.nan_to_num(np.sign(gaps) if is_choice else gaps / spread)
+        return np.asarray(gaps.clip(-9, 9).reshape(len(steps), -1))
 
     effects = differences(_NUDGE * np.diag(sizes)).astype(np.float64)
     sensitivities, directions = np.linalg.eigh(effects @ effects.T / effects.shape[1])
     # A share of choices grows with the step, and a squared error with its square.
     reach = (sensitivities.clip(1e-9) / 4) ** (-1.0 if is_choice else -0.5) * _NUDGE
-    scale = change / len(places) ** 0.5
+    scale, widest = change / len(places) ** 0.5, min(_WIDEST, 4 * change)
     for _ in range(2):
-        axes = (directions * np.minimum(scale * reach, _WIDEST)).T * sizes
+        axes = (directions * np.minimum(scale * reach, widest)).T * sizes
         squares = np.mean(differences(rng.standard_normal((8, len(places))) @ axes) ** 2)
         scale *= np.clip(change / (1e-9 + (squares if is_choice else squares**0.5) / 2), 0.1, 10)
-    return np.asarray((directions * np.minimum(scale * reach, _WIDEST)).T * sizes)
+    return np.asarray((directions * np.minimum(scale * reach, widest)).T * sizes)

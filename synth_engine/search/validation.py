@@ -13,7 +13,8 @@ from synth_engine.rollout.base import SEGMENTS
 _FIRST_FRESH_BLOCK = 1 << 12
 # A lead has settled once its gain per segment stays within this share of the largest.
 _SETTLED = 0.2
-_SHORTEST = 3
+# A short episode has at least this many segments, or else this many steps.
+_SHORTEST, _ENOUGH_STEPS = 3, 250
 SHORT, WHOLE = 0, 1
 
 
@@ -64,10 +65,11 @@ def fresh_blocks(rng: np.random.Generator, *shape: int) -> Array:
     return rng.integers(_FIRST_FRESH_BLOCK, 2**29, shape)
 
 
-def short_segments(leads: Array) -> int:
+def short_segments(leads: Array, horizon: int) -> int:
     """How much of an episode shows what the rest will be like, from a lead's growth over it."""
     gains = np.diff(leads, prepend=0.0)
     if not gains.any():
         return SEGMENTS
     unsettled = np.flatnonzero(np.abs(gains - gains[-1]) > _SETTLED * np.abs(gains).max())
-    return int(np.clip(unsettled.max(initial=-1) + 2, _SHORTEST, SEGMENTS))
+    shortest = min(_SHORTEST, -(-_ENOUGH_STEPS * SEGMENTS // horizon))
+    return int(np.clip(unsettled.max(initial=-1) + 2, shortest, SEGMENTS))

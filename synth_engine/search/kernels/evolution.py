@@ -213,7 +213,7 @@ def propose(
         if size >= len(bounds) or not bounds[size] > 0:
             continue
         first, bound = below(every - window + 1), bounds[size]
-        # The parent's constants were tuned on return, so imitation does not always get to move them.
+        # The parent was tuned on return, so imitation does not always get to move its constants.
         length, spent = _prepare(scratch, tiles, first, first + window, child, 0.6, 0.7)
         scored, loss, read = scored + 1, 0.0, 0
         if bound < math.inf:
