@@ -25,8 +25,12 @@ TOP_SPEED = 35.0
 class Cruise(gym.Env[Vector, Vector]):
     observation_names = ("gap", "speed", "closing")
     action_names = ("acceleration",)
+    metadata = {"render_modes": ["rgb_array"], "render_fps": 4}
 
-    def __init__(self, grip: float = 1.0, lead_braking: float = 3.0) -> None:
+    def __init__(
+        self, grip: float = 1.0, lead_braking: float = 3.0, render_mode: str | None = None
+    ) -> None:
+        self.render_mode = render_mode
         # The share of the acceleration that the tyres deliver, and how hard the other car brakes.
         self.grip, self.lead_braking = grip, lead_braking
         self.observation_space = gym.spaces.Box(
@@ -53,6 +57,16 @@ class Cruise(gym.Env[Vector, Vector]):
         self.gap = np.clip(self.gap + TIME_STEP * (self.lead_speed - self.speed), 0.0, 150.0)
         error = self.gap - (8.0 + 1.2 * self.speed)
         return self._observe(), float(-abs(error) / 10 - 0.02 * own**2), False, False, {}
+
+    def render(self) -> Any:
+        """The road from above, at 4 pixels a metre, with a line where the other car should be."""
+        image = np.full((400, 240, 3), (214, 230, 205), np.uint8)
+        image[:, 90:150] = (90, 96, 105)
+        image[360:380, 114:126] = (86, 180, 233)
+        wanted, actual = (max(360 - int(4 * gap), 0) for gap in (8 + 1.2 * self.speed, self.gap))
+        image[wanted : wanted + 2, 90:150] = 255
+        image[max(actual - 20, 0) : actual, 114:126] = (230, 159, 0)
+        return image
 
     def _observe(self) -> Vector:
         return np.array([self.gap, self.speed, self.speed - self.lead_speed], dtype=np.float32)

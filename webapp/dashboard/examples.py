@@ -14,7 +14,7 @@ class Example(NamedTuple):
 EXAMPLES = (
     Example(
         "Follow the car ahead",
-        "A cruise control's network becomes a formula, which must never let the gap fall to 2 m.",
+        "A cruise control becomes a formula that must never let the cars touch.",
         "cruise-td3",
         "Cruise-v0",
         "always gap > 2",
