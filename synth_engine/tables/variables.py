@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import dataclasses
+from collections import Counter
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
 
@@ -145,15 +146,10 @@ def _inputs(column: Column, source: int) -> Iterator[Input]:
     if column.labels is None or _is_boolean(column):
         yield Input(column.name, source, boolean=column.labels is not None)
         return
-    seen: dict[str, str] = {}
-    for label in sorted(column.labels, key=str.lower):
-        # Exported programs match a label whatever its letter case.
-        if (other := seen.setdefault(label_key(label), label)) != label:
-            raise PolicyscopeError(
-                f"The input {column.name} has the labels {other!r} and {label!r}, which differ "
-                "only in letter case. Write them alike if they are one, and otherwise rename one."
-            )
-        yield Input(f"{column.name}_is_{label}", source, f"[{column.name} = {label}]", equals=label)
+    alike = Counter(map(label_key, column.labels))
+    for label in sorted(column.labels, key=lambda label: (label.lower(), label)):
+        name, symbol = f"{column.name}_is_{label}", f"[{column.name} = {label}]"
+        yield Input(name, source, symbol, equals=label, cased=alike[label_key(label)] > 1)
 
 
 def _numbers(column: Column, fix: str) -> Array:

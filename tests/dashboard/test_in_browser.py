@@ -16,6 +16,7 @@ from tests.dashboard.samples import (
 )
 from tests.processes import PATIENCE
 from tests.services import shared_file
+from webapp.dashboard.examples import EXAMPLES
 from webapp.oracles.models import Oracle
 from webapp.runs.models import Run
 
@@ -58,7 +59,8 @@ def test_an_example_starts_with_one_click(owner_page, live_server):
     expect(owner_page.locator("h1")).to_contain_text("cruise-td3")
     expect(owner_page.get_by_text("a random policy earns")).to_be_visible()
     run = Run.objects.get(kind="extract")
-    assert (run.status, run.settings["requirements"]) == ("queued", ["always gap > 2"])
+    assert run.status == "queued"
+    assert run.settings["requirements"] == [EXAMPLES[0].requirement]
 
 
 def test_mistakes_are_mended_without_uploading_or_typing_again(owner_page, live_server):

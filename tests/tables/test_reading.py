@@ -4,7 +4,10 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 from synth_engine import limits
+from synth_engine.api.results import Program
 from synth_engine.errors import LimitError, PolicyscopeError
+from synth_engine.language.dsl import builtin_dsl
+from synth_engine.language.programs import read_program
 from synth_engine.tables import make_table, read_sheet, read_table
 from synth_engine.tables.numbers import parse_number, parse_numbers
 from synth_engine.tables.sheet import BATCH_CELLS
@@ -102,7 +105,6 @@ def test_every_way_of_saving_gives_the_same_table(way):
         ("x,y\n2024-02-28,1\n2024-02-30,2", "row 3, column x: '2024-02-30' is not a date"),
         ("x,y\n01/02/2024,1\n03/02/2024,2", "x: dates such as 01/02/2024, which must be"),
         ("x,y\n1-Mar-24,1\n1-Mar-24,2\n2-Mar-24,3", "x: dates such as 1-Mar-24"),
-        ("x,y\nAa,1\naa,2\nAa,3\naa,4", "'Aa' and 'aa', which differ only in letter case"),
         ("x,y\n1,wet\n2,Wet", "The target y is 'wet' in every row"),
         ("red,yes\nblue,no\nred,no\nblue,yes", "has no header"),
         ("a,b\n1,2\n3,4", "has no column 'y'. Its columns are a, b."),
@@ -280,6 +282,16 @@ def test_letter_case_tells_short_codes_apart_as_classes():
     read = table("x,y\n" + "1,AA\n2,Aa\n3,aa\n" * 2)
     assert read.signature.output.names == ("AA", "Aa", "aa")
     assert read.targets.tolist() == [0, 1, 2] * 2
+
+
+def test_letter_case_tells_short_codes_apart_as_inputs_and_in_exports():
+    read, dsl = table("g,y\n" + "AA,1\nAa,2\naa,3\nbb,4\n" * 2), builtin_dsl("control")
+    assert read.inputs[:4].tolist() == np.eye(4).tolist()
+    term = read_program("g_is_AA + 2 * g_is_Aa + 3 * g_is_aa + 4 * g_is_bb", read.signature)
+    program, exported = Program(term, read.signature, dsl), {}
+    exec(program.export(), exported)
+    for predict in (program, exported["predict"]):
+        assert [predict([cell]) for cell in ("AA", "Aa", " aa", "BB")] == [1, 2, 3, 4]
 
 
 def test_a_small_count_is_a_number_and_a_numbered_choice_is_not():

@@ -14,10 +14,10 @@ class Example(NamedTuple):
 EXAMPLES = (
     Example(
         "Follow the car ahead",
-        "A cruise control becomes a formula that must never let the cars touch.",
+        "A cruise control becomes a formula that must brake when it is too close.",
         "cruise-td3",
         "Cruise-v0",
-        "always gap > 2",
+        "everywhere gap > speed or closing < 0 or acceleration < 0",
     ),
     Example(
         "Swing up a pendulum",
