@@ -3,11 +3,12 @@
 from __future__ import annotations
 
 import re
+import time
 from typing import Any
 
 import requests
 
-from tests.processes import Installation, Served, wait_for
+from tests.processes import Installation, Served
 
 ISSUE_TOKEN = "print(ApiToken.issue(User.objects.get(username='owner'), 'benchmark')[1])"
 
@@ -52,7 +53,13 @@ class Visitor:
         return dict(self.get(f"/api/runs/{run}").json())
 
     def finish(self, run: int) -> int:
-        wait_for(lambda: not self.poll(run)["is_active"], f"run {run}")
-        if (ended := self.poll(run))["status"] == "failed":
+        if (ended := self.await_end(f"/api/runs/{run}"))["status"] == "failed":
             raise RuntimeError(f"Run {run} failed: {ended['message']}")
         return run
+
+    def await_end(self, path: str) -> dict[str, Any]:
+        """It asks less often as time passes, so that asking is a small part of the cost."""
+        began = time.monotonic()
+        while (state := self.get(path).json())["is_active"]:
+            time.sleep(0.05 + (time.monotonic() - began) / 20)
+        return dict(state)

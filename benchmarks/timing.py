@@ -2,7 +2,8 @@
 
 Pages and the HTTP API are timed at a running server, until the result can be fetched. A command is
 timed as a whole process, and Python as one call in a session that is already open. Memory is the
-sampled peak of all the processes on that side, so it includes what they held before.
+sampled peak of all the processes on that side, so it includes what they held before. A cell gives
+seconds on the clock, CPU seconds, and memory.
 """
 
 from __future__ import annotations
@@ -38,6 +39,15 @@ def resident_bytes(processes: list[psutil.Process]) -> int:
     return total
 
 
+def cpu_seconds(processes: list[psutil.Process]) -> float:
+    """Of these processes, and of all that they or this one have seen end."""
+    total = sum(os.times()[2:4])
+    for process in processes:
+        with suppress(psutil.NoSuchProcess):
+            total += sum(process.cpu_times()[:4])
+    return total
+
+
 def timed(action: Callable[[], object], processes: Callable[[], list[psutil.Process]]) -> str:
     done, peaks = threading.Event(), [resident_bytes(processes())]
 
@@ -47,17 +57,18 @@ def timed(action: Callable[[], object], processes: Callable[[], list[psutil.Proc
 
     sampler = threading.Thread(target=sample)
     sampler.start()
-    began = time.perf_counter()
+    spent, began = cpu_seconds(processes()), time.perf_counter()
     try:
         action()
         seconds = time.perf_counter() - began
+        spent = cpu_seconds(processes()) - spent
     finally:
         done.set()
         sampler.join()
     # A process may end before its memory is first sampled.
     megabytes = round(max(peaks) / 2**20)
     memory = f", {megabytes} MB" if megabytes else ""
-    return f"{seconds:.{2 if seconds >= 0.1 else 3}f} s{memory}"
+    return f"{seconds:.2f} s, {spent:.2f} CPU s{memory}"
 
 
 def family(pid: int) -> list[psutil.Process]:
@@ -141,7 +152,10 @@ def main() -> None:
             with Bench(Path(folder)) as bench:
                 bench.warm_up()
                 for feature in features:
-                    print(*rows_of(feature, bench), sep="\n", flush=True)
+                    try:
+                        print(*rows_of(feature, bench), sep="\n", flush=True)
+                    except RuntimeError as error:
+                        print(f"| {feature.title} | Failed: {error} |", flush=True)
 
 
 if __name__ == "__main__":

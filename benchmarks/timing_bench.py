@@ -59,6 +59,7 @@ class Bench:
         self.python(f"s.extract('Pendulum-v1', 'pendulum-td3', **{small})")
         self.python(f"s.fit({str(self.table(100))!r}, 'y', **{small}); s.solve('five-tiles', 0.9)")
         self.python("s.extract('Pendulum-v1', 'pendulum-expert', preset='paper', iterations=1)")
+        self.python("s.verify('Pendulum-v1', 'x1', 'everywhere torque < 1.5')")
         self.visitor.finish(self.solve_on_pages(self.mdp(100)))
         self.visitor.get(f"/runs/{self.run}/data/score")
 

@@ -71,6 +71,40 @@ def _(bench: Bench, episodes: int) -> Actions:
     }
 
 
+@feature("Compile and describe an environment", 1, "stacked frames")
+def _(bench: Bench, frames: int) -> Actions:
+    arguments = json.dumps({"grip": 0.9, "wrappers": [f"frame_stack:{frames}"] * (frames > 1)})
+    return {COMMAND: lambda: bench.command("environment", "Cruise-v0", "--env-kwargs", arguments)}
+
+
+def checked_by_api(bench: Bench, **wish: object) -> None:
+    path = f"/api/runs/{bench.run}/checks"
+    check = bench.visitor.post(path, json=wish).json()["id"]
+    if not (ended := bench.visitor.await_end(f"{path}/{check}"))["results"]:
+        raise RuntimeError(f"The check gave nothing: {ended['progress']}")
+
+
+@feature("Prove a requirement", 15, "tokens")
+def _(bench: Bench, tokens: int) -> Actions:
+    text, wanted = f"(mul 1.5 (tanh {bench.program(tokens - 3)}))", "everywhere abs(torque) < 1.6"
+    return {
+        COMMAND: lambda: bench.command("verify", *PENDULUM, "--program", text, "--require", wanted),
+        API: lambda: checked_by_api(bench, what="verify", program=text, requirements=[wanted]),
+        PYTHON: lambda: bench.python(f"s.verify('Pendulum-v1', {text!r}, {wanted!r})"),
+    }
+
+
+@feature("Stress along one range", 15, "tokens")
+def _(bench: Bench, tokens: int) -> Actions:
+    text, vary = bench.program(tokens), {"m": [0.5, 1.5]}
+    options = ["--program", text, "--stress", "--vary", "m=0.5:1.5"]
+    return {
+        COMMAND: lambda: bench.command("verify", *PENDULUM, *options),
+        API: lambda: checked_by_api(bench, what="stress", program=text, vary=vary),
+        PYTHON: lambda: bench.python(f"s.stress('Pendulum-v1', {text!r}, vary={vary})"),
+    }
+
+
 @feature("Fit a table, quick preset", 10_000, "rows")
 def _(bench: Bench, rows: int) -> Actions:
     visitor, path = bench.visitor, bench.table(rows)
@@ -80,8 +114,14 @@ def _(bench: Bench, rows: int) -> Actions:
         table = visitor.submit("/tables/", {"file": attached(path)})
         visitor.finish(visitor.submit(f"/tables/{table}/", **form))
 
+    def by_api() -> None:
+        table = visitor.post("/api/tables", files={"file": attached(path)}).json()["id"]
+        wish = {"table": table, "target": ["y"], "preset": "quick"}
+        visitor.finish(visitor.post("/api/runs/fit", json=wish).json()["id"])
+
     return {
         PAGES: on_pages,
+        API: by_api,
         COMMAND: lambda: bench.command("fit", path, "--target", "y", "--preset", "quick"),
         PYTHON: lambda: bench.python(f"s.fit({str(path)!r}, 'y', preset='quick')"),
     }
@@ -90,8 +130,12 @@ def _(bench: Bench, rows: int) -> Actions:
 @feature("Solve an MDP from a file", 5_000, "states")
 def _(bench: Bench, states: int) -> Actions:
     path = bench.mdp(states)
+    form = {"files": {"file": attached(path)}, "data": {"settings": '{"gamma": 0.95}'}}
     return {
         PAGES: lambda: bench.visitor.finish(bench.solve_on_pages(path)),
+        API: lambda: bench.visitor.finish(
+            bench.visitor.post("/api/runs/solve/file", **form).json()["id"]
+        ),
         COMMAND: lambda: bench.command("solve", path, "--gamma", 0.95, "--json"),
         PYTHON: lambda: bench.python(f"s.solve({str(path)!r}, 0.95)"),
     }
