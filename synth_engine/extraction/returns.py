@@ -240,7 +240,8 @@ def shortfall(front: Front) -> str:
         return ""
     gap = -front.gaps[best] * front.validation.lead
     amount = f"{gap:,.{max(0, 2 - math.floor(math.log10(gap)))}f}"
+    room = f", more than {front.most} tokens," if best > 0.7 * front.most else ""
     return (
         f"No program found keeps the oracle's return: this one earns {amount} less an episode, so "
-        f"try more effort, more than {front.most} tokens, or the goal return."
+        f"try more effort{room} or the goal return."
     )

@@ -26,7 +26,7 @@ class IslandState(BaseModel):
     imitations: int = Field(ge=0)
     credit: tuple[float, ...]
     most: int = Field(ge=1)
-    weight: float = Field(ge=0)
+    ceiling: float
     change: float = Field(gt=0)
     age: int
 

@@ -46,7 +46,7 @@ def imitations(
 ) -> Array:
     """A front of up to `most` tokens, from the known programs and `fresh` new populations.
 
-    With no known programs, regressions stand in for them where other populations give variety.
+    With no known programs regressions may stand in, but not always, or all would start alike.
     """
     space = evaluator.space
     known = known[space.grammar.count_tokens(known) <= most]
@@ -58,7 +58,7 @@ def imitations(
         # One output may take half as much again as its even share.
         longest = int(np.count_nonzero(parts["symbol"], axis=1).max(initial=0))
         size = min(room - space.outputs + 1, max(-(-3 * room // (2 * space.outputs)), longest))
-        if fresh > 1 and not len(parts):
+        if not len(parts) and (fresh > 1 or rng.random() < 0.4):
             terms = first_programs(dataset, output, space.offered_inputs, space.dsl, size)
             parts = space.stacked(space.grammar.encode(t, space.grammar.root_type) for t in terms)
         home, *others = (

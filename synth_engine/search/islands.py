@@ -68,8 +68,8 @@ class Island:
     credit: Array
     # Its limit on size.
     most: int
-    # What it weighs fidelity by, if that is more than the run does. It halves every round.
-    weight: float = 0.0
+    # Its `Score.ceiling`.
+    ceiling: float
     # The rounds since it started afresh, and its front's `merit` after the last.
     age: int = 0
     merit: float = 0.0
@@ -105,7 +105,7 @@ class Island:
             if not is_new:
                 self.settle(turn, shares, front.merit() - merit, evaluator.work - spent)
         self.programs, self.merit, self.age = best_programs(front), front.merit(), self.age + 1
-        sizes, self.weight = front.sizes(), self.weight / 2
+        sizes = front.sizes()
         return np.asarray(front.genes[sizes[(front.genes != before)[sizes].any(axis=1)]])
 
 

@@ -17,6 +17,7 @@ from synth_engine.search.checkpoint import Checkpoint, IslandState
 from synth_engine.search.dataset import Dataset
 from synth_engine.search.evaluator import Evaluator
 from synth_engine.search.front import Candidates, Front
+from synth_engine.search.imitation import pareto
 from synth_engine.search.islands import Island, Ledger, best_programs, rung_work
 from synth_engine.search.proposers import Context, Habits, promise, proposers_for
 from synth_engine.search.race import hopeful, race, shortlist
@@ -37,8 +38,9 @@ _PROPOSAL_BLOCKS = 6
 _LOWEST_LIMIT = 0.3
 # Of every four islands, one follows the run's front, and the worst of the others start afresh.
 _FOLLOWING, _RESTARTING = 4, 4
-# Young islands weigh fidelity by up to this much, so that they start out like the oracle.
-_FIRST_WEIGHT, _YOUTH = 0.8, 3
+# The rounds for which a new island is spared, and the chance that it gets the others' imitations.
+_YOUTH, _INHERITING = 2, 0.7
+_NO_CEILING = 1e9
 # Islands share this many datasets.
 _DATASETS = 4
 BUDGET_SPENT = "spent its budget"
@@ -175,23 +177,46 @@ class Search:
         self.state.current = visited[-1]
         return visited
 
-    def _new_island(self, rng: np.random.Generator) -> Island:
-        most, none = self.space.max_tokens, self.front.genes[:0]
-        if self.count > 1:
-            most = max(round(most * _LOWEST_LIMIT ** rng.random()), min(most, 12))
-        credit = rng.random(len(self.proposers)) * self.shares() * self.round_work
-        return Island(none, Habits(none), credit, most, _FIRST_WEIGHT * rng.random())
-
     def _renew_islands(self, rng: np.random.Generator) -> None:
-        islands = self.islands[: self.count]
-        islands += [self._new_island(rng) for _ in range(self.count - len(islands))]
+        """Some follow the run's front. Of the others, the worst start again from imitations."""
+        islands, front, none = self.islands[: self.count], self.front, self.front.genes[:0]
+        if self.count == 1:
+            credit = self.shares() * self.round_work
+            self.islands = islands or [Island(none, Habits(none), credit, front.most, _NO_CEILING)]
+            return
+        pooled = np.concatenate([none, *(island.habits.imitations for island in islands)])
+        pooled, unexplained = self._most_faithful(pooled)
+        sizes, shares = self.space.grammar.count_tokens(pooled), self.shares()
+        reached = self._most_faithful(front.genes[[front.recommended()]])[1].min(initial=1.0)
+
+        def new(follows: bool) -> Island:
+            most = max(round(front.most * _LOWEST_LIMIT ** rng.random()), min(front.most, 12))
+            programs = best_programs(front, most) if follows else none
+            known = pooled[(sizes <= most) & (rng.random() < _INHERITING)]
+            # Return alone leads away from the oracle, so an island is held to some fidelity
+            # between what the run has reached and the most that imitation has.
+            least = unexplained[sizes <= most].min(initial=reached)
+            is_held = self.score.is_capped and rng.random() < (0.4 if follows else 0.8)
+            ceiling = rng.uniform(least, min(reached, 2.5 * least)) if is_held else _NO_CEILING
+            credit = rng.random(len(shares)) * shares * self.round_work
+            return Island(programs, Habits(known), credit, most, ceiling)
+
         own = [k for k, island in enumerate(islands) if k % _FOLLOWING and island.age > _YOUTH]
-        for k in sorted(own, key=lambda k: islands[k].merit)[: -(-len(own) // _RESTARTING)]:
-            islands[k] = self._new_island(rng)
-        for k in range(0, self.count if self.count > 1 else 0, _FOLLOWING):
-            islands[k] = self._new_island(rng)
-            islands[k].programs, islands[k].weight = best_programs(self.front, islands[k].most), 0
-        self.islands = islands
+        worst = sorted(own, key=lambda k: islands[k].merit)[: -(-len(own) // _RESTARTING)]
+        self.islands = [
+            islands[k]
+            if k % _FOLLOWING and k < len(islands) and k not in worst
+            else new(follows=not k % _FOLLOWING)
+            for k in range(self.count)
+        ]
+
+    def _most_faithful(self, programs: Array) -> tuple[Array, Array]:
+        """Those that beat all shorter ones, and the share that each leaves unexplained."""
+        programs, rows = programs[programs["symbol"][:, 0] > 0], self.score.rows
+        losses = self.evaluator.measure(programs, rows.tiles)[0] / rows.spread
+        order = np.lexsort([losses, self.space.grammar.count_tokens(programs)])
+        best = order[pareto(losses[order])]
+        return programs[best], losses[best]
 
     def _evolve(self, datasets: list[Dataset], work: float, rng: np.random.Generator) -> Array:
         front, shares = self.front, self.shares()
@@ -203,7 +228,7 @@ class Search:
         def evolve(job: tuple[Island, np.random.Generator]) -> tuple[Array, Evaluator]:
             island, own = job
             validation = front.validation.sample(blocks, own.random() < 0.75, own)
-            score = replace(front.score, weight=max(front.score.weight, island.weight))
+            score = replace(front.score, ceiling=island.ceiling)
             local = Front(score, validation, island.most, self.space.width)
             evaluator, each = self.evaluator.fork(), self.round_work / _PROPOSALS_PER_ROUND
             context = Context(local, sample(own), sample, evaluator, each, own, island.habits)
@@ -236,7 +261,7 @@ class Search:
                 imitations=len(each.habits.imitations),
                 credit=tuple(each.credit),
                 most=each.most,
-                weight=each.weight,
+                ceiling=each.ceiling,
                 change=each.habits.change,
                 age=each.age,
             )
@@ -274,6 +299,6 @@ class Search:
             most = min(each.most, space.max_tokens)
             habits, credit = Habits(imitations, each.change), np.array(each.credit)
             self.islands.append(
-                Island(programs, habits, credit, most, each.weight, each.age, merit)
+                Island(programs, habits, credit, most, each.ceiling, each.age, merit)
             )
         self.ledger = Ledger(*np.array(state.ledger).T)

@@ -25,9 +25,9 @@ from synth_engine.settings import Goal
 # Where returns are known only roughly it pays more, up to the second, or luck would outweigh it.
 LEAST_WEIGHT, MOST_WEIGHT = 0.02, 0.1
 # Leaving less than this share unexplained gains a program little.
-_FAITHFUL_ENOUGH = 0.04
+_FAITHFUL_ENOUGH = 0.05
 # What one more token costs a program of the usual size, as a share of that weight.
-TOKEN_PRICE = 0.005
+TOKEN_PRICE = 0.0035
 # Under `return`, which has no such weight, this stands in for it.
 _RETURN_WEIGHT = 0.05
 # A shortfall within this share of the lead, or within its own error, keeps the oracle's return.
@@ -54,6 +54,8 @@ class Score:
     usual_size: float
     weight: float
     token_price: float
+    # Leaving more than this share unexplained costs as much as losing that share of the lead.
+    ceiling: float = math.inf
 
     @classmethod
     def of(cls, goal: Goal, rows: Dataset, signature: Signature, error: float = 0.0) -> Score:
@@ -91,11 +93,13 @@ class Score:
         if self.goal == "fidelity":
             return np.asarray(np.log(unexplained + _EXACT) + ODDNESS_LOSS * oddness)
         unfaithful = np.hypot(unexplained, _FAITHFUL_ENOUGH) if self.goal == "match" else 0.0
-        return np.asarray(self.weight * unfaithful + self.token_price * oddness)
+        excess = np.maximum(unexplained - self.ceiling, 0)
+        return np.asarray(self.weight * unfaithful + excess + self.token_price * oddness)
 
     def most_losses(self, costs: Array) -> Array:
         """The losses that alone would cost that much."""
         if self.goal != "match":
             return np.full(len(costs), np.inf)
         unexplained = np.maximum(costs / self.weight, _FAITHFUL_ENOUGH)
-        return np.asarray(self.rows.spread * np.sqrt(unexplained**2 - _FAITHFUL_ENOUGH**2))
+        unexplained = np.sqrt(unexplained**2 - _FAITHFUL_ENOUGH**2)
+        return np.asarray(self.rows.spread * np.minimum(unexplained, self.ceiling + costs))

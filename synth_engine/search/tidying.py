@@ -2,20 +2,34 @@
 
 from __future__ import annotations
 
+import math
 from collections.abc import Callable
 from functools import partial
 
 import numpy as np
 
 from synth_engine.arrays import Array
+from synth_engine.language.centring import recentred
+from synth_engine.language.terms import (
+    Name,
+    Number,
+    Term,
+    children,
+    count_tokens,
+    input_name,
+    with_children,
+)
 from synth_engine.machine.genes import CONSTANT
 from synth_engine.search.dataset import Dataset
 from synth_engine.search.evaluator import Evaluator
+from synth_engine.search.space import ProgramSpace
 
 # Rounding may add this share to a loss that ranks programs. Where return ranks them, it may instead
 # change this share of the choices, or of the outputs' variance.
 _LOSS_TOLERANCE, _CHOICE_TOLERANCE, _VARIANCE_TOLERANCE = 0.01, 0.002, 1e-4
 _ROWS = 1024
+# An input is shown with a centre if it stays this many times its range away from zero.
+_FAR_FROM_ZERO = 8
 # Simplifying one token in Python takes about as long as this many instructions.
 _TOKEN_WORK = 10_000
 
@@ -58,7 +72,33 @@ def tidy(programs: Array, rows: Dataset, evaluator: Evaluator, by_loss: bool) ->
 
         most = _CHOICE_TOLERANCE if is_choice else _VARIANCE_TOLERANCE * rows.spread
         _round(programs, np.full(len(programs), most), changes)
-    return [space.text(space.simplified(space.decode(genes))) for genes in programs]
+    terms = (space.simplified(space.decode(genes)) for genes in programs)
+    return [space.text(term if by_loss else _centred(term, rows, space)) for term in terms]
+
+
+def _centred(term: Term, rows: Dataset, space: ProgramSpace) -> Term:
+    """`315.4 - T_room - 0.08 * T_out` reads better with each input less its usual value."""
+    inputs, ranges, digits = rows.inputs[:_ROWS, : len(space.signature.inputs)], {}, {}
+    for k, (low, high) in enumerate(np.quantile(inputs, [0.05, 0.95], axis=0).T.tolist()):
+        if 0 < _FAR_FROM_ZERO * (high - low) < abs(low + high) / 2:
+            name, place = Name(input_name(k)), -math.floor(math.log10(high - low))
+            middle, digits[name] = round((low + high) / 2, place + 1), place + 2
+            ranges[name] = middle - 2 * 10.0 ** (1 - place), middle + 2 * 10.0 ** (1 - place)
+
+    def rounded(part: Term) -> Term:
+        match children(part):
+            case (Name() as name, Number(centre)) | (Number(centre), Name() as name):
+                if name in digits and ranges[name][0] <= centre <= ranges[name][1]:
+                    near = Number(round(centre, digits[name]))
+                    return with_children(
+                        part, tuple(c if c == name else near for c in children(part))
+                    )
+        return with_children(part, tuple(map(rounded, children(part))))
+
+    if not ranges or space.settings.constants_only:
+        return term
+    centred = rounded(recentred(term, space.dsl, ranges))
+    return centred if count_tokens(centred) <= space.max_tokens else term
 
 
 def _round(programs: Array, bounds: Array, losses_of: Callable[[Array, Array], Array]) -> None:
