@@ -20,6 +20,7 @@ from synth_engine.language.lowering import lower
 from synth_engine.oracles.base import Oracle
 from synth_engine.oracles.measuring import random_policy
 from synth_engine.records import Iteration, StopCheck
+from synth_engine.rollout.base import Rollout
 from synth_engine.rollout.choosing import rollout_for
 from synth_engine.search.dataset import Dataset
 from synth_engine.search.evaluator import Evaluator
@@ -64,7 +65,7 @@ class Extraction(Session):
         settings, task = self.settings, self.task
         if self.state.calibration:
             self._labels().check()
-        rollout = rollout_for(task, self.space, settings, self.pool.threads, self.state.refusal)
+        rollout = self._rollout()
         if self.state.calibration and self.state.calibration.played_in != rollout.description:
             self.state = self.state.unmeasured()
         state, teacher = self.state, self.oracle.act if self.oracle else None
@@ -82,6 +83,10 @@ class Extraction(Session):
         evaluator = Evaluator(self.space, self.pool, self.returns.rollout)
         self.search = Search(state, evaluator, score, validation, work * settings.effort)
 
+    def _rollout(self) -> Rollout:
+        threads, refusal = self.pool.threads, self.state.refusal
+        return rollout_for(self.task, self.space, self.settings, threads, refusal)
+
     def _labels(self) -> Labels:
         return Labels(self.task, self.oracle, self.space, self.state.arrays)
 
@@ -95,9 +100,7 @@ class Extraction(Session):
         rows = self._labels().real(first.observations, first.actions, starts_of(first.lengths))
         self.space = self.space.adapted(rows, remembers=oracle is None or oracle.has_memory)
         state.layout = self.space.layout
-        rollout = rollout_for(
-            self.task, self.space, self.settings, self.pool.threads, state.refusal
-        )
+        rollout = self._rollout()
         self.returns, self.labels = (
             Returns(self.task, self.returns.oracle, rollout, self),
             self._labels(),

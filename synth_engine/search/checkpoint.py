@@ -8,7 +8,7 @@ from __future__ import annotations
 
 import json
 
-from pydantic import BaseModel, ConfigDict, Field
+from pydantic import BaseModel, ConfigDict, Field, JsonValue
 
 from synth_engine.arrays import Array
 from synth_engine.files import reading
@@ -74,6 +74,8 @@ class Checkpoint(BaseModel):
     # Each proposer's gains and costs, and work spent ahead of the budget.
     ledger: tuple[tuple[float, float], ...] = ()
     overspent: float = 0.0
+    # What a run with requirements has learned of them. `steering` reads it.
+    steering: dict[str, JsonValue] = Field(default_factory=dict)
     arrays: dict[str, Array] = Field(default_factory=dict, exclude=True)
 
     def pack(self) -> bytes:

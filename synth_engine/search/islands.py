@@ -16,7 +16,6 @@ from synth_engine.arrays import Array
 from synth_engine.search.front import Front
 from synth_engine.search.proposers import Context, Habits, Proposal, Proposer
 from synth_engine.search.race import hopeful, race
-from synth_engine.search.validation import SHORT
 
 # This share of the work goes by promise alone, so that no proposer is forgotten.
 _EVEN_SHARE = 0.4
@@ -101,16 +100,12 @@ class Island:
             merit, spent, is_new = front.merit(), evaluator.work, not len(front.held())
             turn, proposal = self.propose(proposers, context)
             candidates = hopeful(front, proposal.programs, evaluator)
-            race(front, candidates, evaluator, rung_work(proposal, context), rng)
+            race(front, candidates, evaluator, context.work / 2, rng)
             if not is_new:
                 self.settle(turn, shares, front.merit() - merit, evaluator.work - spent)
         self.programs, self.merit, self.age = best_programs(front), front.merit(), self.age + 1
         sizes = front.sizes()
         return np.asarray(front.genes[sizes[(front.genes != before)[sizes].any(axis=1)]])
-
-
-def rung_work(proposal: Proposal, context: Context) -> float:
-    return max(context.work / 2, proposal.blocks * context.front.validation.block_work[SHORT])
 
 
 def best_programs(front: Front, most: int | None = None) -> Array:

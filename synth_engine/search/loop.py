@@ -18,7 +18,7 @@ from synth_engine.search.dataset import Dataset
 from synth_engine.search.evaluator import Evaluator
 from synth_engine.search.front import Candidates, Front
 from synth_engine.search.imitation import pareto
-from synth_engine.search.islands import Island, Ledger, best_programs, rung_work
+from synth_engine.search.islands import Island, Ledger, best_programs
 from synth_engine.search.proposers import Context, Habits, promise, proposers_for
 from synth_engine.search.race import hopeful, race, shortlist
 from synth_engine.search.score import Score
@@ -54,6 +54,7 @@ class Proposed(NamedTuple):
     work: float
     # Programs that are ready to be shown.
     texts: Sequence[str] = ()
+    blocks: int = 0
 
 
 class Search:
@@ -133,13 +134,14 @@ class Search:
         self._turn = turn, merit, spent
         if self.round_work == self.work and not turn:
             self._end = 0.0
-        return Proposed(proposal.programs, rung_work(proposal, context))
+        return Proposed(proposal.programs, context.work / 2, (), proposal.blocks)
 
     def race(self, proposed: Proposed, rng: np.random.Generator) -> None:
         """What joins the front is the very program that is shown, rounded constants included."""
         front, evaluator, texts = self.front, self.evaluator, list(proposed.texts)
         candidates = hopeful(front, proposed.programs, evaluator)
-        candidates = shortlist(front, candidates, evaluator, proposed.work, rng)
+        wide = proposed.blocks * front.validation.block_work[SHORT]
+        candidates = shortlist(front, candidates, evaluator, max(proposed.work, wide), rng)
         if len(candidates):
             by_loss = not front.validation.required
             rows = self.dataset if by_loss else front.score.rows

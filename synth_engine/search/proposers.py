@@ -72,7 +72,7 @@ class Context:
 
 class Proposal(NamedTuple):
     programs: Array
-    # What each rung of their race may cost, in blocks of short episodes, if more than is usual.
+    # What each of their first rungs may cost, in blocks of short episodes, if more than is usual.
     blocks: int = 0
 
 
@@ -222,8 +222,11 @@ def promise(proposers: list[Proposer], front: Front, progress: float) -> Array:
     A long program gains little from one edit. It is so dear to tune that it must be chosen well.
     """
     is_long = 1 / (1 + (_LONG / max(front.best(), 1)) ** 4)
+    is_short = 1.02 - is_long
+    wants_return = not (front.score.is_capped and front.keeps_return(0)[front.best()])
     expected = {
         regress: 0.3 + 2 * is_long * (1 - progress) ** 2,
-        tune: 1.02 - is_long + 4 * is_long * progress**2,
+        tune: is_short * (1 + wants_return) + 4 * is_long * progress**2,
+        graft: is_short * (0.2 + 0.4 * wants_return),
     }
-    return np.array([expected.get(proposer, 1.02 - is_long) for proposer in proposers])
+    return np.array([expected.get(proposer, is_short) for proposer in proposers])

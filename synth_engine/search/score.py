@@ -27,7 +27,7 @@ LEAST_WEIGHT, MOST_WEIGHT = 0.02, 0.1
 # Leaving less than this share unexplained gains a program little.
 _FAITHFUL_ENOUGH = 0.05
 # What one more token costs a program of the usual size, as a share of that weight.
-TOKEN_PRICE = 0.0035
+TOKEN_PRICE = 0.004
 # Under `return`, which has no such weight, this stands in for it.
 _RETURN_WEIGHT = 0.05
 # A shortfall within this share of the lead, or within its own error, keeps the oracle's return.
@@ -60,7 +60,7 @@ class Score:
     @classmethod
     def of(cls, goal: Goal, rows: Dataset, signature: Signature, error: float = 0.0) -> Score:
         """`error` is the standard error of the oracle's return, in shares of its lead."""
-        weight = _weight(2 * error) if goal == "match" else _RETURN_WEIGHT
+        weight = _weight(6 * error) if goal == "match" else _RETURN_WEIGHT
         return cls(goal, rows, usual_size(signature), weight, TOKEN_PRICE * weight)
 
     def behind(self, shortfall: float) -> Score:
