@@ -111,7 +111,7 @@ def in_browser(visitor: Visitor) -> dict[str, tuple[list[float], str]]:
         steps = changes(page, slider, range(51, 51 + REPEATS))
         jumps = changes(page, slider, random.Random(0).sample(range(100, ITERATIONS, 3), REPEATS))
         page.click("#edit")
-        page.wait_for_selector("#tune:enabled")
+        page.wait_for_selector("#search-from:enabled")
         texts = (f"cos_theta * (-4.{digits} * sin_theta - theta_dot)" for digits in range(11, 21))
         edits = changes(page, "#editor-text", texts)
     return {

@@ -1,18 +1,15 @@
 // Scales on which a few hopeless values do not flatten the differences among the good ones.
 // Each gives `place(value)`, which is a value's height, and the options of its axis.
 
-import { roundedWithin, significant } from "@/js/dom.js";
+import { significant } from "@/js/dom.js";
 
 const TICKS = 4;
 // Differences below this share of the whole range are not worth magnifying further.
 const FINEST = 0.003;
+// An even scale will do while the whole range is within so many times that of the good values.
+const EVEN_UP_TO = 5;
 
 export const isKnown = (value) => value != null;
-
-const labelled = (place, ticks) => ({
-  place,
-  options: { tickvals: ticks.map(place), ticktext: ticks.map((tick) => significant(tick, 12)) },
-});
 
 export const fromZero = () => ({
   place: (value) => value,
@@ -32,20 +29,20 @@ export function logarithmic(errors) {
   };
 }
 
-/** Even near the highest value and logarithmic far below it, with round ticks at even heights. */
-export function stretched(values) {
+/**
+ * Even near the highest value and logarithmic far below it, with round ticks at even heights.
+ * The even part holds the best third of the values, or fewer `rivals` of the highest.
+ */
+export function stretched(values, rivals = Infinity) {
   const best = Math.max(...values);
   const gaps = values
     .map((value) => best - value)
     .filter(Boolean)
     .sort((a, b) => a - b);
   const range = gaps.at(-1);
-  if (!range)
-    return labelled(
-      (value) => value,
-      values.slice(0, 1).map((only) => roundedWithin(only, 0)),
-    );
-  const unit = Math.max(gaps[Math.floor((gaps.length - 1) / 3)], FINEST * range);
+  const near = gaps[Math.min(Math.floor((gaps.length - 1) / 3), rivals - 1)];
+  const unit = Math.max(near, FINEST * range);
+  if (!(range > EVEN_UP_TO * unit)) return { place: (value) => value, options: {} };
   const place = (value) => -Math.asinh((best - value) / unit);
   const valueAt = (height) => best + unit * Math.sinh(height);
   const spacing = -place(best - range) / TICKS;
@@ -56,5 +53,6 @@ export function stretched(values) {
     const round = [5, 2, 1].find((factor) => factor * step <= room) * step;
     return Math[count ? "round" : "floor"](valueAt(height) / round) * round;
   });
-  return labelled(place, ticks);
+  const ticktext = ticks.map((tick) => significant(tick, 12));
+  return { place, options: { tickvals: ticks.map(place), ticktext } };
 }

@@ -1,6 +1,6 @@
 // What the run page says about the shown program.
 
-import { describeEdit } from "@/inspector/program.js";
+import { areBrief, describeEdit } from "@/inspector/program.js";
 import { byId, fixed } from "@/js/dom.js";
 
 function originOf({ saved, isStep, isRecommended, isDraft, iteration }) {
@@ -14,7 +14,7 @@ function storyOf({ edits, iteration }) {
   if (!edits) return [];
   if (!iteration.index) return ["The first program of the run."];
   if (!edits.length) return ["This iteration kept the program of the one before."];
-  if (!edits[0].path) return ["Highlighted: what changed since the iteration before."];
+  if (!areBrief(edits)) return ["Highlighted: what changed since the iteration before."];
   return edits.map(describeEdit);
 }
 
@@ -31,7 +31,7 @@ export function showCaptions(shown, lost) {
   const { iteration, isRecommended, isStep, isDraft, missing } = shown;
   showMissing(!isDraft && (lost || missing), isRecommended && iteration.index);
   byId("shortfall").hidden = !iteration.shortfall;
-  byId("shortfall").textContent = iteration.shortfall;
+  byId("shortfall").firstElementChild.textContent = iteration.shortfall;
   byId("origin").textContent = originOf(shown);
   byId("origin").classList.toggle("info", isRecommended);
   byId("back").hidden = isRecommended || isStep || isDraft;

@@ -5,7 +5,7 @@ import { ask, offline, page } from "@/inspector/data.js";
 import { Maps } from "@/inspector/maps.js";
 import { GLANCE } from "@/inspector/measures.js";
 import { Player } from "@/inspector/player.js";
-import { describeEdit, ProgramView } from "@/inspector/program.js";
+import { areBrief, describeEdit, ProgramView } from "@/inspector/program.js";
 import { amount, signed, withMargin } from "@/inspector/wording.js";
 import { byId, el, fixed, toast } from "@/js/dom.js";
 
@@ -33,7 +33,7 @@ function showPrograms(programs) {
       sides[index === base ? programs.findIndex((other, at) => other && at > base) : base] ?? {};
     if (!letter) return view;
     if (!program.edits.length) edits.append(`The same program as ${letter}.`);
-    else if (index === base || !program.edits[0].path)
+    else if (index === base || !areBrief(program.edits))
       edits.append(`Highlighted: where it differs from ${letter}.`);
     else edits.append(`From ${letter}:`, ...program.edits.map(describeEdit));
     return view;

@@ -17,17 +17,20 @@ import { colour } from "@/js/theme.js";
  * @property {(step: Step) => number} [level] The oracle's, drawn as a dashed line.
  */
 
+// Most of a front may be hopeless.
+const nearBest = (values) => stretched(values, 2);
+
 /** @satisfies {Record<string, Measure>} */
 export const MEASURES = {
   validation: {
     title: "Validation return",
     of: (entry) => entry.validation?.mean,
     write: amount,
-    scale: stretched,
+    scale: nearBest,
     level: (step) => step.oracle_validation?.mean,
   },
   test: { title: "Test return", of: (entry) => entry.test?.mean, write: amount },
-  fidelity: { title: "Fidelity", of: (entry) => entry.fidelity, write: likeness, scale: stretched },
+  fidelity: { title: "Fidelity", of: (entry) => entry.fidelity, write: likeness, scale: nearBest },
   loss: {
     title: "Held-out loss",
     of: (entry) => entry.loss,

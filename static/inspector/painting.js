@@ -7,6 +7,9 @@ const PROVED = "#0b5d34";
 const HATCH_GAP = 7;
 const SHADES = 256;
 const MOST_TILES = 400;
+// On a map that is 1 high.
+const PROFILE_HEIGHT = 0.8;
+const FOOT = -0.46;
 
 const knownShades = new Map();
 
@@ -46,6 +49,21 @@ function edgesOf(points) {
 
 export const isGrid = ({ axes, x, y }) => axes[x].whole && (y == null || axes[y].whole);
 
+/** With one real variable, height is free to show the value, and states lie along the foot. */
+const isProfile = ({ axes, x, y }) => y == null && !axes[x].whole;
+
+function paintProfile(pen, place, { x, z: [values] }, { zmin, zmax }) {
+  pen.beginPath();
+  values.forEach((value, column) => {
+    const height = PROFILE_HEIGHT * ((value - zmin) / (zmax - zmin) - 0.5);
+    if (value != null) pen[values[column - 1] == null ? "moveTo" : "lineTo"](...place(x[column], height));
+  });
+  for (const [strokeStyle, lineWidth] of [["#fff", 4], [INK, 2]]) {
+    Object.assign(pen, { strokeStyle, lineWidth, lineJoin: "round" });
+    pen.stroke();
+  }
+}
+
 export function paintCells(pen, place, { map, scale, slice, picture }) {
   const [across, up] = [edgesOf(map.x), edgesOf(map.y)];
   const [[left, first], [right, last]] = [place(across[0], up[0]), place(across[1], up[1])];
@@ -56,6 +74,7 @@ export function paintCells(pen, place, { map, scale, slice, picture }) {
   pen.transform(width, 0, 0, height, left, first);
   pen.drawImage(picture, 0, 0);
   pen.restore();
+  if (isProfile(slice) && !scale.names) paintProfile(pen, place, map, scale);
   if (!whole || map.x.length * map.y.length > MOST_TILES) return;
   Object.assign(pen, { strokeStyle: colour("surface"), lineWidth: 2, fillStyle: INK });
   Object.assign(pen, {
@@ -93,8 +112,9 @@ function hatch(pen, rectangles) {
   pen.restore();
 }
 
-export function paintOverlay(pen, place, { overlay, slice: { axes, x, y } }) {
-  const at = (state) => place(state[x], state[y]);
+export function paintOverlay(pen, place, { overlay, slice }) {
+  const { axes, x, y } = slice;
+  const at = (state) => place(state[x], isProfile(slice) ? FOOT : state[y]);
   const isFar = (jump, { low, high }) => Math.abs(jump) > (high - low) / 2;
   const wraps = (from, to) =>
     [x, y].some((axis) => axes[axis]?.periodic && isFar(to[axis] - from[axis], axes[axis]));

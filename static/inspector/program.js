@@ -4,6 +4,12 @@ import { drawTree, focusNode, isWithin } from "@/inspector/tree.js";
 import { el, keepFitted } from "@/js/dom.js";
 
 const TREE_HEIGHT = 270;
+const BRIEF_CHARACTERS = 160;
+
+/** Whether the edits are few and small enough to be read one by one. */
+export const areBrief = (edits) =>
+  edits.every(({ path }) => path) &&
+  edits.map(({ before, after }) => before + after).join("").length <= BRIEF_CHARACTERS;
 
 export const describeEdit = ({ before, after }) =>
   el("span", {}, el("code", {}, before), " became ", el("mark", {}, el("code", {}, after)));
@@ -16,14 +22,23 @@ function typeset(mathml, attributes = {}) {
 }
 
 /** A sum is set term by term, so that it can break between them. */
-const drawLine = ({ name, path, terms }) => [
-  typeset(`${name}<math><mo form="infix">=</mo></math>`, { class: "line-name", "data-path": path }),
+const drawTerms = ({ terms }) =>
   el(
     "span",
     { class: "line-terms" },
     terms.map((term) => typeset(term)),
-  ),
+  );
+
+const drawLine = (line) => [
+  typeset(`${line.name}<math><mo form="infix">=</mo></math>`, { class: "line-name", "data-path": line.path }),
+  drawTerms(line),
 ];
+
+/** A sum that wraps, or a `let`, has no element of its own, so its outermost parts stand for it. */
+function isShownBy(part, path) {
+  const isOutermost = !part.parentElement.closest("[data-path]");
+  return isOutermost ? isWithin(part.dataset.path, path) : part.dataset.path === path;
+}
 
 export class ProgramView {
   program = null;
@@ -46,6 +61,7 @@ export class ProgramView {
     }
   }
 
+  /** @param {import("@/inspector/answers.d.ts").Description} description */
   show({ program, lines, tree, definitions, is_long: isLong }) {
     if (program === this.program) return;
     this.program = program;
@@ -55,7 +71,7 @@ export class ProgramView {
     const isAlone = lines.length === 1 && !isLong;
     this.formula.replaceChildren(
       isAlone
-        ? typeset(lines[0].terms[0])
+        ? drawTerms(lines[0])
         : el("div", { class: "lines-apart" }, lines.flatMap(drawLine)),
     );
     this.definitions.hidden = !definitions.length;
@@ -84,7 +100,7 @@ export class ProgramView {
   mark(name, paths) {
     this.marks[name] = paths;
     for (const part of this.formula.querySelectorAll("[data-path]")) {
-      part.classList.toggle(name, paths.includes(part.dataset.path));
+      part.classList.toggle(name, paths.some((path) => isShownBy(part, path)));
     }
     for (const node of this.tree.querySelectorAll("[data-path]")) {
       node.classList.toggle(

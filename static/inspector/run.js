@@ -79,9 +79,11 @@ class RunPage {
     return this.editor.open((await ask("program", { program })).editable ?? program);
   }
 
-  selectPart(path) {
+  async selectPart(path) {
     this.stay();
-    return this.select({ part: path === this.selection.part ? null : path });
+    await this.select({ part: path === this.selection.part ? null : path });
+    // Below a long program, or on a phone, the part's panel may be off the screen.
+    byId("part").scrollIntoView({ block: "nearest" });
   }
 
   changeIteration(index) {

@@ -75,6 +75,7 @@ def test_the_search_goes_on_from_an_edit(visit, run):
 
 
 def test_typing_that_a_click_replaced_comes_back_even_after_a_reload(visit, run):
+    run.saved_edits.create(name="Kept", program="x2")
     page = visit(run.get_absolute_url())
     text = type_program(page, "cos_theta + (")
     page.locator("#front-rows button").first.click()
@@ -83,9 +84,10 @@ def test_typing_that_a_click_replaced_comes_back_even_after_a_reload(visit, run)
     expect(text).to_have_value("theta_dot")
     page.get_by_role("button", name="Bring back what you typed").click()
     expect(text).to_have_value("cos_theta + (")
-    page.get_by_role("button", name="Discard").click()
-    page.get_by_role("button", name="Bring back what you typed").click()
-    expect(text).to_have_value("cos_theta + (")
+    for name in ("Discard", "sin_theta"):
+        page.get_by_role("button", name=name, exact=True).click()
+        page.get_by_role("button", name="Bring back what you typed").click()
+        expect(text).to_have_value("cos_theta + (")
 
 
 def test_no_way_out_takes_another_program_than_the_one_on_screen(visit, run):

@@ -7,13 +7,16 @@ from urllib.parse import parse_qs
 
 import numpy as np
 import pytest
+from django.urls import reverse
 from playwright.sync_api import expect
 
 import tests.inspector.plants  # noqa: F401
+from synth_engine.envs.episodes import TEST_SEEDS, play
 from synth_engine.language.dsl import parse_dsl
 from tests.inspector.browsing import expect_reading
 from tests.inspector.runs import finished_run, queued_run
 from tests.inspector.test_answers import ask
+from webapp.runs.inputs import task_of
 
 
 def test_a_program_with_memory_is_mapped_at_the_players_step(visit, owner):
@@ -22,7 +25,7 @@ def test_a_program_with_memory_is_mapped_at_the_players_step(visit, owner):
     expect(page.locator("#units")).to_contain_text("rounded and clipped")
     expect(page.locator("#formula .line-name")).to_have_text(["count=", "stage=", "boost="])
     expect(page.locator("#branches td")).to_have_text(["0%", "100%"])
-    expect(page.locator(".time-plot figcaption")).to_contain_text(["total · memory", "count"])
+    expect(page.locator(".time-plot figcaption")).to_contain_text(["kept by total · memory", "count"])
     top, bottom = page.locator(".time-plot", has_text="room").locator(".up span").all_inner_texts()
     assert 292 <= float(bottom) < float(top) < 295
     expect_reading(page, "Program", 275, 293, "0")
@@ -59,6 +62,13 @@ def test_a_robot_is_drawn_and_its_long_program_folds(visit, owner, mujoco):
         "([canvas, first]) => canvas.toDataURL() !== first", arg=[picture.element_handle(), first]
     )
 
+    page.set_viewport_size({"width": 390, "height": 800})
+    page.wait_for_function("document.documentElement.scrollWidth === 390")
+    assert page.locator("#formula").evaluate("frame => frame.scrollWidth <= frame.clientWidth")
+    weights.filter(has_text="rooty_angle").get_by_role("button").first.click()
+    expect(page.locator("#part-formula")).to_have_text("0.2 * rooty_angle")
+    expect(page.locator("#part")).to_be_in_viewport()
+
 
 def test_a_run_with_no_oracle_shows_its_program_alone_with_its_dsls_functions(visit, owner):
     dsl = parse_dsl("primitives: add mul\ntwice = (lambda y (add y y))\nunused = (lambda y y)")
@@ -70,6 +80,8 @@ def test_a_run_with_no_oracle_shows_its_program_alone_with_its_dsls_functions(vi
     expect(page.locator("#maps h3")).to_have_text(["Program"])
     expect(page.locator(".stage")).to_have_count(1)
     expect(page.get_by_text(re.compile("Fidelity")).locator("visible=true")).to_have_count(0)
+    page.get_by_role("button", name="LaTeX").click()
+    expect(page.locator("#code")).to_contain_text(re.compile(r"twice.*y \+ y"))
 
 
 def test_a_shortfall_is_said_and_hopeless_programs_do_not_flatten_the_front(visit, run):
@@ -77,10 +89,13 @@ def test_a_shortfall_is_said_and_hopeless_programs_do_not_flatten_the_front(visi
     row.data["shortfall"] = "No program keeps the oracle's return."
     for entry, mean in zip(row.data["front"], [-1600, -143, -140], strict=True):
         entry["validation"]["mean"] = mean
-    row.data["oracle_validation"]["mean"] = -130
     row.save()
+    for each, mean in zip(run.iterations.all(), [-1600, -143, -140], strict=True):
+        each.data["front"][-1]["validation"] |= {"mean": mean, "error": 0}
+        each.data["oracle_validation"] |= {"mean": -130, "error": 0}
+        each.save()
     page = visit(run.get_absolute_url())
-    expect(page.locator("#shortfall")).to_have_text(row.data["shortfall"])
+    expect(page.locator("#shortfall")).to_contain_text(row.data["shortfall"])
     heights = page.locator("#front-chart").evaluate(
         "({ data }) => data.filter(({ text }) => text).map(({ y }) => y.slice(0, 3))"
     )
@@ -88,6 +103,9 @@ def test_a_shortfall_is_said_and_hopeless_programs_do_not_flatten_the_front(visi
     # On an even scale, it would be 0.002.
     assert (best - middle) / (best - worst) > 0.03
     assert fidelities == sorted(fidelities)
+    expect(page.locator("#fidelity-curve .point")).to_have_count(3)
+    worst, middle, best = page.locator("#return-curve").evaluate("({ data }) => data.at(-1).y")
+    assert (best - middle) / (best - worst) > 0.03
 
 
 def test_another_apps_panel_follows_the_program_plays_a_scenario_and_hatches(visit, run):
@@ -132,6 +150,19 @@ def test_a_lander_is_measured_on_every_test_episode_and_first_mapped_in_flight(s
     for axis, values in zip(space["axes"], states.T, strict=True):
         assert axis["low"] <= values.min() and values.max() <= axis["high"]
     assert ask(signed_in, run, "ablation", program="a0", path="")["episodes"] == 100
+    falls = play(task_of(run), lambda seen: np.zeros(len(seen), int), TEST_SEEDS).returns
+    sides = [f"{run.pk}:i1t1", f"{run.pk}:i1t1"]
+    compared = signed_in.get(reverse("inspector:compare_answer", args=["score"]), {"side": sides})
+    for score in (ask(signed_in, run, "score", program="a0"), compared.json()):
+        assert score["worst"] == falls.argmin()
+        assert score["estimate"]["mean"] == pytest.approx(falls.mean())
+
+
+def test_the_goal_return_is_a_controller_of_its_own(signed_in, owner):
+    for goal in ("return", "match"):
+        run = queued_run(owner, "Pendulum-v1", "x1", goal=goal)
+        said = "a controller of its own. It need not" in signed_in.get(run.get_absolute_url()).text
+        assert said == (goal == "return")
 
 
 def test_a_compiled_plant_starts_from_a_chosen_state_with_its_hidden_part(visit, owner):

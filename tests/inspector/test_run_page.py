@@ -251,7 +251,10 @@ def test_the_offline_file_works_without_a_server(tab, signed_in, run, tmp_path):
     expect(tab.locator(".cover:visible")).to_have_count(0)
 
 
-def test_nothing_spills_off_a_phone(visit, tab, run):
+def test_on_a_phone_nothing_spills_and_no_toolbar_covers_a_legend(visit, tab, run):
     tab.set_viewport_size({"width": 390, "height": 800})
     for path in (run.get_absolute_url(), f"/compare/?side={run.pk}&side={run.pk}:oracle"):
         assert visit(path).evaluate("document.documentElement.scrollWidth") == 390
+        curve = tab.locator("#return-curve")
+        legend, toolbar = (curve.locator(part).bounding_box() for part in (".legend", ".modebar"))
+        assert legend["y"] + legend["height"] <= toolbar["y"]

@@ -65,3 +65,18 @@ def test_each_target_has_ticks_that_tell_its_values_apart(owner_page, live_serve
     expect(page.locator("#predicted .xtick")).to_contain_text(["1767225600", "1767225620"])
     page.get_by_label("Target").select_option("mass")
     expect(page.locator("#predicted .xtick")).to_contain_text(["2e−26", "4e−26"])
+
+
+def test_a_lost_program_is_noticed_and_a_lost_network_waited_out(owner_page, live_server, owner):
+    run, page = finished_fit(owner, SALARIES, "bonus", "x3", "(mul 0.1 x3)"), owner_page
+    page.goto(f"{live_server.url}{run.get_absolute_url()}?tokens=9")
+    expect(page.get_by_role("alert")).to_contain_text("Iteration 1 has no program of 9 tokens.")
+    expect(page.get_by_role("treeitem")).to_have_count(3)
+
+    page.route("**/program/?*", lambda route: route.abort())
+    page.locator("#front-rows button").first.click()
+    expect(page.locator("#toasts")).to_contain_text("The server is not answering")
+    expect(page.locator("#tokens")).to_be_hidden()
+    page.unroute("**/program/?*")
+    expect(page.get_by_role("treeitem")).to_have_count(1)
+    expect(page.get_by_role("alert")).to_have_count(0)

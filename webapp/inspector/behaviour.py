@@ -22,6 +22,7 @@ from synth_engine.language.evaluation import line_values
 from synth_engine.language.formula import formula
 from synth_engine.language.inlining import inline
 from synth_engine.language.lowering import lower
+from synth_engine.language.memory import MEMORY
 from synth_engine.language.printing import sexpr
 from synth_engine.language.terms import subterm
 from synth_engine.records import Estimate
@@ -179,7 +180,7 @@ def episode(question: Question) -> Json:
     branches = subject.parts.branches(steps) if subject.program else {}
     return {
         "program": subject.program,
-        "states": numbers(question.space.states(played.true_observations)),
+        "states": numbers(question.space.states(played.true_observations), digits=6),
         "first": first_state(question.space, scenario, subject.starts).tolist(),
         "inputs": numbers(inputs),
         "actions": numbers(played.actions - task.signature.output.first),
@@ -194,13 +195,18 @@ def episode(question: Question) -> Json:
 def _named_values(subject: Subject, steps: Steps) -> list[Json]:
     """What the program remembers after each step, and the values that it shares."""
     lowered = lower(subject.term, subject.dsl)
-    named = [(cell.name, "memory", cell.next) for cell in lowered.cells]
+    named = [(_memory_name(cell.name), "memory", cell.next) for cell in lowered.cells]
     named += [(name, "shared", line) for name, line in lowered.shared]
     table = line_values(lowered, [line for *_, line in named], steps.inputs, steps.ages == 0)
     return [
         {"name": name, "kind": kind, "values": numbers(column)}
         for (name, kind, _), column in zip(named, table.T, strict=True)
     ]
+
+
+def _memory_name(name: str) -> str:
+    """What `delta` keeps is its last argument, not its value."""
+    return f"kept by {name}" if name in MEMORY else name
 
 
 def film(question: Question) -> Json:

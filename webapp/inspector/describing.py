@@ -4,6 +4,7 @@ from __future__ import annotations
 
 import re
 from functools import lru_cache
+from html import escape
 
 from django.template.defaultfilters import pluralize
 
@@ -33,8 +34,11 @@ from webapp.inspector.wire import Json, dotted
 LONG_TOKENS = 40
 LONG_CHARACTERS = 150
 FEWEST_WEIGHTS = 6
+# In a short program, only sums of so many terms may wrap.
+FEWEST_WRAPPED = 4
 # The exports that have a tab beside the tree.
 CODE = ("python", "c", "latex")
+_CALL = re.compile(r"(.*(?:\(|, ))…([,)].*)")
 _PATH = re.compile(r' data-path="([\d.]*)"')
 
 
@@ -57,19 +61,36 @@ def description(program: str, signature: Signature, dsl: Dsl | None) -> Json:
     }
 
 
-def _line(term: Term, signature: Signature, equation: Typeset, wraps: bool) -> Json:
+def _line(term: Term, signature: Signature, equation: Typeset, is_long: bool) -> Json:
     """A browser never breaks MathML, so a long sum is given term by term."""
     line = {"name": equation.name, "path": None, "terms": [equation.value]}
     if equation.path is None:
         return line
-    parts = summands(fold_signs(subterm(term, equation.path)), equation.path)
-    if wraps and len(parts) > 1:
+    value, path = fold_signs(subterm(term, equation.path)), equation.path
+    before = after = ""
+    if is_long and (called := _CALL.fullmatch(_around_sum(value, signature))):
+        before, after = (_text(piece, path) for piece in called.groups())
+        inner = weights_of(value).path
+        value, path = subterm(value, inner), path + inner
+    parts = summands(value, path)
+    if len(parts) >= (2 if is_long else FEWEST_WRAPPED):
         signs = ["", *("+" if is_added else "−" for is_added, _, _ in parts[1:])]
-        line["terms"] = [
-            _summand(sign, part, path, signature)
-            for sign, (_, part, path) in zip(signs, parts, strict=True)
+        terms = [
+            _summand(sign, part, place, signature)
+            for sign, (_, part, place) in zip(signs, parts, strict=True)
         ]
+        line["terms"] = [before + terms[0], *terms[1:-1], terms[-1] + after]
     return line | {"path": dotted(equation.path)}
+
+
+def _around_sum(term: Term, signature: Signature) -> str:
+    """The function around a line's sum, such as `max(0, …)`. Without one, it is just `…`."""
+    return formula(replace(term, weights_of(term).path, Name("…")), signature)
+
+
+def _text(text: str, path: Path) -> str:
+    shown = escape(text.replace("-", "−").replace(" ", "\N{THIN SPACE}"))
+    return f'<math><mtext data-path="{dotted(path)}">{shown}</mtext></math>'
 
 
 def _summand(sign: str, term: Term, path: Path, signature: Signature) -> str:
@@ -101,8 +122,7 @@ def _weights(term: Term, signature: Signature) -> Json | None:
             for each in found.linear
             if each.of in names
         ]
-        around = replace(line.term, found.path[len(path) :], Name("…"))
-        notes = [f"in {formula(around, signature)}"] if found.path != path else []
+        notes = [f"in {_around_sum(line.term, signature)}"] if found.path != path else []
         if others := found.others + len(found.linear) - len(weights):
             notes.append(f"and {others} other term{pluralize(others)}")
         if weights:

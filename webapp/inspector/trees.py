@@ -16,7 +16,7 @@ _KINDS = {fill: kind for kind, fill in FILLS.items()}
 
 
 def drawn_tree(term: Term, signature: Signature, dsl: Dsl | None, folds: bool) -> Json:
-    """In one that folds, all lines hang from one root, and the terms of a sum from one node."""
+    """The terms of a sum hang from one node and, in a tree that folds, all lines from one root."""
     types = types_by_path(term, signature, dsl)
 
     def drawn(node: Node) -> Json:
@@ -30,9 +30,18 @@ def drawn_tree(term: Term, signature: Signature, dsl: Dsl | None, folds: bool) -
             "children": list(map(drawn, node.children)),
         }
 
-    lines = forest(term, signature) if folds else [tree(term, signature)]
-    root = lines[0] if len(lines) == 1 else Node("program", FILLS["function"], "", tuple(lines))
-    return drawn(root)
+    lines = forest(term, signature) if folds else [tree(term, signature, flat=True)]
+    if len(lines) == 1:
+        return drawn(lines[0])
+    root = drawn(Node("program", FILLS["function"], "", tuple(lines)))
+    return root | {"type": "", "children": list(map(_named, root["children"]))}
+
+
+def _named(line: Json) -> Json:
+    """Names on the edges would cross each other, where many lines leave one root."""
+    name = f"{line['role']} = "
+    summary = line["summary"] and name + line["summary"]
+    return line | {"role": "", "label": name + line["label"], "summary": summary}
 
 
 def _summary(term: Term, signature: Signature, node: Node) -> str:
