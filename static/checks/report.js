@@ -13,7 +13,9 @@ function showVerdicts(parent) {
   parent.append(...[importedNote(verify), rangesNote(verify), ...cards].filter(Boolean));
   return verify.results.flatMap(({ counterexamples: [first, ...others] }, index) => {
     const list = cards[index].querySelector("ul");
-    list.firstChild?.after(...others.map(({ text }) => el("li", {}, `Another counterexample: ${text}.`)));
+    list.firstChild?.after(
+      ...others.map(({ text }) => el("li", {}, `Another counterexample: ${text}.`)),
+    );
     return first ? drawHistory(cards[index], first) : [];
   });
 }

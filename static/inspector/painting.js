@@ -56,9 +56,13 @@ function paintProfile(pen, place, { x, z: [values] }, { zmin, zmax }) {
   pen.beginPath();
   values.forEach((value, column) => {
     const height = PROFILE_HEIGHT * ((value - zmin) / (zmax - zmin) - 0.5);
-    if (value != null) pen[values[column - 1] == null ? "moveTo" : "lineTo"](...place(x[column], height));
+    if (value != null)
+      pen[values[column - 1] == null ? "moveTo" : "lineTo"](...place(x[column], height));
   });
-  for (const [strokeStyle, lineWidth] of [["#fff", 4], [INK, 2]]) {
+  for (const [strokeStyle, lineWidth] of [
+    ["#fff", 4],
+    [INK, 2],
+  ]) {
     Object.assign(pen, { strokeStyle, lineWidth, lineJoin: "round" });
     pen.stroke();
   }

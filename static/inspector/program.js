@@ -30,7 +30,10 @@ const drawTerms = ({ terms }) =>
   );
 
 const drawLine = (line) => [
-  typeset(`${line.name}<math><mo form="infix">=</mo></math>`, { class: "line-name", "data-path": line.path }),
+  typeset(`${line.name}<math><mo form="infix">=</mo></math>`, {
+    class: "line-name",
+    "data-path": line.path,
+  }),
   drawTerms(line),
 ];
 
@@ -70,9 +73,7 @@ export class ProgramView {
     this.formula.classList.toggle("wraps", isLong);
     const isAlone = lines.length === 1 && !isLong;
     this.formula.replaceChildren(
-      isAlone
-        ? drawTerms(lines[0])
-        : el("div", { class: "lines-apart" }, lines.flatMap(drawLine)),
+      isAlone ? drawTerms(lines[0]) : el("div", { class: "lines-apart" }, lines.flatMap(drawLine)),
     );
     this.definitions.hidden = !definitions.length;
     this.definitions.replaceChildren(
@@ -100,7 +101,10 @@ export class ProgramView {
   mark(name, paths) {
     this.marks[name] = paths;
     for (const part of this.formula.querySelectorAll("[data-path]")) {
-      part.classList.toggle(name, paths.some((path) => isShownBy(part, path)));
+      part.classList.toggle(
+        name,
+        paths.some((path) => isShownBy(part, path)),
+      );
     }
     for (const node of this.tree.querySelectorAll("[data-path]")) {
       node.classList.toggle(

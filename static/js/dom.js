@@ -2,6 +2,7 @@
 
 const SVG = "http://www.w3.org/2000/svg";
 const TOAST_MILLISECONDS = 4000;
+const ROUNDING_ERROR = 1e-12;
 const SMALLEST_FORMULA_SCALE = 0.62;
 
 const ICONS = {
@@ -81,6 +82,7 @@ export function significant(value, digits = 3) {
 
 /** `value`, rounded to about `digits` digits of `span`: 293.15 on a range of 2 is not 293. */
 export function roundedWithin(value, span, digits = 3) {
+  if (Math.abs(value) < ROUNDING_ERROR * span) return 0;
   if (!(span > 0 && value)) return Number(value.toPrecision(digits));
   const magnitude = (number) => Math.floor(Math.log10(Math.abs(number)));
   const wanted = digits + Math.max(magnitude(value) - magnitude(span), 0);

@@ -25,7 +25,9 @@ def test_a_program_with_memory_is_mapped_at_the_players_step(visit, owner):
     expect(page.locator("#units")).to_contain_text("rounded and clipped")
     expect(page.locator("#formula .line-name")).to_have_text(["count=", "stage=", "boost="])
     expect(page.locator("#branches td")).to_have_text(["0%", "100%"])
-    expect(page.locator(".time-plot figcaption")).to_contain_text(["kept by total · memory", "count"])
+    expect(page.locator(".time-plot figcaption")).to_contain_text(
+        ["kept by total · memory", "count"]
+    )
     top, bottom = page.locator(".time-plot", has_text="room").locator(".up span").all_inner_texts()
     assert 292 <= float(bottom) < float(top) < 295
     expect_reading(page, "Program", 275, 293, "0")
@@ -63,7 +65,7 @@ def test_a_robot_is_drawn_and_its_long_program_folds(visit, owner, mujoco):
     )
 
     page.set_viewport_size({"width": 390, "height": 800})
-    page.wait_for_function("document.documentElement.scrollWidth === 390")
+    page.wait_for_function("() => document.documentElement.scrollWidth === 390")
     assert page.locator("#formula").evaluate("frame => frame.scrollWidth <= frame.clientWidth")
     weights.filter(has_text="rooty_angle").get_by_role("button").first.click()
     expect(page.locator("#part-formula")).to_have_text("0.2 * rooty_angle")
