@@ -45,10 +45,12 @@ def long_episodes(owner: Any, steps: int) -> Requests:
     yield "Offline file", f"/runs/{run.pk}/offline.html", {}
 
 
-def robot(owner: Any, weights: int) -> Requests:
+def robot(owner: Any, steps: int) -> Requests:
+    """Its episodes last although it falls, as those of a good gait do."""
     from tests.inspector import runs
 
-    rng = np.random.default_rng(0)
+    rng, weights = np.random.default_rng(0), steps // 50
+    arguments = {"terminate_when_unhealthy": False, "max_episode_steps": steps}
 
     def line() -> str:
         return " + ".join(f"{rng.normal():.2f} * x{rng.integers(1, 12)}" for _ in range(weights))
@@ -56,7 +58,7 @@ def robot(owner: Any, weights: int) -> Requests:
     def gait() -> str:
         return f"let f = max(0, {line()}) in (f + {line()}, {line()} - f, {line()})"
 
-    run = runs.finished_run(owner, "Hopper-v5", gait(), [gait()])
+    run = runs.finished_run(owner, "Hopper-v5", gait(), [gait()], env_kwargs=arguments)
     yield from panels(run, program := gait(), "0")
     data, about = f"/runs/{run.pk}/data/", {"program": program}
     yield "Animation", data + "film", about
@@ -104,7 +106,7 @@ def long_fit(owner: Any, iterations: int) -> Requests:
 
 GROUPS: dict[str, tuple[Callable[[Any, int], Requests], int, str]] = {
     "episodes": (long_episodes, 200, "Pendulum, {} steps an episode"),
-    "robot": (robot, 2, "Hopper, {} weights a line"),
+    "robot": (robot, 100, "Hopper, {} steps, 2 weights a line"),
     "run": (long_run, 10, "Pendulum, {} iterations"),
     "fit": (long_fit, 10, "Fit, {} iterations"),
 }

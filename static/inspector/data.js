@@ -3,10 +3,10 @@
 import { persistently } from "@/inspector/connection.js";
 import { byId, readJson } from "@/js/dom.js";
 import { getJson } from "@/js/http.js";
+import { NOT_IN_FILE } from "@/js/status.js";
 
 const MOST_KEPT = 400;
 const GONE = "The run has been deleted, or is no longer shared. Reload the page.";
-const NOT_IN_FILE = { unavailable: "This file does not hold that. Open the run in Policyscope." };
 
 /** @import { Ask, Page } from "@/inspector/answers.d.ts" */
 

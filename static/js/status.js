@@ -10,7 +10,11 @@ function reveal(id, isShown, text) {
   if (text != null) element.querySelector("span").textContent = text;
 }
 
-const isFile = () => Boolean(document.querySelector("[data-offline]"));
+export const NOT_IN_FILE = {
+  unavailable: "This file does not hold that. Open the run in Policyscope.",
+};
+
+export const isFile = () => Boolean(document.querySelector("[data-offline]"));
 
 /** Nothing runs in a file, whatever the run was doing when the file was saved. */
 const asSaved = ({ done, planned }) => ({

@@ -11,7 +11,7 @@ import { Weights } from "@/inspector/weights.js";
 import { likeness } from "@/inspector/wording.js";
 import { byId, el, fixed, fromUrl, keepInUrl, readJson, significant } from "@/js/dom.js";
 import { getJson, withQuery } from "@/js/http.js";
-import { keepUpToDate, showStatus } from "@/js/status.js";
+import { isFile, keepUpToDate, NOT_IN_FILE, showStatus } from "@/js/status.js";
 import { Stepper } from "@/js/stepper.js";
 import { latestOnly, whileBusy } from "@/js/waiting.js";
 import { drawPredictions } from "@/tables/plots.js";
@@ -98,6 +98,7 @@ class FitPage {
   }
 
   async describe({ program }, query) {
+    if (isFile()) return fit.programs[program] ?? NOT_IN_FILE;
     fit.programs[program] ??= await persistently(() => getJson(fit.programUrl, query));
     return fit.programs[program];
   }

@@ -67,6 +67,18 @@ def test_each_target_has_ticks_that_tell_its_values_apart(owner_page, live_serve
     expect(page.locator("#predicted .xtick")).to_contain_text(["2e−26", "4e−26"])
 
 
+def test_a_file_holds_the_selected_program_and_says_what_it_lacks(
+    page, signed_in, owner, tmp_path, monkeypatch
+):
+    monkeypatch.setattr("webapp.tables.run_views.MOST_IN_A_FILE", 2)
+    run, file = finished_fit(owner, SALARIES, "bonus", "1", "2", "x3"), tmp_path / "fit.html"
+    file.write_bytes(signed_in.get(f"/runs/{run.pk}/offline.html?tokens=3").getvalue())
+    page.goto(file.as_uri())
+    expect(page.locator("#formula")).to_have_text("salary")
+    page.get_by_role("button", name="2", exact=True).click()
+    expect(page.get_by_role("alert")).to_contain_text("This file does not hold that")
+
+
 def test_a_lost_program_is_noticed_and_a_lost_network_waited_out(owner_page, live_server, owner):
     run, page = finished_fit(owner, SALARIES, "bonus", "x3", "(mul 0.1 x3)"), owner_page
     page.goto(f"{live_server.url}{run.get_absolute_url()}?tokens=9")

@@ -24,12 +24,14 @@ from webapp.inspector import views as inspector
 from webapp.inspector.describing import CODE, description
 from webapp.inspector.wire import as_formula
 from webapp.runs.models import Run
+from webapp.runs.programs import selected_program
 from webapp.runs.progress import progress
 from webapp.tables.downloads import predictions_file
 from webapp.tables.fitting import table_signature
 from webapp.tables.predictions import classes_of, predict
 from webapp.tables.stored_rows import sample_of
 
+MOST_IN_A_FILE = 200
 _FITS = Run.objects.filter(kind="fit")
 
 
@@ -38,17 +40,12 @@ def run_page(request: HttpRequest, pk: int) -> HttpResponseBase:
     if run.env_id:
         return inspector.run_page(request, pk, "tables/log.html")
     output, news, sample = table_signature(run).output, _news(run, since=0), _sample(request, run)
-    steps = news["iterations"]
-    shown = [step["front"][step["recommended"]] for step in steps[-1:]]
-    if access.is_offline(request):
-        # A file cannot ask for the others.
-        shown = [entry for step in steps for entry in step["front"]]
     data = news | {
         "targets": output.names if output.width > 1 else [run.details["target"]],
         "heldOut": holds_out(run.details["rows"], run.details.get("episodes") or None),
         "classes": classes_of(output),
         "sample": sample and _describe_sample(sample),
-        "programs": _programs(run, {entry["program"] for entry in shown}, sample),
+        "programs": _programs(run, _sent_at_once(request, run, news["iterations"]), sample),
         "newsUrl": reverse("tables:news", args=[pk]),
         "programUrl": reverse("tables:inspect", args=[pk]),
     }
@@ -90,6 +87,16 @@ def predictions(request: HttpRequest, pk: int) -> HttpResponseBase:
         return predictions_file(run, chosen_program(request, run))
     except PolicyscopeError as error:
         return HttpResponse(str(error), content_type="text/plain; charset=utf-8", status=400)
+
+
+def _sent_at_once(request: HttpRequest, run: Run, steps: list[dict[str, Any]]) -> list[str]:
+    """The selected program. A file cannot ask for others, so it also gets the latest."""
+    if not steps:
+        return []
+    programs = [selected_program(run, request.GET.dict())]
+    if access.is_offline(request):
+        programs += [entry["program"] for step in reversed(steps) for entry in step["front"]]
+    return list(dict.fromkeys(programs))[:MOST_IN_A_FILE]
 
 
 def _sample(request: HttpRequest, run: Run) -> Examples | None:
