@@ -89,10 +89,10 @@ def test_pages_outlive_their_environment_and_never_run_it_in_the_web_process(
 
     switch.write_text("segfault")
     data = f"/runs/{run.pk}/data/"
-    questions = [f"{data}episode?program={LAST_PROGRAM}", f"{data}iteration?index=0"] * 2
+    questions = [f"{data}episode?program={LAST_PROGRAM}", f"{data}progress"] * 2
     with ThreadPoolExecutor(len(questions)) as threads:
-        episode, iteration, *_ = threads.map(get, questions)
-    assert (episode.status_code, iteration.status_code) == (502, 200)
+        episode, progress, *_ = threads.map(get, questions)
+    assert (episode.status_code, progress.status_code) == (502, 200)
     assert CAUSES["segfault"] in episode.json()["detail"]
     assert colleague_gets(f"/runs/{healthy.pk}/").ok
 
