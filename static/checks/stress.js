@@ -65,6 +65,8 @@ function overview({ movements, disagreements, episodes, failure }, control) {
   ];
 }
 
+const ticks = (values) => (values.every(Number.isInteger) ? { tickvals: values } : {});
+
 function curve(sweep) {
   const [{ label, values, usual }] = sweep.axes;
   const traces = players(sweep).flatMap(([name, scores, ink]) => {
@@ -103,7 +105,7 @@ function curve(sweep) {
     traces,
     x: label,
     y: "return",
-    xaxis: { anchor: "y2" },
+    xaxis: { anchor: "y2", ...ticks(values) },
     yaxis: { domain: [0.38, 1] },
     layout: { yaxis2: axis("failures", failures), shapes: isInside ? [cursor(usual)] : [] },
   };
@@ -133,7 +135,8 @@ function map(sweep, name, scores) {
     colorbar: { thickness: 10, outlinewidth: 0 },
   };
   const title = { text: plain(`${name}: return, with its failure rate`), font: { size: 12 } };
-  return { traces: [trace], x: across.label, y: up.label, layout: { title } };
+  const [xaxis, yaxis] = [ticks(across.values), ticks(up.values)];
+  return { traces: [trace], x: across.label, y: up.label, xaxis, yaxis, layout: { title } };
 }
 
 /**

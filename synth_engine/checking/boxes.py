@@ -66,6 +66,12 @@ class Domain:
         middle = self._unwarped(self._warped(boxes).mean(axis=1))
         return np.where(self.whole, np.floor(middle), middle).clip(boxes[:, 0], boxes[:, 1])
 
+    def filled(self, points: Array, sides: Sequence[int]) -> Array:
+        """Points along some of the sides, with the middle of each other side."""
+        rows = np.repeat(self.centres(self.box[None]), len(points), axis=0)
+        rows[:, list(sides)] = points
+        return rows
+
     def volumes(self, boxes: Array) -> Array:
         """Each box's share of the domain."""
         from scipy.special import ndtr

@@ -38,7 +38,7 @@ class _Gate(NamedTuple):
 
 def _method(op: Op, swapped: bool = False) -> Callable[..., Any]:
     def method(*operands: Any) -> Value:
-        return operands[0].circuit.apply(op, *(operands[::-1] if swapped else operands))  # type: ignore[no-any-return]
+        return operands[0].circuit.apply(op, *(operands[::-1] if swapped else operands))
 
     return method
 

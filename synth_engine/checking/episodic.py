@@ -2,8 +2,9 @@
 
 from __future__ import annotations
 
-from collections.abc import Sequence
+from collections.abc import Callable, Iterable, Sequence
 from dataclasses import dataclass, replace
+from functools import cached_property, partial
 
 import numpy as np
 
@@ -24,6 +25,7 @@ from synth_engine.checking.verdicts import Counterexample, Region, Tally, Verdic
 from synth_engine.checking.wording import OUT_OF_WORK, UNDECIDABLE
 
 _PROOF_WORK, _SHARE_WORK = 800_000_000, 60_000_000
+_FIRST_SHARE = 0.15
 # How often the failures that a proof comes across are played in Gymnasium, before it is given up.
 _CONFIRMATIONS = 6
 _CROSS_CHECKS = 2
@@ -31,6 +33,7 @@ _UNREPEATED = (
     "The compiled model fails in scenarios that Gymnasium could not be made to repeat, so the "
     "requirement is probably false."
 )
+_AT_THE_BOUNDS = "The compiled model fails if the noise keeps to its bounds, though it seldom does."
 
 
 @dataclass(frozen=True)
@@ -63,11 +66,7 @@ def check_episodes(inquiry: Inquiry) -> Verdict:
     if found.verdict == "tested" and is_sampled and not examples and trials.variation.domain.sides:
         examples = trials.optimise(requirement, inquiry.rng)
     found = replace(found, tests=(trials.tally(requirement), *found.tests))
-    return _refuted(found, examples) if examples else found
-
-
-def _refuted(found: Verdict, examples: Sequence[Counterexample]) -> Verdict:
-    return replace(found, verdict="refuted", counterexamples=tuple(examples), why_no_proof="")
+    return found.refuted_by(examples) if examples else found
 
 
 def _check_with_model(inquiry: Inquiry, plant: Plant) -> Verdict:
@@ -83,34 +82,51 @@ def _check_with_model(inquiry: Inquiry, plant: Plant) -> Verdict:
     def is_proved() -> bool:
         return all(prover.is_complete for prover in provers) and not examples()
 
-    for stage in [*(each.look for each in refuters), *(each.prove for each in attempts)]:
-        if not examples():
-            stage()
+    def until_refuted(stages: Iterable[Callable[[], None]]) -> None:
+        for stage in stages:
+            if not examples():
+                stage()
+
+    until_refuted(each.look for each in refuters)
+    # Most proofs come soon. One that does not may be of something false, so test before going on.
+    until_refuted(partial(each.prove, _FIRST_SHARE if inquiry.in_full else 1) for each in attempts)
     if inquiry.in_full and not is_proved():
         if not plant.seen:
             trials, failures = np.sum([each.count() for each in refuters], axis=0).tolist()
             found = replace(found, tests=(Tally(trials, failures, "compiled scenarios"),))
-        for refuter in refuters:
-            if not examples():
-                refuter.insist()
-        if len(attempts) == 1:
-            found = replace(found, region=attempts[0].prove_a_part())
+        until_refuted(each.insist for each in refuters)
+        until_refuted(partial(each.prove, 1) for each in attempts if not len(each.refuter.suspects))
+        found = replace(found, region=_proved_part(attempts))
     if is_proved() or found.region:
         try:
             _compare_with_gymnasium(inquiry, refuters[0])
         except NoProof:
             if not examples():
                 raise
-            return _refuted(Verdict(found.requirement, "refuted"), examples())
+            return Verdict(found.requirement, "refuted", counterexamples=tuple(examples()))
         found = replace(found, rests_on=assumptions(attempts[0].loop, provers))
     if is_proved():
         return replace(found, verdict="proved", tests=(), region=None)
     if examples():
-        return _refuted(found, examples())
-    if any(len(each.suspects) for each in refuters):
-        return replace(found, why_no_proof=_UNREPEATED)
-    is_undecidable = any(len(prover.lost) for prover in provers)
-    return replace(found, why_no_proof=UNDECIDABLE if is_undecidable else OUT_OF_WORK)
+        return found.refuted_by(examples())
+    return replace(found, why_no_proof=_why_no_proof(attempts))
+
+
+def _proved_part(attempts: Sequence[_Attempt]) -> Region | None:
+    first = attempts[0]
+    if any(each.used != first.used for each in attempts):
+        return None
+    for attempt in attempts:
+        attempt.prove_a_part()
+    return region_of([each.prover for each in attempts], shown_starts(first.loop, first.used))
+
+
+def _why_no_proof(attempts: Sequence[_Attempt]) -> str:
+    if any(len(each.refuter.suspects) for each in attempts):
+        return _UNREPEATED
+    if any(each.fails_at_the_bounds for each in attempts):
+        return _AT_THE_BOUNDS
+    return UNDECIDABLE if any(len(each.prover.lost) for each in attempts) else OUT_OF_WORK
 
 
 def _compare_with_gymnasium(inquiry: Inquiry, refuter: Refuter) -> None:
@@ -135,14 +151,17 @@ class _Attempt:
         self.refuter = Refuter(self.sampler, inquiry.trials, delay)
         self.loop = Loop(*parts)
         claim, self.used = self.loop.claim()
-        self.prover = Prover(
-            claim, lambda some: self.sampler.margins(self._whole(some)), self.budget
-        )
+        self.prover = Prover(claim, self._probe, self.budget)
 
-    def prove(self) -> None:
+    @cached_property
+    def fails_at_the_bounds(self) -> bool:
+        return self.refuter.fails_at_the_bounds()
+
+    def prove(self, share: float) -> None:
+        """Until this share of the work allowed has been done."""
         prover, refuter = self.prover, self.refuter
-        work, tries = self.budget.scaled(_PROOF_WORK), _CONFIRMATIONS
-        while not refuter.examples and prover.advance(work):
+        work, tries = self.budget.scaled(share * _PROOF_WORK), _CONFIRMATIONS
+        while not (refuter.examples or self.fails_at_the_bounds) and prover.advance(work):
             if len(prover.suspects) and tries:
                 refuter.confirm(self._whole(prover.suspects))
                 prover.suspects, tries = prover.suspects[:0], tries - 1
@@ -152,16 +171,15 @@ class _Attempt:
             # Gymnasium has the last word, even on a proof: it plays the start that came closest.
             refuter.play(np.r_[refuter.closest, self._whole(prover.narrowest(SUSPECTS))])
 
-    def prove_a_part(self) -> Region | None:
+    def prove_a_part(self) -> None:
         prover = self.prover
         prover.in_part, work = True, prover.work + self.budget.scaled(_SHARE_WORK)
         while prover.advance(work):
             pass
-        return region_of(prover, shown_starts(self.loop, self.used))
+
+    def _probe(self, points: Array) -> Array:
+        """Once the whole is given up, no failure is played, so unlikely ones serve as well."""
+        return self.sampler.margins(self._whole(points), harsh=self.prover.in_part)
 
     def _whole(self, points: Array) -> Array:
-        """From the sides that the proof uses to all of them."""
-        domain = self.sampler.domain
-        rows = np.repeat(domain.centres(domain.box[None]), len(points), axis=0)
-        rows[:, self.used] = points
-        return rows
+        return self.sampler.domain.filled(points, self.used)

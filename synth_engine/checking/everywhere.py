@@ -24,6 +24,7 @@ from synth_engine.envs import spaces
 from synth_engine.envs.episodes import AnyPolicy
 from synth_engine.envs.policy import label
 from synth_engine.envs.task import Task
+from synth_engine.model.model import Model
 
 _SAMPLES, _ORACLE_SAMPLES = 100_000, 10_000
 _PROOF_WORK, _SHARE_WORK = 100_000_000, 4_000_000
@@ -76,21 +77,14 @@ def check_everywhere(
         (claim, used), why = _claim(controller, requirement, domain), ""
     except NoProof as reason:
         (claim, used), why = (_hopeless(), []), str(reason)
-    middle = domain.centres(domain.box[None])
-
-    def in_all_columns(points: Array) -> Array:
-        rows = np.repeat(middle, len(points), axis=0)
-        rows[:, used] = points
-        return rows
-
-    prover = Prover(claim, lambda points: margins_at(in_all_columns(points)), budget)
+    prover = Prover(claim, lambda some: margins_at(domain.filled(some, used)), budget)
     samples = domain.sample(rng, budget.scaled(_SAMPLES / max(1, task.columns / 16), 1024))
     margins = margins_at(samples)
     suspects = samples[margins <= 0]
     if not len(suspects):
         while prover.advance(budget.scaled(_PROOF_WORK)) and not len(prover.suspects):
             pass
-        suspects = in_all_columns(prover.suspects)
+        suspects = domain.filled(prover.suspects, used)
     if not (len(suspects) or prover.is_complete):
         points, lowest = lowest_points(domain, margins_at, samples, margins, rng)
         suspects = points[lowest <= 0]
@@ -102,9 +96,7 @@ def check_everywhere(
         return replace(found, verdict="proved")
     tests, region = (Tally(len(samples), int(np.sum(margins <= 0)), _WHAT),), None
     if in_full:
-        while prover.advance(budget.scaled(_SHARE_WORK)):
-            pass
-        region = _region(prover)
+        region = _over_states(controller, requirement, _region(prover), budget)
     if len(suspects):
         examples = _counterexamples(controller, requirement, suspects, margins_at(suspects))
         return replace(
@@ -122,11 +114,15 @@ def _margins(task: Task, policy: AnyPolicy, requirement: Requirement, points: Ar
 
 
 def _claim(
-    controller: Controller, requirement: Requirement, domain: Domain
+    controller: Controller, requirement: Requirement, domain: Domain, model: Model | None = None
 ) -> tuple[Claim, list[int]]:
-    """The claim over the columns that matter, and which those are."""
+    """The claim over the sides that matter, and which those are. A model's sides are its state."""
     xp = Circuit()
-    observation = [xp.input() for _ in domain.sides]
+    observation = sides = [xp.input() for _ in domain.sides]
+    if model and model.view:
+        with xp.any_precision():
+            shown = model.view.run(xp, sides, (), [*map(xp.constant, model.defaults)])
+        observation = list(map(xp.single, shown.observation))
     cells = [xp.input() for _ in controller.program.cells]
     actions, next_cells = controller.act(xp, observation, cells)
     arguments = requirement.arguments(xp, controller.inputs(xp, observation), actions)
@@ -134,9 +130,9 @@ def _claim(
     [holds], _ = condition.results(condition.values(xp, arguments, constant=xp.constant))
     held = _memory_bounds(xp, controller, domain, observation, cells, next_cells)
     read = xp.reads([holds])
-    used = [k for k, value in enumerate(observation) if value.at in read]
+    used = [k for k, value in enumerate(sides) if value.at in read]
     late, outputs = xp.input(), [~(holds > 0.5), xp.constant(1)]
-    tape = xp.tape([*(observation[k] for k in used), late], outputs, held)
+    tape = xp.tape([*(sides[k] for k in used), late], outputs, held)
     return Claim(Domain([domain.sides[k] for k in used]), tape, _hopeless().step), used
 
 
@@ -181,7 +177,33 @@ def _assumptions(domain: Domain, controller: Controller) -> tuple[str, ...]:
 
 
 def _region(prover: Prover) -> Region | None:
-    return region_of(prover, [Shown(side.name, k) for k, side in enumerate(prover.domain.sides)])
+    while prover.advance(prover.budget.scaled(_SHARE_WORK)):
+        pass
+    return region_of([prover], [Shown(side.name, k) for k, side in enumerate(prover.domain.sides)])
+
+
+def _over_states(
+    controller: Controller, requirement: Requirement, region: Region | None, budget: Budget
+) -> Region | None:
+    """The region, with boxes over θ in place of cos θ and sin θ, as heatmaps are drawn."""
+    from synth_engine.model.compiling import model_of
+
+    if region is None or controller.program.has_memory:
+        return region
+    task = controller.task
+    if not ((model := model_of(task)) and model.view and model.inverse) or model.view.draws:
+        return region
+    if set(region.names) <= {variable.name for variable in model.variables}:
+        return region
+    domain = Domain([Side(each.name, each.low, each.high) for each in model.variables])
+    claim, used = _claim(controller, requirement, domain, model)
+
+    def probe(some: Array) -> Array:
+        seen = model.observe(domain.filled(some, used))
+        return _margins(task, controller.policy, requirement, seen)
+
+    drawn = _region(Prover(claim, probe, budget))
+    return replace(drawn, share=region.share) if drawn else region
 
 
 def _counterexamples(

@@ -90,7 +90,8 @@ def _trials(begin: Tape, step: Tape, domain: Domain, late: int, last: int) -> tu
         low, high = tape.ranges[: len(tape.draws)].T
         draws = rng.uniform(low, high, (len(inputs), len(low)))
         outputs = tape.at_points(np.c_[inputs, np.full(len(inputs), moment >= late)], draws)
-        return outputs[:, :-2], ~outputs[:, -2:].any(axis=1) & np.isfinite(outputs).all(axis=1)
+        going = ~outputs[:, -2:].any(axis=1) & np.isfinite(outputs).all(axis=1)
+        return outputs[:, :-2], np.asarray(going)
 
     shares = rng.random((_EPISODES, len(domain.sides)))
     shares[::2] = np.rint(shares[::2])

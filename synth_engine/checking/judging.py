@@ -112,7 +112,7 @@ def _judge(requirement: Requirement, margins: Array, skipped: int) -> tuple[floa
     if not np.any(in_time > 0):
         return in_time.max(initial=-CERTAIN), max(len(in_time) - 1, 0)
     row = int(np.argmax(in_time > 0))
-    return float(with_time_to_spare(np.True_, in_time[row], np.array(deadline - row))), row
+    return float(with_time_to_spare(np.array(True), in_time[row], np.array(deadline - row))), row
 
 
 def _info(episodes: Episodes, name: str) -> Array:

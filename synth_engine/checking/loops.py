@@ -138,8 +138,8 @@ class Loop:
         # Deciding anew from the state spares a proof the actions as variables of their own.
         if xp.sound and plant.view and not delay and not notes:
             cells, queue = list(map(self._carry, first_cells)), []
-            observation = self._run(plant.view, state, (), parameters).observation
-            seen = self._sensed(self._stored(observation), levels)
+            shown = self._run(plant.view, state, (), parameters).observation
+            seen = self._sensed(self._stored(shown), levels)
             applied, next_cells = self.controller.act(xp, seen, cells)
         else:
             cells = next_cells = list(map(self._carry, second_cells))
@@ -185,10 +185,16 @@ class Loop:
     def _update(self, variables: Sequence[Value], values: Sequence[Value]) -> None:
         self._next.update((old.at, new) for old, new in zip(variables, values, strict=True))
 
-    def _run(self, code: Code, *inputs: Sequence[Value]) -> Outcome:
+    def _run(
+        self,
+        code: Code,
+        state: Sequence[Value],
+        action: Sequence[Value],
+        parameters: Sequence[Value],
+    ) -> Outcome:
         draws = [self._draw(draw.kind) for draw in code.draws]
         with self.xp.any_precision():
-            return code.run(self.xp, *inputs, draws)
+            return code.run(self.xp, state, action, parameters, draws)
 
     def _parameters(self) -> list[Value]:
         varied = {side.name: self._side(side) for side in self.plant.variation.parameters}

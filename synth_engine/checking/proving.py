@@ -8,7 +8,7 @@ from __future__ import annotations
 
 from collections.abc import Callable, Iterator
 from dataclasses import dataclass
-from functools import cached_property, partial
+from functools import cached_property
 
 import numpy as np
 
@@ -77,10 +77,6 @@ class Prover:
     @property
     def is_complete(self) -> bool:
         return not (len(self.open) or len(self.lost))
-
-    @property
-    def share(self) -> float:
-        return float(self.domain.volumes(np.concatenate(self.proved)).sum())
 
     def advance(self, most_work: int) -> bool:
         """Give a turn to the method that has worked least. False if there is nothing to be done."""
@@ -192,9 +188,11 @@ class Prover:
         symbols = max(len(frame.axes), min(len(self.domain.sides), _START_SYMBOLS))
         cells = min(int(most_work[0]) // 8 + 8192, _MOST_CELLS)
         grid = sweeping.Grid.of(frame.axes, frame.places, frame.widths(fineness), cells, symbols)
-        moments = claim.late, claim.last, claim.last + 1 if claim.timed else claim.late
+        lasting, (begin, step) = claim.last + 1 if claim.timed else claim.late, self._steps(symbols)
         starts = np.ascontiguousarray(starts)
-        job = partial(
-            sweeping.sweep, *self._steps(symbols), grid, starts, *moments, frame.stride, most_work
-        )
+
+        def job() -> tuple[int, int]:
+            moments = claim.late, claim.last, lasting
+            return sweeping.sweep(begin, step, grid, starts, *moments, frame.stride, most_work)
+
         return self.budget.watch(job, cancel=lambda: most_work.fill(-1))

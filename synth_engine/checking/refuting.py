@@ -3,6 +3,8 @@
 from __future__ import annotations
 
 import math
+from collections.abc import Callable
+from functools import partial
 
 import numpy as np
 
@@ -18,7 +20,7 @@ SCENARIOS = 1_000_000
 # How many starts are played in Gymnasium at a time.
 SUSPECTS = 8
 _SCENARIO_WORK = 60_000_000_000
-_FIRST_LOOK, _SCENARIOS_AT_ONCE, _ROUNDS = 4096, 131_072, 8
+_FIRST_LOOK, _ROUNDS, _BROOD, _SCENARIOS_AT_ONCE = 4096, 8, 512, 131_072
 # Gymnasium's noise is not the model's, so a start that failed there may need many seeds here.
 _FIRST_SEEDS, _SEEDS_AT_ONCE, _INSISTING_STEPS = 4, 64, 400_000
 # Episodes over which a start's margin is averaged, and from which its failure rate is estimated.
@@ -37,16 +39,15 @@ class Refuter:
         self._next_seed = trials.seeds.start
 
     def look(self) -> None:
-        """Sample the starts, and then optimise them."""
-        sampler, rng = self.sampler, self.sampler.rng
         self._look_among_real_starts()
-        points = sampler.domain.sample(rng, self._affordable(_FIRST_LOOK))
-        size, margins = self._affordable(_FIRST_LOOK // 8), sampler.margins(points)
-        points, margins = lowest_points(
-            sampler.domain, sampler.margins, points, margins, rng, _ROUNDS, size
-        )
+        points, margins = self._lowest(self.sampler.margins)
         self.closest = points[:1]
         self.confirm(points[margins <= 0])
+
+    def fails_at_the_bounds(self) -> bool:
+        """Whether the model fails under draws that a proof must cover, however seldom they come."""
+        harsh = partial(self.sampler.margins, harsh=True)
+        return bool(self.loop.draws) and self._lowest(harsh)[1][0] <= 0
 
     def count(self) -> tuple[int, int]:
         """How many scenarios were drawn and played, and how many of them failed."""
@@ -61,18 +62,19 @@ class Refuter:
     def insist(self) -> None:
         """Where failing takes bad luck too: find the worst start, and play it on many seeds."""
         sampler = self.sampler
-        if not (self.loop.draws and len(self.suspects) and self._can_start_anywhere()):
+        if not (self.loop.draws and self._can_start_anywhere()):
             return
 
         def mean_margins(points: Array) -> Array:
             margins = sampler.margins(np.repeat(points, _AVERAGED, axis=0))
             return np.asarray(margins.reshape(-1, _AVERAGED).mean(axis=1))
 
-        known, size = np.r_[self.closest, self.suspects], self._affordable(_FIRST_LOOK // 8)
+        known, size = np.r_[self.closest, self.suspects], self._affordable(_BROOD)
         worst = lowest_points(
             sampler.domain, mean_margins, known, mean_margins(known), sampler.rng, _ROUNDS, size
         )[0][:1]
         rate = sampler.failures(np.repeat(worst, self._affordable(_ESTIMATED), axis=0)).mean()
+        self.suspects = np.r_[self.suspects, worst] if rate else self.suspects
         seeds = sampler.budget.scaled(_INSISTING_STEPS / max(self.loop.last, 1))
         for _ in range(math.ceil(seeds / _SEEDS_AT_ONCE) if rate * seeds > 0.1 else 0):
             if not self.examples:
@@ -96,6 +98,12 @@ class Refuter:
             Case(first + k, values | self._delay, observation)
             for k, (values, observation) in enumerate(self.sampler.starts(points))
         ]
+
+    def _lowest(self, margins: Callable[[Array], Array]) -> tuple[Array, Array]:
+        """Sample the starts, and then optimise them."""
+        domain, rng = self.sampler.domain, self.sampler.rng
+        points, size = domain.sample(rng, self._affordable(_FIRST_LOOK)), self._affordable(_BROOD)
+        return lowest_points(domain, margins, points, margins(points), rng, _ROUNDS, size)
 
     def _can_start_anywhere(self) -> bool:
         """Not if a variable cannot be set, nor in a box that holds more than `reset` gives."""

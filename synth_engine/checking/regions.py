@@ -25,18 +25,24 @@ class Shown(NamedTuple):
     factor: float = 1.0
 
 
-def region_of(prover: Prover, shown: Sequence[Shown]) -> Region | None:
-    """What the prover has proved so far. A box is proved whatever the sides not shown are."""
-    boxes, domain = np.concatenate(prover.proved), prover.domain
+def region_of(provers: Sequence[Prover], shown: Sequence[Shown]) -> Region | None:
+    """What provers over one domain have proved so far, as a share of all that they were given.
+
+    A box is proved by each of them, whatever the sides not shown are.
+    """
+    boxes = np.concatenate([part for prover in provers for part in prover.proved])
     if not len(boxes):
         return None
-    share = None if domain.unbounded.any() else min(prover.share, 1 - 1e-9)
+    domain = provers[0].domain
+    mean = float(domain.volumes(boxes).sum()) / len(provers)
+    share = None if domain.unbounded.any() else min(mean, 1 - 1e-9)
     if not shown:
         return Region(share, (), [])
     names, sides, offsets, factors = map(list, zip(*shown, strict=True))
     visible, boxes = Domain([domain.sides[k] for k in sides]), boxes[:, :, sides]
-    if len(sides) < len(domain.sides):
-        boxes = clear_of(visible, np.concatenate([prover.open, prover.lost])[:, :, sides])
+    if len(sides) < len(domain.sides) or len(provers) > 1:
+        unproved = [part for prover in provers for part in (prover.open, prover.lost)]
+        boxes = clear_of(visible, np.concatenate(unproved)[:, :, sides])
     largest = boxes[np.argsort(-visible.volumes(boxes), kind="stable")[:_PAINTED_BOXES]]
     corners = np.sort(offsets + largest * factors, axis=1).tolist()
     return Region(share, tuple(names) if corners else (), corners)

@@ -87,8 +87,8 @@ class Requirement:
     def arguments(
         self,
         xp: Any,
-        inputs: Sequence[Any],
-        actions: Sequence[Any],
+        inputs: Sequence[Any] | Array,
+        actions: Sequence[Any] | Array,
         terminated: Any = 0.0,
         info: Mapping[str, Any] = {},
     ) -> dict[int, Any]:

@@ -34,9 +34,9 @@ class Sampler:
         """Whether an episode from each of (points, sides) fails."""
         return self._play(self._counting, points)[:, 1] > 0
 
-    def margins(self, points: Array) -> Array:
-        """As `judging` defines them."""
-        _, failed, moments, margins = np.nan_to_num(self._play(self._measuring, points)).T
+    def margins(self, points: Array, harsh: bool = False) -> Array:
+        """As `judging` defines them. If `harsh`, every draw is at one of its bounds."""
+        _, failed, moments, margins = np.nan_to_num(self._play(self._measuring, points, harsh)).T
         if self.loop.requirement.form == "within":
             return with_time_to_spare(failed == 0, margins, self.loop.last - moments)
         return signed(failed == 0, margins)
@@ -98,7 +98,7 @@ class Sampler:
             xp.tape([running, failed, now, margin, *state], later, loop.ranges()),
         )
 
-    def _play(self, tapes: tuple[Tape, Tape], points: Array) -> Array:
+    def _play(self, tapes: tuple[Tape, Tape], points: Array, harsh: bool = False) -> Array:
         draws = max(1, len(tapes[1].draws) * self.loop.last)
         tiles = min(_MOST_TILES, _MOST_DRAWS // (draws * LANES), _MOST_WORK // (self.work * LANES))
         size = max(tiles, 1) * LANES
@@ -106,11 +106,11 @@ class Sampler:
         jobs, found = list(zip(parts, self.rng.spawn(len(parts)), strict=True)), []
         for first in range(0, len(jobs), batch := 2 * self.budget.threads):
             some = jobs[first : first + batch]
-            found += self.budget.map(lambda job: self._play_some(tapes, *job), some)
+            found += self.budget.map(lambda job: self._play_some(tapes, harsh, *job), some)
         return np.concatenate(found)
 
     def _play_some(
-        self, tapes: tuple[Tape, Tape], points: Array, rng: np.random.Generator
+        self, tapes: tuple[Tape, Tape], harsh: bool, points: Array, rng: np.random.Generator
     ) -> Array:
         begin, step = tapes
         tiles = -(-len(points) // LANES)
@@ -120,13 +120,24 @@ class Sampler:
         for tape, steps in ((begin, 1), (step, self.loop.last)):
             draws = np.empty((tiles, steps, len(tape.draws), LANES), np.float32)
             for k, draw in enumerate(tape.draws):
-                sample = (
-                    rng.random if self.loop.draws[draw.at] == "uniform" else rng.standard_normal
+                kind, shape = self.loop.draws[draw.at], (tiles, steps, LANES)
+                sample = rng.random if kind == "uniform" else rng.standard_normal
+                draws[:, :, k] = (
+                    _at_bounds(rng, shape, *tape.ranges[k]) if harsh else sample(shape, np.float32)
                 )
-                draws[:, :, k] = sample((tiles, steps, LANES), np.float32)
             values = registers(len(tape.code))
             with np.errstate(over="ignore"):
                 values[tape.inputs : tape.first] = tape.ranges[:, :1]
             lanes = Lanes(tape.code, tape.first, tape.inputs, len(tape.draws), tape.outputs, values)
             play(lanes, state, draws, steps)
         return state[:, :4].swapaxes(1, 2).reshape(-1, 4)[: len(points)].astype(np.float64)
+
+
+def _at_bounds(rng: np.random.Generator, shape: tuple[int, ...], low: float, high: float) -> Array:
+    """(tiles, steps, lanes) draws. Some lanes change bounds at every step, and some hardly ever."""
+    chance = 2.0 ** -rng.integers(0, 8, (shape[0], 1, shape[2]))
+    changes = rng.random(shape, np.float32) < chance
+    changes[:, 0] = rng.random((shape[0], shape[2])) < 0.5
+    # Inside the bounds even in single precision, where a uniform draw's would round up to 1.
+    inner = np.nextafter(np.float32(high), np.float32(low))
+    return np.where(np.logical_xor.accumulate(changes, axis=1), inner, np.float32(low))

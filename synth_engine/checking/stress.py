@@ -171,7 +171,8 @@ class Stress:
             if self.relative_noise:
                 variation = replace(variation, noise_units=tuple(units.tolist()))
             scores.append([self._score(policy, variation) for policy in self._policies])
-        return Sweep(axes, *zip(*scores, strict=True))
+        program, *oracle = zip(*scores, strict=True)
+        return Sweep(axes, program, oracle[0] if oracle else ())
 
     def _axis(self, side: Side, count: int) -> Axis:
         values = np.linspace(side.low, side.high, count)
@@ -243,8 +244,8 @@ def usual_ranges(task: Task) -> dict[str, tuple[float, float]]:
     for name in names[:_USUAL_PARAMETERS]:
         low, high = sorted(share * task.parameters[name] for share in (0.5, 1.5))
         ranges[name] = low, high
-    for name, place in list(start_names(task).items())[:_USUAL_STARTS] if model else ():
-        if name not in task.parameters:
+    for name, place in list(start_names(task).items())[:_USUAL_STARTS]:
+        if model and name not in task.parameters:
             ranges[name] = model.variables[place].low, model.variables[place].high
     return ranges
 

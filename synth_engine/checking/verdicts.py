@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+from collections.abc import Sequence
 from dataclasses import asdict, dataclass, field, replace
 from typing import Any, Literal
 
@@ -97,6 +98,9 @@ class Verdict:
     # The oracle on the same trials.
     oracle: Tally | None = None
     seconds: float = 0.0
+
+    def refuted_by(self, examples: Sequence[Counterexample]) -> Verdict:
+        return replace(self, verdict="refuted", counterexamples=tuple(examples), why_no_proof="")
 
     @property
     def lines(self) -> list[str]:

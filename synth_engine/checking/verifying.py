@@ -15,7 +15,7 @@ from synth_engine.checking.episodic import Inquiry, check_episodes
 from synth_engine.checking.everywhere import check_everywhere
 from synth_engine.checking.plants import NOISE_BOUND
 from synth_engine.checking.requirements import Requirement
-from synth_engine.checking.trials import Trials
+from synth_engine.checking.trials import Trials, worst_first
 from synth_engine.checking.variation import Variation
 from synth_engine.checking.verdicts import Verdict
 from synth_engine.envs.episodes import FIRST_TRAINING_SEED, AnyPolicy, reporting_seeds
@@ -51,12 +51,10 @@ def verdicts(
     with suppress(Stopped):
         for requirement in requirements:
             began, rng = time.perf_counter(), np.random.default_rng(0)
-            if requirement.form == "everywhere":
-                found = check_everywhere(Controller(policy), requirement, budget, rng, oracle)
-            else:
-                inquiry = Inquiry(Controller(policy), requirement, trials, budget, rng, noise_bound)
-                found = check_episodes(inquiry)
-                found = replace(found, oracle=beside.tally(requirement) if beside else None)
+            inquiry = Inquiry(Controller(policy), requirement, trials, budget, rng, noise_bound)
+            found = _verdict(inquiry, oracle)
+            if beside and requirement.form != "everywhere":
+                found = replace(found, oracle=beside.tally(requirement))
             shown = found.counterexamples[:_COUNTEREXAMPLES_SHOWN]
             yield replace(found, counterexamples=shown, seconds=time.perf_counter() - began)
 
@@ -82,9 +80,23 @@ def quick_verdicts(
     trials = Trials(policy, variation, requirements, range(first, first + episodes), budget)
     with suppress(Stopped):
         for requirement in requirements:
-            if requirement.form == "everywhere":
-                found.append(check_everywhere(controller, requirement, budget, rng, in_full=False))
-            else:
-                inquiry = Inquiry(controller, requirement, trials, budget, rng, NOISE_BOUND, False)
-                found.append(check_episodes(inquiry))
+            inquiry = Inquiry(controller, requirement, trials, budget, rng, NOISE_BOUND, False)
+            found.append(_verdict(inquiry))
     return found
+
+
+def _verdict(inquiry: Inquiry, oracle: AnyPolicy | None = None) -> Verdict:
+    controller, requirement, own = inquiry.controller, inquiry.requirement, inquiry.trials
+    if requirement.form != "everywhere":
+        return check_episodes(inquiry)
+    found = check_everywhere(
+        controller, requirement, inquiry.budget, inquiry.rng, oracle, inquiry.in_full
+    )
+    if found.verdict != "tested" or not controller.program.has_memory:
+        return found
+    # Sampled observations try only an empty memory. Episodes fill it.
+    always = replace(requirement, form="always")
+    trials = Trials(own.policy, own.variation, [always], own.seeds, own.budget)
+    found = replace(found, tests=(*found.tests, trials.tally(always)))
+    examples = worst_first(trials.usual(always))
+    return found.refuted_by(examples) if examples else found

@@ -156,3 +156,30 @@ def test_threads_change_nothing_and_a_stop_gives_no_verdict():
     one, two = (next(verdicts(policy, wanted, effort=0.02, episodes=4, threads=n)) for n in (1, 2))
     assert (one.region, one.tests, one.lines) == (two.region, two.tests, two.lines)
     assert not list(verdicts(policy, wanted, should_stop=lambda: True))
+
+
+def test_what_only_the_extremes_of_noise_break_is_tested_and_says_so():
+    found = verdict_of(DRIFT, "-0.2 * level", "always level < 3", {"noise": (0.1, 0.1)})
+    assert found.verdict == "tested"
+    assert "if the noise keeps to its bounds" in found.why_no_proof
+
+
+def test_the_share_counts_every_delay_and_the_painted_part_holds_for_all():
+    # Two steps bring the level to a quarter of its start, or with a delay to nothing.
+    found = verdict_of(DRIFT, "-level", "within 2 steps level < 0.1", {"action_delay": (0, 1)})
+    assert found.region.share == pytest.approx((0.4 + 1) / 2, abs=0.01)
+    assert 0.39 < max(high[0] for _, high in found.region.boxes) <= 0.4
+
+
+def test_an_episode_refutes_everywhere_where_that_takes_memory():
+    found = verdict_of(DRIFT, "0.1 * total(1)", "everywhere push < 1")
+    assert (found.verdict, found.tests[0].failures) == ("refuted", 0)
+    assert found.counterexamples[0].step >= 9
+
+
+def test_everywhere_is_painted_over_the_angle_that_heatmaps_show():
+    found = verdict_of("Pendulum-v1", "2 * sin_theta", "everywhere torque < 1")
+    assert (found.region.names, round(found.region.share, 2)) == (("theta",), 0.75)
+    lows, highs = np.array(found.region.boxes)[:, :, 0].T
+    assert np.all((highs <= np.pi / 6) | (lows >= 5 * np.pi / 6))
+    assert np.sum(highs - lows) == pytest.approx(4 * np.pi / 3, abs=0.01)

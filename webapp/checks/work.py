@@ -20,6 +20,9 @@ if TYPE_CHECKING:
     from synth_engine.checking.stress import Stress
     from synth_engine.oracles.base import Oracle
 
+# With fewer, a mean's interval is wider than anything that a plot has to show.
+_FEWEST_STRESS_EPISODES = 6
+
 
 def job_steps(job: Run, should_stop: StopCheck) -> Iterator[Step]:
     """One step for each result, so that those finished outlast a Stop or a lost worker."""
@@ -61,7 +64,7 @@ def stress_for(check: Check, oracle: Oracle | None, should_stop: StopCheck = nev
         _requirements(run, check.requirements),
         check.ranges,
         run.settings.get("starts", "gymnasium"),
-        episodes=max(2, round(EPISODES * check.effort)),
+        episodes=max(_FEWEST_STRESS_EPISODES, round(EPISODES * check.effort)),
         threads=run.settings.get("threads"),
         should_stop=should_stop,
     )

@@ -3,7 +3,8 @@
 from __future__ import annotations
 
 import math
-from typing import NamedTuple
+from collections.abc import Callable
+from typing import Any, NamedTuple, cast
 
 import numpy as np
 
@@ -30,9 +31,10 @@ from synth_engine.checking.kernels.operations import Op
 from synth_engine.machine.cache import lean_kernel, subroutine
 
 # Tests beyond so many in one step are left undecided, and both their results are enclosed.
-# As a plain int, Numba would compile what takes it once more, for that literal.
-MOST_TESTS = np.int64(6)
+MOST_TESTS = 6
 MAY_FAIL = -1
+# Numba compiles a subroutine once more for each literal or narrower integer that it is given.
+as_int: Callable[[Any], int] = cast(Any, np.int64)
 
 
 class Step(NamedTuple):
@@ -59,7 +61,7 @@ class Step(NamedTuple):
     @classmethod
     def of(cls, code: Array, inputs: int, ranges: Array, outputs: Array, symbols: int) -> Step:
         """`ranges` bound the lines that follow the inputs: the constants and the draws."""
-        columns, stack = SYMBOLS + symbols, int(MOST_TESTS) + 2
+        columns, stack = SYMBOLS + symbols, MOST_TESTS + 2
         forms = np.zeros((len(code), columns))
         load_ranges(forms, inputs, ranges)
         first = inputs + len(ranges)
@@ -73,7 +75,7 @@ class Step(NamedTuple):
             np.zeros((stack, len(code)), np.int8),
             np.zeros(stack, np.int64),
             np.zeros(len(code), np.bool_),
-            np.zeros((2 ** int(MOST_TESTS), max(len(outputs) - 2, 0), columns)),
+            np.zeros((2**MOST_TESTS, max(len(outputs) - 2, 0), columns)),
         )
 
 
@@ -165,7 +167,7 @@ def _split(step: Step, top: int, test: int) -> None:
         step.assumed[top + 1, at] = step.assumed[top, at]
     step.assumed[top, test], step.assumed[top + 1, test] = 0, 1
     step.depths[top + 1] = step.depths[top] = step.depths[top] + 1
-    a, b = np.int64(step.code[test, 1]), np.int64(step.code[test, 2])
+    a, b = as_int(step.code[test, 1]), as_int(step.code[test, 2])
     _narrow(step.pending[top + 1], step.forms, a, b)
     if step.code[test, 0] != Op.EQUAL:
         _narrow(step.pending[top], step.forms, b, a)
@@ -200,7 +202,7 @@ def take_step(step: Step, most_tests: int) -> tuple[int, int]:
         if forms[fails, HIGH] != 0:
             return MAY_FAIL, work
         for k in range(len(step.outputs) - 2):
-            at = np.int64(step.outputs[k])
+            at = as_int(step.outputs[k])
             if not is_number(forms, at):
                 return MAY_FAIL, work
             copy(forms, at, step.results[count], k)

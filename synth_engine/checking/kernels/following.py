@@ -8,13 +8,12 @@ from __future__ import annotations
 import math
 from typing import NamedTuple
 
-import numpy as np
-
 from synth_engine.arrays import Array
 from synth_engine.checking.kernels.cases import (
     MAY_FAIL,
     MOST_TESTS,
     Step,
+    as_int,
     blame,
     load_box,
     take_step,
@@ -133,7 +132,7 @@ def follow(
     work = 0
     for index in range(len(boxes)):
         # Often it does not matter which way a test goes, and then one journey will do.
-        for most_tests in (np.int64(0), MOST_TESTS):
+        for most_tests in (as_int(0), as_int(MOST_TESTS)):
             plan = late, last, most_tests
             proved[index], spent = _follow_box(
                 begin, step, trail, boxes[index], plan, shares[index]

@@ -12,7 +12,14 @@ from typing import NamedTuple
 import numpy as np
 
 from synth_engine.arrays import Array
-from synth_engine.checking.kernels.cases import MAY_FAIL, MOST_TESTS, Step, load_box, take_step
+from synth_engine.checking.kernels.cases import (
+    MAY_FAIL,
+    MOST_TESTS,
+    Step,
+    as_int,
+    load_box,
+    take_step,
+)
 from synth_engine.checking.kernels.enclosing import (
     CENTRE,
     ERROR,
@@ -173,7 +180,7 @@ def _stride(
     moment, arrival, late = plan
     count, top, work = len(grid.widths), 0, 0
     for _ in range(_MOST_CASES):
-        cases, spent = take_step(taken, MOST_TESTS)
+        cases, spent = take_step(taken, as_int(MOST_TESTS))
         work += spent
         if cases == MAY_FAIL or top + cases > len(grid.waiting):
             break
@@ -213,7 +220,7 @@ def sweep(
     Cases merge every `stride` steps. From the moment `lasting` on, which must be late, cells keep
     what they held before. Another thread may lower `most_work[0]` to end the sweep.
     """
-    count, sources, cells, work, moment = len(grid.widths), len(starts), np.int64(0), 0, 0
+    count, sources, cells, work, moment = len(grid.widths), len(starts), as_int(0), 0, 0
     while moment <= last:
         arrival = min(moment + stride - 1, last) if moment else 0
         taken, headroom = step if moment else begin, _HEADROOM if moment > lasting else 0.0
@@ -245,6 +252,6 @@ def sweep(
         if not sources:
             return FOR_EVER if moment > lasting else TO_THE_END, work
         if arrival < lasting:
-            cells = np.int64(0)
+            cells = as_int(0)
         moment = arrival + 1
     return TO_THE_END, work
