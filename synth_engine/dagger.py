@@ -21,7 +21,13 @@ def extract(
     should_stop: StopCheck = never_stop,
 ) -> Iterator[Iteration]:
     """Yield each iteration. Given one's `checkpoint`, go on from there with the same results."""
-    run = Extraction(task, oracle, dsl, settings, checkpoint, should_stop)
+    kind = Extraction
+    if settings.requirements or settings.vary:
+        # Checking is slow to import, and only these runs need it.
+        from synth_engine.steering.run import steered
+
+        kind = steered(settings)
+    run = kind(task, oracle, dsl, settings, checkpoint, should_stop)
     for rng in run.iterations():
         run.begin_iteration(rng)
         while run.search.has_work():

@@ -9,6 +9,7 @@ from typing import TYPE_CHECKING, Any, NamedTuple, Protocol
 import numpy as np
 
 from synth_engine.arrays import Array
+from synth_engine.envs.scenarios import Scenario
 
 if TYPE_CHECKING:
     from synth_engine.envs.episodes import Episodes
@@ -22,6 +23,9 @@ if TYPE_CHECKING:
 # The time limit is cut into this many segments, so that a race can play short episodes first.
 SEGMENTS = 8
 _WORTH_SPREADING, _JOBS_PER_THREAD = 300_000, 2
+
+# Gives each seed its scenario, where more varies than what the seed draws.
+ScenariosOf = Callable[[Iterable[int]], list[Scenario]]
 
 
 class Programs(Protocol):

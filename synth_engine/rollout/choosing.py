@@ -7,8 +7,8 @@ from gymnasium.spaces import Discrete
 from synth_engine.envs.task import Task
 from synth_engine.model.compiling import model_of
 from synth_engine.model.model import Refusal
-from synth_engine.rollout.base import Programs, Rollout
-from synth_engine.rollout.compiled import CompiledRollout, ScenariosOf
+from synth_engine.rollout.base import Programs, Rollout, ScenariosOf
+from synth_engine.rollout.compiled import CompiledRollout
 from synth_engine.rollout.stepped import SteppedRollout
 from synth_engine.settings import Settings
 
@@ -20,9 +20,13 @@ def rollout_for(
     threads: int,
     refusal: str = "",
     scenarios: ScenariosOf | None = None,
+    plays: bool = False,
 ) -> Rollout:
-    """`refusal` says why the task's model is not to be used, if a run has found it wrong."""
-    if isinstance(task.observation_space, Discrete) and task.discrete and not scenarios:
+    """`refusal` says why the task's model is not to be used, if a run has found it wrong.
+
+    With `plays`, every episode is played, even where a table could give their mean.
+    """
+    if isinstance(task.observation_space, Discrete) and task.discrete and not (scenarios or plays):
         # The solver is slow to import, and only these tasks need it.
         from synth_engine.rollout.tabular import TabularRollout, small_table
 
@@ -34,6 +38,6 @@ def rollout_for(
             return CompiledRollout(task, programs, settings.seed, model, settings.starts, scenarios)
         except Refusal as disagreement:
             model = disagreement
-    rollout = SteppedRollout(task, programs, settings.seed, settings.starts, threads)
+    rollout = SteppedRollout(task, programs, settings.seed, settings.starts, threads, scenarios)
     rollout.description += f", as the environment is not compiled ({model})"
     return rollout

@@ -4,7 +4,6 @@ from __future__ import annotations
 
 import ctypes
 import threading
-from collections.abc import Callable, Iterable
 from dataclasses import replace
 
 import numpy as np
@@ -13,7 +12,7 @@ from synth_engine.arrays import Array
 from synth_engine.envs import spaces
 from synth_engine.envs.episodes import FIRST_TRAINING_SEED, Episodes
 from synth_engine.envs.policy import Policy, is_one_at_a_time, start
-from synth_engine.envs.scenarios import Scenario, as_scenarios
+from synth_engine.envs.scenarios import as_scenarios
 from synth_engine.envs.task import Task
 from synth_engine.machine.acting import act, begin_episode
 from synth_engine.machine.cache import lean_kernel
@@ -23,10 +22,8 @@ from synth_engine.model import comparing
 from synth_engine.model.compiling import recheck
 from synth_engine.model.model import Model
 from synth_engine.model.starts import draw_starts, many_starts_of, starts_of
-from synth_engine.rollout.base import SEGMENTS, Played, Programs, Rollout, segment_ends
+from synth_engine.rollout.base import SEGMENTS, Played, Programs, Rollout, ScenariosOf, segment_ends
 from synth_engine.rollout.worlds import RETURN, REWARD, RUNNING, TERMINATED, Disturbances, Worlds
-
-ScenariosOf = Callable[[Iterable[int]], list[Scenario]]
 
 # Blocks below the first number are distinct. All others share so many more, which are fewer where
 # each start takes a real `reset`.
@@ -108,13 +105,23 @@ class CompiledRollout(Rollout):
         self._own, self._lock, self._checks = threading.local(), threading.Lock(), 0
 
     def play(self, genes: Array, blocks: Array, segments: int = SEGMENTS) -> Played:
-        own, worlds, grammar = self._own, self.worlds, self.programs.grammar
-        if not hasattr(own, "world"):
+        return self.play_from(self.worlds, self._bank, self._tiles(blocks), genes, segments)
+
+    def begun(self, blocks: Array) -> Array:
+        """These blocks' new worlds, (blocks, size, LANES)."""
+        return np.asarray(self._bank[self._tiles(blocks)])
+
+    def play_from(
+        self, worlds: Worlds, bank: Array, tiles: Array, genes: Array, segments: int
+    ) -> Played:
+        """`play`, from these places in a bank of new worlds."""
+        own, grammar = self._own, self.programs.grammar
+        if len(getattr(own, "world", ())) != worlds.size:
             own.world, own.machine = registers(worlds.size), grammar.machine(self.programs.width)
-        returns = registers(len(genes), segments, len(blocks))
+        returns = registers(len(genes), segments, len(tiles))
         native = worlds.address, worlds.work, worlds.tables
         layout = own.world, worlds.places.inputs[0]
-        episodes = self._bank, self._tiles(blocks), self._ends[:segments]
+        episodes = bank, tiles, self._ends[:segments]
         work = _roll_out(grammar.tables, own.machine, genes, *native, *layout, *episodes, returns)
         returns = returns.reshape(len(genes), segments, -1)
         if not (finite := np.isfinite(returns)).all():

@@ -7,6 +7,7 @@ import numpy as np
 from synth_engine.arrays import Array
 from synth_engine.envs.episodes import FIRST_TRAINING_SEED, Episodes, play, play_many
 from synth_engine.envs.policy import Policy, ProgramPolicy
+from synth_engine.envs.scenarios import Scenario, as_scenarios
 from synth_engine.envs.task import Task
 from synth_engine.records import StopCheck, never_stop
 from synth_engine.rollout.base import (
@@ -14,6 +15,7 @@ from synth_engine.rollout.base import (
     Played,
     Programs,
     Rollout,
+    ScenariosOf,
     Threads,
     segment_ends,
     segment_returns,
@@ -29,19 +31,25 @@ class SteppedRollout(Rollout):
     block, step_work, description = 1, 10_000.0, "Gymnasium"
 
     def __init__(
-        self, task: Task, programs: Programs, seed: int, starts: str = "gymnasium", threads: int = 1
+        self,
+        task: Task,
+        programs: Programs,
+        seed: int,
+        starts: str = "gymnasium",
+        threads: int = 1,
+        scenarios: ScenariosOf | None = None,
     ) -> None:
         super().__init__(task, programs, seed)
-        self.starts, self.threads = starts, threads
+        self.starts, self.threads, self.scenarios_of = starts, threads, scenarios or as_scenarios
         self._first_seed = FIRST_TRAINING_SEED + int(np.random.default_rng(seed).integers(2**30))
 
-    def _seeds(self, blocks: Array) -> list[int]:
+    def scenarios(self, blocks: Array) -> list[Scenario]:
         scenarios = self.block * blocks[:, None] + np.arange(self.block)
-        return list((self._first_seed + scenarios.ravel() % 2**29).tolist())
+        return self.scenarios_of((self._first_seed + scenarios.ravel() % 2**29).tolist())
 
     def record(self, policy: Policy, blocks: Array, count: int | None = None) -> Episodes:
-        seeds = self._seeds(blocks)[:count]
-        return play(self.task, policy, seeds, self.starts, True, self.threads, _LOCKSTEP)
+        scenarios = self.scenarios(blocks)[:count]
+        return play(self.task, policy, scenarios, self.starts, True, self.threads, _LOCKSTEP)
 
     def play(self, genes: Array, blocks: Array, segments: int = SEGMENTS) -> Played:
         return self._play(genes, blocks, segments, never_stop)
@@ -50,24 +58,36 @@ class SteppedRollout(Rollout):
         """Episodes are spread over processes, which threads would only keep waiting."""
         return self._play(genes, blocks, segments, threads.stopped)
 
+    def policies(self, genes: Array) -> list[ProgramPolicy]:
+        programs = self.programs
+        return [ProgramPolicy(self.task, programs.decode(row), programs.dsl) for row in genes]
+
     def _play(self, genes: Array, blocks: Array, segments: int, should_stop: StopCheck) -> Played:
-        task, programs, rows = self.task, self.programs, genes.reshape(-1, genes.shape[-1])
-        groups = blocks.reshape(-1, blocks.shape[-1])
-        returns = np.zeros((len(rows), segments, groups.shape[1] * self.block))
+        task, rows = self.task, genes.reshape(-1, genes.shape[-1])
+        groups = [self.scenarios(own) for own in blocks.reshape(-1, blocks.shape[-1])]
+        returns = np.zeros((len(rows), segments, len(groups[0])))
         is_kept = blocks.ndim == 1 and len(rows) * returns.shape[2] <= _MOST_KEPT
-        played = play_many(
-            task,
-            [ProgramPolicy(task, programs.decode(row), programs.dsl) for row in rows],
-            [self._seeds(own) for own in groups for _ in range(len(rows) // len(groups))],
-            self.starts,
-            self.threads,
-            should_stop,
-            record=is_kept,
-            horizon=int(segment_ends(task.horizon)[segments - 1]) if segments < SEGMENTS else None,
-            own_scenarios=True,
+        scenarios = [own for own in groups for _ in range(len(rows) // len(groups))]
+        horizon = int(segment_ends(task.horizon)[segments - 1]) if segments < SEGMENTS else None
+        played, steps = self._episodes(
+            self.policies(rows), scenarios, should_stop, is_kept, horizon
         )
         for row, episodes in enumerate(played):
             returns[row] = segment_returns(episodes, task.horizon)[:segments]
-        work = int(self.step_work * sum(episodes.lengths.sum() for episodes in played))
         returns = returns.reshape(*genes.shape[:-1], segments, -1)
-        return Played(returns, work, tuple(played) if is_kept else ())
+        return Played(returns, int(self.step_work * steps), tuple(played) if is_kept else ())
+
+    def _episodes(
+        self,
+        policies: list[ProgramPolicy],
+        scenarios: list[list[Scenario]],
+        should_stop: StopCheck,
+        record: bool,
+        horizon: int | None,
+    ) -> tuple[list[Episodes], int]:
+        """Each policy on its own scenarios, and the steps that this took."""
+        how = self.starts, self.threads, should_stop, record
+        played = play_many(
+            self.task, policies, scenarios, *how, horizon=horizon, own_scenarios=True
+        )
+        return played, sum(int(episodes.lengths.sum()) for episodes in played)

@@ -2,11 +2,13 @@
 
 from __future__ import annotations
 
+from collections.abc import Sequence
+
 import numpy as np
 
 from synth_engine.arrays import Array
 from synth_engine.envs.episodes import Episodes
-from synth_engine.envs.policy import Policy, ProgramPolicy, has_memory
+from synth_engine.envs.policy import Policy, has_memory
 from synth_engine.envs.task import Task
 from synth_engine.mdp.problems import Tabular, tabular_problem
 from synth_engine.mdp.returns import expected_returns
@@ -44,17 +46,14 @@ class TabularRollout(SteppedRollout):
         return returns, episodes
 
     def play(self, genes: Array, blocks: Array, segments: int = SEGMENTS) -> Played:
-        task, programs = self.task, self.programs
-        means, work = self._means(
-            [ProgramPolicy(task, programs.decode(g), programs.dsl) for g in genes]
-        )
+        means, work = self._means(self.policies(genes))
         returns = np.tile(means[:, None, None], (1, segments, len(blocks) * self.block))
         return Played(returns, work + _PROGRAM_WORK * len(genes))
 
     def play_batch(self, genes: Array, blocks: Array, segments: int, threads: Threads) -> Played:
         return Rollout.play_batch(self, genes, blocks, segments, threads)
 
-    def _means(self, policies: list[Policy]) -> tuple[Array, int]:
+    def _means(self, policies: Sequence[Policy]) -> tuple[Array, int]:
         choices = np.array([np.ravel(policy(self._observations)) for policy in policies])
         choices -= self.task.signature.output.first
         distinct, places = np.unique(choices, axis=0, return_inverse=True)

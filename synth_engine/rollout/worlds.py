@@ -23,7 +23,7 @@ from synth_engine.envs.task import Task
 from synth_engine.language.units import Units
 from synth_engine.machine.lanes import LANES, Memory, Vector, registers
 from synth_engine.model import native
-from synth_engine.model.code import Code
+from synth_engine.model.code import Code, Outcome
 from synth_engine.model.model import Model
 from synth_engine.model.optimising import for_returns, specialised, with_carried
 from synth_engine.model.starts import Starts
@@ -141,11 +141,15 @@ class Worlds:
         It reads output `k` from the register `outputs[k]` of `values`, and writes the inputs to
         the first registers there.
         """
+        return native.address_of(self._identity(), self._define)
+
+    def _identity(self) -> bytes:
+        """All that the native code depends on."""
         code, inputs = self.code, self.task.signature.inputs
         shape = code.nodes, code.outputs, self._draw_kinds, list(map(len, code.tables))
         reads = [(each.source, each.digit, each.at) for each in inputs]
         description = repr((shape, reads, self.places, self._scales, self.disturbances)).encode()
-        return native.address_of(description + Path(__file__).read_bytes(), self._define)
+        return description + Path(__file__).read_bytes()
 
     def begun(
         self, starts: Starts, rng: np.random.Generator, scenarios: Sequence[Scenario] = ()
@@ -216,7 +220,8 @@ class Worlds:
 
     def _step(self, xp: Vectors, world: Memory, values: Memory, outputs: Sequence[Any]) -> None:
         places, given, code = self.places, self.disturbances, self.code
-        actions = self._delayed(xp, world, list(self._actions(xp, values, outputs)))
+        chosen = list(self._actions(xp, values, outputs))
+        actions = self._delayed(xp, world, chosen)
         state = [world[place] for place in places.state]
         parameters: Any = {
             k: world[at] for k, at in zip(given.parameters, places.parameters, strict=True)
@@ -233,7 +238,7 @@ class Worlds:
             running = world[RUNNING]
             earned = xp.where(running > 0.5, earned, 0.0)
             world[RUNNING] = xp.where(after.terminated | after.truncated, 0.0, running)
-        world[RETURN] = world[RETURN] + earned
+        world[RETURN] = world[RETURN] + self._credited(xp, world, chosen, after, earned)
         if self.units is None:
             world[REWARD], world[TERMINATED] = after.reward, xp.where(after.terminated, 1.0, 0.0)
         seen = list(after.observation)
@@ -245,12 +250,22 @@ class Worlds:
             )
         for place in places.observation:
             world[place] = seen[0]
-        for register, read in enumerate(self.task.signature.inputs):
+        for register, value in enumerate(self._inputs(xp, seen)):
+            values[register] = value
+
+    def _credited(
+        self, xp: Vectors, world: Memory, chosen: list[Vector], after: Outcome, earned: Vector
+    ) -> Vector:
+        """What a step adds to the return. `chosen` are the actions before any delay."""
+        return earned
+
+    def _inputs(self, xp: Vectors, seen: Sequence[Vector]) -> Iterator[Vector]:
+        for read in self.task.signature.inputs:
             value = seen[read.source]
             if read.digit and read.digit[1]:
                 value = xp.floor(value / read.digit[0])
                 value = value - read.digit[1] * xp.floor(value / read.digit[1])
-            values[register] = value if read.at is None else xp.where(value == read.at, 1.0, 0.0)
+            yield value if read.at is None else xp.where(value == read.at, 1.0, 0.0)
 
     def _actions(self, xp: Vectors, values: Memory, outputs: Sequence[Any]) -> Iterator[Vector]:
         for place, output in enumerate(outputs):

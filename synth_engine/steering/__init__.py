@@ -1,0 +1,1 @@
+"""How a search honours requirements and ranges: guards, fines and counterexamples."""
