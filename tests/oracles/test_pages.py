@@ -121,7 +121,7 @@ def test_a_projection_plots_the_network_and_the_program(owner_page, live_server)
     }
     drawn = "document.getElementById('return-curve').data.filter(trace => trace.name)"
     page.wait_for_function(f"() => {drawn}[0].y.length === 2")
-    assert {trace["name"]: trace["y"] for trace in page.evaluate(drawn)} == expected
+    assert {trace["name"]: trace["customdata"] for trace in page.evaluate(drawn)} == expected
 
 
 def test_an_onnx_reading_is_shown_and_can_be_changed(signed_in):

@@ -1,5 +1,7 @@
 """Launching each kind of run. These share the router of runs, as they share a path."""
 
+from typing import Any
+
 from django.http import HttpRequest
 from ninja import File, Form, Status, UploadedFile
 
@@ -97,7 +99,7 @@ def train(request: HttpRequest, wish: wishes.TrainingWish) -> Status[Run]:
 def project(request: HttpRequest, wish: wishes.ProjectionWish) -> Status[Run]:
     """Queue imitation-projection: training, with a projection onto a program after each update."""
     user, task = access.user_of(request), make_task(wish.env, wish.env_kwargs)
-    chosen = dict(wish.training)
+    chosen: dict[str, Any] = dict(wish.training)
     training = make_training_settings(
         task, **chosen | {"iterations": chosen["iterations"] or UPDATES}
     )

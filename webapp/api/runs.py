@@ -78,7 +78,7 @@ def continue_run(
     given = {iterations, wish.iterations if wish else None} - {None}
     if len(given) > 1:
         raise PolicyscopeError("The query and the body give different iterations.")
-    launching.continue_run(run, *given)
+    launching.continue_run(run, next(iter(given), None))
     return run
 
 

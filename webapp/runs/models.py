@@ -168,7 +168,7 @@ class Blob(models.Model):
         """Store a file that no run uses yet, and give its digest."""
         digest, now = hashlib.sha256(data).hexdigest(), timezone.now()
         if not cls.objects.filter(pk=digest, uses=None).update(offered_at=now):
-            cls.objects.bulk_create([cls(digest, data, now)], ignore_conflicts=True)
+            Blob.objects.bulk_create([Blob(digest, data, now)], ignore_conflicts=True)
         return digest
 
     @classmethod
