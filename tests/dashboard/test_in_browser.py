@@ -45,7 +45,7 @@ def test_a_new_user_uploads_an_agent_and_sees_its_program(served, page):
     submit(page, "Start")
 
     expect(page.locator("h1 .badge")).to_have_text("finished", timeout=PATIENCE * 1000)
-    expect(page.locator("#formula math").first).to_contain_text("θ")
+    expect(page.locator("#formula")).to_contain_text("θ")
     page.get_by_role("link", name="Runs", exact=True).click()
     row = page.get_by_role("row", name="sac_Pendulum-v1")
     expect(row.locator(".result")).to_contain_text("theta")

@@ -9,6 +9,7 @@ import pytest
 from synth_engine.errors import PolicyscopeError
 from tests.dashboard.samples import finished_run
 from tests.processes import Installation
+from webapp.oracles.models import Upload
 from webapp.runs.models import Run
 from webapp.sharing import backup
 from webapp.sharing.backup import back_up, restore
@@ -137,3 +138,15 @@ class TestRefusals:
     def test_a_folder_that_is_missing_is_named(self, tmp_path):
         with pytest.raises(PolicyscopeError, match="absent/backup cannot be written"):
             back_up(tmp_path / "absent" / "backup")
+
+
+def test_a_held_upload_in_a_backup_of_the_first_release_is_restored(db, tmp_path):
+    held = {"owner": 7, "name": "agent.zip", "created": "2026-01-01T00:00:00Z", "data": "UEs="}
+    rows = [
+        {"format": "policyscope-backup", "version": 1},
+        {"model": "auth.user", "pk": 7, "fields": {"username": "ada", "password": "!"}},
+        {"model": "dashboard.upload", "pk": 1, "fields": held},
+    ]
+    (file := tmp_path / "old").write_bytes(gzip.compress("\n".join(map(json.dumps, rows)).encode()))
+    restore(file)
+    assert bytes(Upload.objects.get(owner__username="ada").data) == b"PK"

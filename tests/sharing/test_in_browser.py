@@ -42,9 +42,9 @@ def guest(new_page):
 
 @pytest.fixture
 def offline(signed_in, guest, tmp_path):
-    def open_file(address):
+    def open_file(address=None, saved=None):
         file = tmp_path / "page.html"
-        file.write_bytes(signed_in.get(address).getvalue())
+        file.write_bytes(saved or signed_in.get(address).getvalue())
         guest.goto(file.as_uri())
         return guest
 
@@ -76,19 +76,11 @@ def test_a_link_keeps_the_iteration_stays_live_and_can_be_revoked(
     expect(guest.get_by_role("heading")).to_have_text("There is nothing here")
 
 
-def test_a_runs_offline_file_opens_at_the_selection_and_is_interactive(offline, owner):
+def test_the_dialog_saves_a_file_that_opens_at_the_selection(
+    owner_page, offline, live_server, owner
+):
     run = finished_run(owner, "</script> & friends", notes="Private thoughts")
-    page = offline(f"/runs/{run.pk}/offline.html?iteration=1")
-    expect(page.locator("h1")).to_contain_text("</script> & friends")
-    expect(page.locator("#formula")).to_contain_text("0.25")
-    expect(page.locator(".js-plotly-plot .heatmaplayer image").first).to_be_visible()
-    page.get_by_role("slider", name="Iteration").press("ArrowRight")
-    expect(page.locator("#formula")).to_contain_text("sin")
-    assert not any(secret in page.content() for secret in ("Private thoughts", "csrf"))
-
-
-def test_the_dialog_shows_progress_until_the_file_is_saved_or_fails(owner_page, live_server, owner):
-    owner_page.goto(live_server.url + finished_run(owner, "Swing up").get_absolute_url())
+    owner_page.goto(f"{live_server.url}/runs/{run.pk}/?iteration=1")
     owner_page.get_by_role("button", name="Share").click()
     button = owner_page.get_by_role("button", name="Download the HTML file")
     waiting, failure = owner_page.locator("#offline-wait"), owner_page.locator("#offline-failure")
@@ -101,10 +93,17 @@ def test_the_dialog_shows_progress_until_the_file_is_saved_or_fails(owner_page, 
 
     with owner_page.expect_download() as download:
         button.click()
-    assert download.value.suggested_filename == "swing-up.html"
-    assert "Swing up" in download.value.path().read_text()
+    assert download.value.suggested_filename == "script-friends.html"
     expect(waiting).to_be_hidden()
     expect(failure).to_be_hidden()
+
+    page = offline(saved=download.value.path().read_bytes())
+    expect(page.locator("h1")).to_contain_text("</script> & friends")
+    expect(page.locator("#formula")).to_contain_text("0.25")
+    expect(page.locator(".js-plotly-plot .heatmaplayer image").first).to_be_visible()
+    page.get_by_role("slider", name="Iteration").press("ArrowRight")
+    expect(page.locator("#formula")).to_contain_text("sin")
+    assert not any(secret in page.content() for secret in ("Private thoughts", "csrf"))
 
 
 def test_a_comparisons_offline_file(offline, signed_in, owner):
@@ -153,16 +152,12 @@ def test_the_file_of_a_running_fit_does_not_poll(offline, guest, owner):
     expect(page.locator("#trouble")).to_be_hidden()
 
 
-def test_the_api_page_describes_the_endpoints_with_no_other_host(guest, live_server):
-    guest.goto(f"{live_server.url}/api/docs")
-    expect(guest.get_by_text("/api/runs/{id}/stop")).to_be_visible()
-    assert guest.faults == []
-    assert all(url.startswith((live_server.url, "data:")) for url in guest.requests)
-
-
-def test_the_api_page_uploads_an_oracle_with_its_defaults(guest, live_server, owner, tmp_path):
+def test_the_api_page_needs_no_other_host_and_uploads_with_its_defaults(
+    guest, live_server, owner, tmp_path
+):
     (file := tmp_path / "expert.oracle").write_bytes(expert_file().read())
     guest.goto(f"{live_server.url}/api/docs")
+    expect(guest.get_by_text("/api/runs/{id}/stop")).to_be_visible()
     guest.get_by_role("button", name="Authorize").first.click()
     guest.locator(".modal-ux input").fill(ApiToken.issue(owner, "")[1])
     guest.locator(".modal-ux button.authorize").click()
@@ -174,6 +169,8 @@ def test_the_api_page_uploads_an_oracle_with_its_defaults(guest, live_server, ow
         guest.get_by_role("button", name="Execute").click()
     assert answer.value.status == 201, answer.value.text()
     assert answer.value.json()["name"] != "string"
+    assert guest.faults == []
+    assert all(url.startswith((live_server.url, "data:")) for url in guest.requests)
 
 
 def test_the_dialog_shares_rows_only_once_the_box_is_ticked(owner_page, live_server, owner):
