@@ -54,9 +54,11 @@ def fitting_tasks(shape: Shape, name: str = "", asked: Task | None = None) -> li
             or (isinstance(shape, Spaces) and shape.likeness(task))
         ]
 
-    def likelihood(task: Task) -> tuple[bool, int, bool, int]:
+    def likelihood(task: Task) -> tuple[bool, int, bool, bool, int]:
         is_asked = asked is not None and _family(task.env_id) == _family(asked.env_id)
-        return is_asked, _mention(task, name), shape.likeness(task), -len(_family(task.env_id))
+        # Few agents are trained on the example, which has Pendulum's sizes.
+        is_common, brevity = task.env_id != "Cruise-v0", -len(_family(task.env_id))
+        return is_asked, _mention(task, name), shape.likeness(task), is_common, brevity
 
     return sorted(dict.fromkeys(fitting + adapted), key=likelihood, reverse=True)
 
