@@ -69,8 +69,8 @@ def _figures(program: Program) -> dict[str, str]:
     entry = program.scores
     return {
         "Tokens": str(program.tokens),
-        "Validation return": _estimate(entry and entry.validation),
-        "Test return": _estimate(entry and entry.test),
+        "Validation return": _estimate(entry.validation if entry else None),
+        "Test return": _estimate(entry.test if entry else None),
         "Fidelity": "" if entry is None or entry.fidelity is None else f"{entry.fidelity:.3f}",
     }
 

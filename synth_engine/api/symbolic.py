@@ -72,7 +72,7 @@ TEXTBOOK: dict[str, Callable[..., Any]] = {
     "false": lambda: sp.false,
 }
 # Where a primitive has a value and the textbook's function has none, or another.
-GUARDED = TEXTBOOK | {
+GUARDED: dict[str, Callable[..., Any]] = TEXTBOOK | {
     "div": lambda a, b: sp.Piecewise((a / b, sp.Ne(b, 0)), (0, True)),
     "exp": lambda a: sp.exp(_min(a, _number(LARGEST_EXPONENT))),
     "log": lambda a: sp.log(_max(a, _number(SMALLEST_LOGARITHM))),

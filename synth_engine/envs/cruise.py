@@ -33,9 +33,8 @@ class Cruise(gym.Env[Vector, Vector]):
         self.render_mode = render_mode
         # The share of the acceleration that the tyres deliver, and how hard the other car brakes.
         self.grip, self.lead_braking = grip, lead_braking
-        self.observation_space = gym.spaces.Box(
-            np.float32([0, 0, -TOP_SPEED]), np.float32([150, TOP_SPEED, TOP_SPEED])
-        )
+        low, high = np.array([[0, 0, -TOP_SPEED], [150, TOP_SPEED, TOP_SPEED]], np.float32)
+        self.observation_space = gym.spaces.Box(low, high)
         self.action_space = gym.spaces.Box(-6.0, 3.0, (1,))
 
     def reset(
