@@ -5,6 +5,7 @@ Each time is that of a whole verdict, after the kernels and the model have been 
 
 from __future__ import annotations
 
+import argparse
 import time
 from typing import Any, NamedTuple
 
@@ -21,6 +22,7 @@ from synth_engine.checking.requirements import read_requirement
 from synth_engine.checking.sampling import Sampler
 from synth_engine.checking.variation import variation_of
 from synth_engine.envs.policy import ProgramPolicy
+from synth_engine.envs.registry import add_modules
 
 BALANCE = "if theta + 0.3 * theta_dot > 0 then right else left"
 CENTRE = "if 0.03 * x + 0.08 * x_dot + theta + 0.25 * theta_dot > 0 then right else left"
@@ -53,12 +55,12 @@ CLAIMS = [
         SWING,
         "always abs(atan2(sin_theta, cos_theta)) < {}",
         0.32,
-        0.23,
+        0.278,
         NEAR_THE_TOP,
     ),
     Claim("MountainCar-v0", CLIMB, "within {} steps terminated", 107, 106),
     Claim("CartPole-v1", CENTRE, "always abs(x) < {} and abs(theta) < 0.2", 2.4, 0.65),
-    # Where an environment of this name has been registered.
+    # Only if --env-module registers it.
     Claim("House-v0", "-2400 * (T_room - 294.5)", "always T_room > {}", 291, 292.2),
 ]
 
@@ -76,6 +78,9 @@ def seconds_for_scenarios(claim: Claim) -> float:
 
 
 def main() -> None:
+    parser = argparse.ArgumentParser(description=__doc__)
+    parser.add_argument("--env-module", nargs="+", default=[], metavar="FILE")
+    add_modules(parser.parse_args().env_module)
     print("| Environment | Requirement | Verdict | CPU s | Neighbour | Verdict | A million, s |")
     print("|---|---|---|--:|--:|---|--:|")
     for claim in CLAIMS:

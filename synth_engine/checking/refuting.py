@@ -22,9 +22,11 @@ SUSPECTS = 8
 _SCENARIO_WORK = 60_000_000_000
 _FIRST_LOOK, _ROUNDS, _BROOD, _SCENARIOS_AT_ONCE = 4096, 8, 512, 131_072
 # Gymnasium's noise is not the model's, so a start that failed there may need many seeds here.
-_FIRST_SEEDS, _SEEDS_AT_ONCE, _INSISTING_STEPS = 4, 64, 400_000
+_FIRST_SEEDS, _EPISODES_AT_ONCE, _INSISTING_STEPS = 4, 64, 400_000
 # Episodes over which a start's margin is averaged, and from which its failure rate is estimated.
 _AVERAGED, _ESTIMATED = 16, 65_536
+# Starts this share of a side apart count as the same.
+_JITTER = 1e-4
 
 
 class Refuter:
@@ -60,25 +62,28 @@ class Refuter:
         return wanted, sum(map(len, failing))
 
     def insist(self) -> None:
-        """Where failing takes bad luck too: find the worst start, and play it on many seeds."""
+        """Where failing takes bad luck too: find the worst start, and play it many times.
+
+        The luck may be in the draws, or in last digits that a chattering loop magnifies.
+        """
         sampler = self.sampler
-        if not (self.loop.draws and self._can_start_anywhere()):
+        if not self._can_start_anywhere():
             return
 
         def mean_margins(points: Array) -> Array:
-            margins = sampler.margins(np.repeat(points, _AVERAGED, axis=0))
+            margins = sampler.margins(self._around(points, _AVERAGED))
             return np.asarray(margins.reshape(-1, _AVERAGED).mean(axis=1))
 
         known, size = np.r_[self.closest, self.suspects], self._affordable(_BROOD)
         worst = lowest_points(
             sampler.domain, mean_margins, known, mean_margins(known), sampler.rng, _ROUNDS, size
         )[0][:1]
-        rate = sampler.failures(np.repeat(worst, self._affordable(_ESTIMATED), axis=0)).mean()
+        rate = sampler.failures(self._around(worst, self._affordable(_ESTIMATED))).mean()
         self.suspects = np.r_[self.suspects, worst] if rate else self.suspects
-        seeds = sampler.budget.scaled(_INSISTING_STEPS / max(self.loop.last, 1))
-        for _ in range(math.ceil(seeds / _SEEDS_AT_ONCE) if rate * seeds > 0.1 else 0):
+        episodes = sampler.budget.scaled(_INSISTING_STEPS / max(self.loop.last, 1))
+        for _ in range(math.ceil(episodes / _EPISODES_AT_ONCE) if rate * episodes > 0.1 else 0):
             if not self.examples:
-                self.play(np.repeat(worst, _SEEDS_AT_ONCE, axis=0))
+                self.play(self._around(worst, _EPISODES_AT_ONCE))
 
     def confirm(self, points: Array) -> None:
         """Play points from which the model failed."""
@@ -98,6 +103,12 @@ class Refuter:
             Case(first + k, values | self._delay, observation)
             for k, (values, observation) in enumerate(self.sampler.starts(points))
         ]
+
+    def _around(self, points: Array, copies: int) -> Array:
+        domain = self.sampler.domain
+        shares = np.repeat(domain.shares_at(points), copies, axis=0)
+        shares += self.sampler.rng.uniform(-_JITTER, _JITTER, shares.shape)
+        return domain.at(shares.clip(0, 1))
 
     def _lowest(self, margins: Callable[[Array], Array]) -> tuple[Array, Array]:
         """Sample the starts, and then optimise them."""

@@ -6,6 +6,7 @@ import time
 from collections.abc import Iterator, Sequence
 from contextlib import suppress
 from dataclasses import replace
+from pathlib import Path
 
 import numpy as np
 
@@ -21,12 +22,18 @@ from synth_engine.checking.verdicts import Verdict
 from synth_engine.envs.episodes import FIRST_TRAINING_SEED, AnyPolicy, reporting_seeds
 from synth_engine.envs.policy import ProgramPolicy
 from synth_engine.errors import LimitError
+from synth_engine.machine.cache import folder_of
 from synth_engine.records import StopCheck, never_stop
 
 EPISODES = 200
 QUICK_EFFORT, QUICK_EPISODES = 0.01, 8
 _COUNTEREXAMPLES_SHOWN = 3
 _LARGEST_NOISE_BOUND = 40
+
+
+def is_warm() -> bool:
+    """Whether a proof can start without compiling its kernels."""
+    return any(folder_of(Path(__file__).parent / "kernels").glob("*follow*.nbc"))
 
 
 def verdicts(

@@ -18,6 +18,7 @@ from webapp.terminal.options import (
 
 # Apart from 1 and 2, which mean that the command could not be carried out.
 REFUTED, UNPROVED = 3, 4
+COMPILING = "Compiling the prover. This happens once, and takes about a quarter of a minute."
 
 
 class Command(ProductCommand):
@@ -51,7 +52,7 @@ class Command(ProductCommand):
         from synth_engine.checking.requirements import read_requirements
         from synth_engine.checking.stress import stress_of
         from synth_engine.checking.variation import read_ranges, variation_of
-        from synth_engine.checking.verifying import verdicts
+        from synth_engine.checking.verifying import is_warm, verdicts
         from synth_engine.envs.policy import ProgramPolicy
         from webapp.dsls.library import resolve_dsl
 
@@ -77,6 +78,8 @@ class Command(ProductCommand):
             "requirements": [],
         }
         work = given("effort", "episodes", "noise_bound", "threads")
+        if wanted and not is_warm():
+            self.stderr.write(COMPILING, style_func=str)
         for verdict in verdicts(policy, wanted, variation, oracle, **work):
             result["requirements"].append(verdict.as_json())
             self._show(verdict, options["json"])
