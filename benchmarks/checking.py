@@ -21,8 +21,8 @@ from synth_engine.checking.plants import plant_of
 from synth_engine.checking.requirements import read_requirement
 from synth_engine.checking.sampling import Sampler
 from synth_engine.checking.variation import variation_of
+from synth_engine.envs.modules import add_modules
 from synth_engine.envs.policy import ProgramPolicy
-from synth_engine.envs.registry import add_modules
 
 BALANCE = "if theta + 0.3 * theta_dot > 0 then right else left"
 CENTRE = "if 0.03 * x + 0.08 * x_dot + theta + 0.25 * theta_dot > 0 then right else left"

@@ -61,7 +61,7 @@ def test_all_four_variables_of_the_cart_pole():
 
 def test_a_failure_that_hangs_on_the_last_digits_is_repeated_in_gymnasium():
     claim = CLAIMS[3]
-    found = verdict_of(claim.env, claim.program, "always abs(x) < 0.63", effort=0.02)
+    found = verdict_of(claim.env, claim.program, "always abs(x) < 0.63", effort=0.1)
     assert (found.verdict, found.tests[0].failures) == ("refuted", 0)
 
 
