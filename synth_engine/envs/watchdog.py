@@ -8,6 +8,7 @@ looks at the stacks now and then, and sees whether the same call is still under 
 from __future__ import annotations
 
 import faulthandler
+import gc
 import os
 import re
 import shutil
@@ -186,7 +187,11 @@ def _watch(folder: Path, last_words: TextIO) -> None:
     while True:
         time.sleep(TICK_SECONDS)
         os.utime(last_words.fileno())
-        calls = list(_calls_under_way())
+        try:
+            calls = list(_calls_under_way())
+        except Exception:
+            # Other threads' frames change meanwhile. To stop here would look like a hang.
+            continue
         ages = {call: ages.get(call, -TICK_SECONDS) + TICK_SECONDS for call, _, _ in calls}
         for call, method, innermost in calls:
             if ages[call] and ages[call] >= _ALLOWANCES[method] * _patience_in(folder):
@@ -202,7 +207,7 @@ def _watch(folder: Path, last_words: TextIO) -> None:
 def _calls_under_way() -> Iterator[tuple[object, str, FrameType]]:
     """What tells each call from all others, its method, and the innermost frame of its thread."""
     environment = getattr(sys.modules.get("gymnasium"), "Env", ())
-    frames = sys._current_frames()
+    frames = _innermost_frames()
     for note, thread in _being_made.copy().items():
         if thread in frames:
             yield note, "__init__", frames[thread]
@@ -213,6 +218,17 @@ def _calls_under_way() -> Iterator[tuple[object, str, FrameType]]:
             if method in _ALLOWANCES and issubclass(type(frame.f_locals.get("self")), environment):
                 yield frame, method, innermost
             frame = frame.f_back
+
+
+def _innermost_frames() -> dict[int, FrameType]:
+    # In early releases of Python 3.11, a collection inside this call can deadlock the interpreter.
+    was_collecting = gc.isenabled()
+    gc.disable()
+    try:
+        return sys._current_frames()
+    finally:
+        if was_collecting:
+            gc.enable()
 
 
 def _place(calls: Iterable[tuple[str, object, str]]) -> str:
