@@ -7,6 +7,7 @@ listed outcome is brought about in the real environment, and the table is then t
 from __future__ import annotations
 
 from collections.abc import Iterator
+from contextlib import closing
 from functools import lru_cache
 from typing import Any, NamedTuple
 
@@ -65,7 +66,7 @@ def is_plain(env: Any) -> bool:
 
 def true_table(task: Task) -> tuple[list[Listed], Array] | None:
     """The outcomes and the chance of each start, unless episodes do not follow any such table."""
-    with isolated(task), watch.inside(f"{task.env_id} failed"), task.factory() as env:
+    with isolated(task), watch.inside(f"{task.env_id} failed"), closing(task.factory()) as env:
         inner: Any = env.unwrapped
         if not isinstance(getattr(inner, "P", None), dict):
             return None
@@ -161,7 +162,7 @@ def _start_chances(task: Task) -> Array:
 
 
 def _real_firsts(task: Task, count: int) -> Array:
-    with isolated(task), watch.inside(f"{task.env_id} failed"), task.factory() as env:
+    with isolated(task), watch.inside(f"{task.env_id} failed"), closing(task.factory()) as env:
         if not task.reusable:
             making.seed_global_generators(FIRST_TRAINING_SEED)
         env.reset(seed=FIRST_TRAINING_SEED)

@@ -14,6 +14,8 @@ from synth_engine.model.forms import place_among
 from synth_engine.model.model import Model, Variable
 from synth_engine.model.paths import MISSING, follow
 
+_SUMMARIES: dict[str, Any] = {"length": len, "sum": sum, "max": max, "min": min}
+
 
 def read_state(model: Model, env: Any) -> Array:
     """What is not there is 0. A value of a form that the model does not know is NaN."""
@@ -25,8 +27,8 @@ def _read(variable: Variable, value: Any) -> float:
         place = place_among(variable.forms, value)
         return float(place if place is not None else 0 if value is MISSING else math.nan)
     try:
-        if variable.aspect == "length":
-            return float(len(value))
+        if variable.aspect != "value":
+            return float(_SUMMARIES[variable.aspect](value)) if len(value) else 0.0
         return 0.0 if isinstance(value, str) else float(value)
     except TypeError:
         return 0.0

@@ -40,7 +40,8 @@ def assemble(reading: Reading, actions: int) -> Model:
 
     def variable(path: Path, aspect: Any) -> Variable:
         forms = tuple(layout.forms[path])
-        whole = aspect != "value" or all(f.detail is not float for f in forms if f.sort == "number")
+        is_count = all(form.detail is not float for form in forms if form.sort == "number")
+        whole = aspect in ("form", "length") or (aspect == "value" and is_count)
         role = roles[path, aspect]
         return Variable(
             "", "", path, role, whole, aspect=aspect, forms=forms if aspect == "form" else ()
@@ -55,7 +56,7 @@ def assemble(reading: Reading, actions: int) -> Model:
         tuple(Parameter("", path, value, is_whole(path)) for path, value in parameters),
         actions,
         _frozen(graph, step, keys, places),
-        reset and _frozen(graph, reset, keys, places),
+        _frozen(graph, reset, keys, places) if reset else None,
         None,
     )
 

@@ -65,7 +65,10 @@ class Outcome(NamedTuple):
         return Outcome(
             tuple(map(function, self.state)),
             tuple(map(function, self.observation)),
-            *map(function, (self.reward, self.terminated, self.truncated, self.undefined)),
+            function(self.reward),
+            function(self.terminated),
+            function(self.truncated),
+            function(self.undefined),
             {name: function(value) for name, value in self.info.items()},
         )
 
@@ -126,7 +129,8 @@ class Code:
         State and observation come as (rows, n) arrays, and the rest as (rows,).
         """
         with np.errstate(all="ignore"):
-            given = self.run(NUMPY, *(np.asarray(part, np.float64).T for part in inputs))
+            columns: list[Any] = [np.asarray(part, np.float64).T for part in inputs]
+            given = self.run(NUMPY, *columns)
 
         def table(columns: Sequence[Any]) -> Any:
             result = np.empty((len(columns), rows))
@@ -138,7 +142,9 @@ class Code:
             table(given.state),
             table(given.observation),
             np.full(rows, given.reward),
-            *(np.full(rows, truth, bool) for truth in given[3:6]),
+            np.full(rows, given.terminated, bool),
+            np.full(rows, given.truncated, bool),
+            np.full(rows, given.undefined, bool),
             {name: np.full(rows, value) for name, value in given.info.items()},
         )
 

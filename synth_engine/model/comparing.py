@@ -4,6 +4,7 @@ from __future__ import annotations
 
 from collections.abc import Callable, Iterable, Sequence
 from dataclasses import replace
+from types import SimpleNamespace
 from typing import Any, NamedTuple
 
 import numpy as np
@@ -25,6 +26,9 @@ from synth_engine.model.replaying import Snapshot, replayed, snapshot
 # Environments compute partly in float32. A result may be off by this share of its usual size,
 # beyond what nudging the inputs by a few such roundings does to it.
 TOLERANCE, _NUDGE, _NUDGES = 2e-6, 4e-7, 24
+# Of a step's usual change, unless that is no more than rounding in double precision.
+_LOST_SHARE, _NOTHING = 0.1, 1e-11
+_SINGLE = SimpleNamespace(**vars(NUMPY) | {"constant": np.float32})
 AnyPolicy = Policy | PolicyWithMemory
 
 
@@ -116,6 +120,27 @@ def compare_steps(model: Model, steps: Steps) -> Refusal | None:
         f"{steps.results[row, column]:.7g}, but {ours:.7g} as the source was read",
         *(code.origins[node] if code.nodes[node].operands else model.location),
     )
+
+
+def lost_in_single_precision(model: Model, steps: Steps) -> Refusal | None:
+    """Searches play in float32, where a clock at 1.7e9 seconds would stand still."""
+    code, rows = model.step, len(steps.states)
+    draws = code.sample_draws(np.random.default_rng(0), rows)
+    inputs = steps.states, steps.actions, steps.parameters, draws
+    exact: Any = code.on_rows(rows, *inputs)
+    with np.errstate(all="ignore"):
+        rough = code.run(_SINGLE, *[list(part.T.astype(np.float32)) for part in inputs])
+    outputs = code.outputs
+    changes = [("the reward", outputs.reward, exact.reward, rough.reward)]
+    for k in model.axes:
+        before, label = steps.states[:, k], spelled(model.variables[k].path)
+        moves = exact.state[:, k] - before, rough.state[k] - before.astype(np.float32)
+        changes.append((label, outputs.state[k], *moves))
+    for label, node, true, rounded in reversed(changes):
+        if np.median(np.abs(rounded - true)) > _LOST_SHARE * np.abs(true).mean() > _NOTHING:
+            where = code.origins[node] if code.nodes[node].operands else model.location
+            return Refusal(f"{label} needs more digits than single precision has", *where)
+    return None
 
 
 def resets_agree(task: Task, model: Model, seeds: Sequence[int]) -> bool:

@@ -6,8 +6,9 @@ import os
 import threading
 from collections import OrderedDict
 from collections.abc import Iterable, Sequence
-from contextlib import ExitStack
+from contextlib import ExitStack, suppress
 from dataclasses import replace
+from functools import cache
 from typing import Any
 
 import numpy as np
@@ -19,13 +20,13 @@ from synth_engine.envs.stepping import isolated, open_episode
 from synth_engine.envs.task import Task
 from synth_engine.model import comparing
 from synth_engine.model.access import read_state
-from synth_engine.model.assembling import assemble
+from synth_engine.model.assembling import MOST_OPERATIONS, assemble
 from synth_engine.model.comparing import AnyPolicy, new_environment
 from synth_engine.model.forms import form_of
 from synth_engine.model.model import Model, Refusal
 from synth_engine.model.naming import described
-from synth_engine.model.paths import follow
-from synth_engine.model.reading.layout import MOST_ROUNDS, Layout
+from synth_engine.model.paths import Path, follow
+from synth_engine.model.reading.layout import Layout
 from synth_engine.model.reading.mirror import is_unchanged
 from synth_engine.model.reading.reader import Reading, location_of, read_environment, try_step
 from synth_engine.model.reading.statements import LOOP_OVERRUN
@@ -35,7 +36,7 @@ from synth_engine.model.viewing import view_of
 SETTING = "POLICYSCOPE_COMPILE"
 _KEPT_MODELS = 64
 _SEEDS = range(FIRST_TRAINING_SEED, FIRST_TRAINING_SEED + 256)
-_SAMPLES, _CHECKED_RESETS = 6, 8
+_SAMPLES, _CHECKED_RESETS, _WATCHED_STEPS = 6, 8, 300
 # Random episodes: for how long each keeps an action, and whether it keeps to the extremes.
 _STYLES = ((1, False), (20, True), (5, False), (5, True), (100, False))
 # The first random episode is played to its end, or the second bound. The others share the first.
@@ -65,7 +66,7 @@ def recheck(
 
     After a disagreement the task has no model, unless a scenario changed the environment.
     """
-    if not (model := model_of(task)):
+    if isinstance(model := model_of(task), Refusal):
         return model
     scenarios = as_scenarios(seeds)
     episodes = [(policy, each, task.step_limit) for policy in policies for each in scenarios]
@@ -94,7 +95,7 @@ def compile_task(task: Task) -> Model | Refusal:
 class _Compiler:
     def __init__(self, task: Task, stack: ExitStack) -> None:
         self.task, self._stack = task, stack
-        self.layout = Layout()
+        self.layout = Layout(cache(self._lengths))
         self.started, self.new = [self._make(_SEEDS[0], True)], list[Any]()
         self.where = location_of(self.started[0], "step")
 
@@ -104,11 +105,13 @@ class _Compiler:
             steps = self._random_steps(model)
             refusal = comparing.compare_steps(model, steps)
             if refusal is None:
+                refusal = comparing.lost_in_single_precision(model, steps)
+            if refusal is None:
                 return described(
                     self._with_view(model), self.task, self.started, steps.states, steps.actions
                 )
             loop = refusal.file, refusal.line
-            if refusal.cause != LOOP_OVERRUN or self.layout.rounds[loop] >= MOST_ROUNDS:
+            if refusal.cause != LOOP_OVERRUN or model.operations > MOST_OPERATIONS // 3:
                 raise refusal
             self.layout.rounds[loop] *= 2
 
@@ -120,6 +123,20 @@ class _Compiler:
                 env.reset(seed=seed)
         return env
 
+    def _lengths(self, path: Path) -> set[int]:
+        """Those that a collection has during some random episodes."""
+        found, steps, number = set(), 0, 0
+        while steps < _WATCHED_STEPS:
+            policy = comparing.wandering(self.task, number, 5, False)
+            with open_episode(self.task, _SEEDS[number % len(_SEEDS)]) as episode:
+                while not episode.done and steps < _WATCHED_STEPS:
+                    episode.step(policy(episode.observation))
+                    with suppress(TypeError):
+                        found.add(len(follow(episode.env, path)))
+                    steps += 1
+            number += 1
+        return found
+
     def _read(self) -> Model:
         try:
             return self._read_with_layout()
@@ -127,7 +144,7 @@ class _Compiler:
             if self.layout.rigid or not self.layout.forked:
                 raise
         # The cause may be in code that the parameters, as they are, never reach.
-        self.layout = Layout(rigid=True)
+        self.layout = self.layout.made_rigid()
         return self._read_with_layout()
 
     def _read_with_layout(self) -> Model:

@@ -13,13 +13,15 @@ from synth_engine.arrays import Array
 
 # Tables of quantiles cover normal draws up to this size.
 NORMAL_REACH = 6.0
+FURTHER = "further"
 _NORMALS = np.linspace(-NORMAL_REACH, NORMAL_REACH, 1025)
 
 
 class Method(NamedTuple):
     kind: Literal["uniform", "normal"]
-    # Takes a real generator and the draw's arguments, and advances it as the real call does.
-    replay: Callable[..., float]
+    # Takes a real generator and the draw's arguments, and advances it as the real call does. If it
+    # gives a list, the rest of that is for the draws of `FURTHER` that follow.
+    replay: Callable[..., Any]
 
 
 @lru_cache(maxsize=32)
@@ -63,6 +65,30 @@ def _binomial(generator: Any, trials: float, chance: float) -> float:
     return _middle(lambda count: bdtr(count, int(trials), chance), drawn)
 
 
+def _large_binomial(generator: Any, trials: float, chance: float) -> float:
+    from scipy.special import ndtri
+
+    return float(ndtri(_binomial(generator, trials, chance)))
+
+
+def _geometric(generator: Any, chance: float) -> float:
+    return _middle(lambda count: 1 - (1 - chance) ** count, generator.geometric(chance))
+
+
+def _order(generator: Any, count: float, wanted: float = -1) -> list[float]:
+    """Keys that sort the places as the real shuffle, or choice of so many, does."""
+    places, size = list(range(int(count))), int(wanted)
+    if size < 0:
+        generator.shuffle(places)
+    else:
+        is_pythons = hasattr(generator, "getrandbits")
+        first = (
+            generator.sample(places, size) if is_pythons else generator.choice(places, size, False)
+        )
+        places = [*first, *(at for at in places if at not in first)]
+    return ((np.argsort(places) + 0.5) / count).tolist()
+
+
 METHODS = {
     "random": Method("uniform", lambda generator: generator.random()),
     "normal": Method("normal", lambda generator: generator.standard_normal()),
@@ -72,6 +98,10 @@ METHODS = {
     "below": Method("uniform", _below),
     "poisson": Method("normal", _poisson),
     "binomial": Method("uniform", _binomial),
+    "large_binomial": Method("normal", _large_binomial),
+    "geometric": Method("uniform", _geometric),
+    "order": Method("uniform", _order),
+    FURTHER: Method("uniform", lambda _: math.nan),
     **{
         name: Method("normal", partial(_tabulated, name))
         for name in ("standard_gamma", "beta", "standard_t")

@@ -33,8 +33,8 @@ class Form(NamedTuple):
     detail: Any = None
     # A shape, a length, or the keys.
     extent: Any = None
-    # A deque's greatest length.
-    most: int | None = None
+    # A deque's greatest length, or the class of a defaultdict's new items.
+    most: Any = None
     # A list that holds more than its last `extent` items, which are all that is ever read.
     longer: bool = False
 
@@ -77,7 +77,8 @@ def form_of(value: Any) -> Form:
     if type(value) in (list, deque):
         return Form("list", type(value), len(value), getattr(value, "maxlen", None))
     if isinstance(value, dict) and type(value).__module__ in ("builtins", "collections"):
-        return Form("dict", type(value), tuple(value))
+        factory = getattr(value, "default_factory", None)
+        return Form("dict", type(value), tuple(value), factory if type(factory) is type else None)
     if library := "python" if type(value) is random.Random else _GENERATORS.get(type(value)):
         return Form("generator", library)
     if isinstance(value, _FUNCTIONS) or (callable(value) and hasattr(value, "__wrapped__")):

@@ -18,19 +18,25 @@ class Graph:
     """Nodes are known by their numbers. An input's `value` is any key until the code is frozen."""
 
     def __init__(self) -> None:
+        # How many operations have been asked for, as a measure of work.
+        self.applied = 0
         self.nodes: list[Node] = []
         self.tables: list[Array] = []
         self.origins: list[Location] = []
         # Whether each node depends on constants and parameters alone.
         self.static: list[bool] = []
+        # For each node that depends on an `unknown` input, that input.
+        self.unknowns: dict[int, int] = {}
         self.location: Location = ("", 0)
         # Ranges that some inputs never leave.
         self.bounds: dict[int, tuple[float, float]] = {}
         self._numbers: dict[Node, int] = {}
+        self._known: dict[int, float | bool] = {}
         self._table_numbers: dict[bytes, int] = {}
         self.zero, self.one = self.constant(0), self.constant(1)
         self.true = self._add(Node("less", (self.zero, self.one)))
         self.false = self._add(Node("less", (self.one, self.zero)))
+        self._known |= {self.true: True, self.false: False}
 
     def constant(self, value: float) -> int:
         return self._add(Node("constant", (), float(value)))
@@ -40,10 +46,7 @@ class Graph:
 
     def known(self, node: int) -> float | bool | None:
         """The value of a node that is constant."""
-        if node in (self.true, self.false):
-            return node == self.true
-        operation, _, value = self.nodes[node]
-        return value if operation == "constant" else None
+        return self._known.get(node)
 
     def take(self, table: Array, index: int) -> int:
         table = np.ascontiguousarray(table, np.float64)
@@ -55,6 +58,7 @@ class Graph:
         return self._add(Node("take", (index,), number))
 
     def apply(self, operation: str, *operands: int) -> int:
+        self.applied += 1
         values = [self.known(operand) for operand in operands]
         if None not in values:
             with np.errstate(all="ignore"):
@@ -121,7 +125,8 @@ class Graph:
 
     def outcome(self, state: Iterable[int] = (), observation: Iterable[int] = ()) -> Outcome:
         """The outputs of code that is not a step."""
-        return Outcome(tuple(state), tuple(observation), self.zero, *[self.false] * 3, {})
+        never = self.false
+        return Outcome(tuple(state), tuple(observation), self.zero, never, never, never, {})
 
     def _add(self, node: Node) -> int:
         number = self._numbers.setdefault(node, len(self.nodes))
@@ -133,6 +138,13 @@ class Graph:
                 if node.operands
                 else node.operation in ("constant", "parameter")
             )
+            if node.operation == "constant":
+                self._known[number] = node.value
+            elif node.operation == "unknown":
+                self.unknowns[number] = number
+            elif self.unknowns:
+                for operand in self.unknowns.keys() & node.operands:
+                    self.unknowns[number] = self.unknowns[operand]
         return number
 
     def _simplify(self, operation: str, a: int, b: int = -1, c: int = -1) -> int | None:

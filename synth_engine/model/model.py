@@ -51,8 +51,8 @@ class Variable:
     # An angle: whole turns change nothing. The state itself may hold any number of them.
     periodic: bool = False
     # The number at the path; or which of `forms` the value there has, such as None or a list of
-    # three; or how long the list there is.
-    aspect: Literal["value", "form", "length"] = "value"
+    # three; or the length of the list there, or a summary of all its items.
+    aspect: Literal["value", "form", "length", "sum", "max", "min"] = "value"
     forms: tuple[Any, ...] = ()
     # As a `Scenario` spells it. Empty if it is not a number that is there after every `reset`.
     address: str = ""

@@ -16,7 +16,7 @@ from synth_engine.arrays import Array
 from synth_engine.envs import attributes
 from synth_engine.envs.task import Task
 from synth_engine.errors import PolicyscopeError
-from synth_engine.model.model import Model
+from synth_engine.model.model import Model, Parameter
 from synth_engine.model.paths import Item, Path, spelled
 from synth_engine.model.viewing import Shown, inverse_of, is_periodic, shown_variables
 
@@ -68,9 +68,9 @@ def described(
                 address=address,
             )
         )
-    parameters = []
+    parameters: list[Parameter] = []
     for parameter, own in zip(model.parameters, plain[len(paths) :], strict=True):
-        name = _unused(own, {each.name for each in (*variables, *parameters)})
+        name = _unused(own, {each.name for each in variables} | {each.name for each in parameters})
         parameters.append(replace(parameter, name=name, address=_address(parameter.path, envs)))
     return replace(
         model,

@@ -10,7 +10,7 @@ import numpy as np
 
 from synth_engine.arrays import Array
 from synth_engine.model.code import Code, Source, needed
-from synth_engine.model.distributions import METHODS
+from synth_engine.model.distributions import FURTHER, METHODS
 from synth_engine.model.operations import NUMPY
 from synth_engine.model.paths import follow
 
@@ -68,15 +68,16 @@ def replayed(code: Code, inputs: Mapping[str, Array], snapshots: Sequence[Snapsh
         for row, state in enumerate(states):
             generators = {source: _restored(source, state[source], spares) for source in sources}
             for place, draw in zip(batch, draws, strict=True):
-                if columns[draw.guard][row]:
+                if columns[draw.guard][row] and draw.method != FURTHER:
                     arguments = [columns[node][row] for node in draw.arguments]
-                    drawn[row, place] = _replay(draw.method, generators[draw.source], arguments)
+                    found = _replay(draw.method, generators[draw.source], arguments)
+                    drawn[row, place : place + (len(found) if type(found) is list else 1)] = found
             if batch.stop < len(code.draws):
                 state |= {source: _state_of(source, generators[source]) for source in sources}
     return drawn
 
 
-def _replay(method: str, generator: Any, arguments: list[float]) -> float:
+def _replay(method: str, generator: Any, arguments: list[float]) -> Any:
     try:
         return METHODS[method].replay(generator, *arguments)
     except (ValueError, OverflowError):

@@ -91,7 +91,7 @@ class Worlds:
         fixed = {k: value for k, value in enumerate(model.defaults) if k not in free}
         whole = {k for k, variable in enumerate(model.variables) if variable.whole}
         # Episodes are cut at the horizon anyway, so an outermost time limit need not count.
-        clock = {} if model.clock in (None, *model.axes) else {model.clock: 0.0}
+        clock = {} if model.clock is None or model.clock in model.axes else {model.clock: 0.0}
         return with_carried(for_returns(specialised(model.step, fixed, clock), whole))
 
     @property
@@ -182,7 +182,7 @@ class Worlds:
         parts = np.broadcast_arrays(
             units.lowest, units.highest, units.offset, units.factor, units.whole
         )
-        return np.column_stack(parts).tolist()  # type: ignore[no-any-return]
+        return np.column_stack(parts).tolist()
 
     @cached_property
     def _draw_kinds(self) -> list[str]:
@@ -206,9 +206,8 @@ class Worlds:
         sources = [
             builder.load(builder.gep(outputs, [whole(k)])) for k in range(self.model.actions)
         ]
-        self._step(
-            xp, *(Memory(xp, builder.gep(data, [first])) for data in (world, values)), sources
-        )  # type: ignore[call-arg]
+        own, shared = (Memory(xp, builder.gep(data, [first])) for data in (world, values))
+        self._step(xp, own, shared, sources)
         following = builder.add(first, whole(lanes))
         first.add_incoming(whole(0), entry)
         if lanes < LANES:

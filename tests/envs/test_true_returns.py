@@ -1,5 +1,6 @@
 """An episode's return is what a newly made `gym.make` environment gives for that seed."""
 
+import importlib
 import itertools
 import random
 import sys
@@ -67,6 +68,14 @@ def test_failing_at_once_under_random_play_is_not_a_short_horizon(monkeypatch):
     assert registered(monkeypatch, shop(step=step)).horizon == 1000
 
 
+def test_a_patient_keeps_nothing_of_the_last_episodes_doses():
+    importlib.import_module("cardiosim")
+    env_id, dose = "cardiosim/AntiarrhythmicDosing-v0", np.float32([0.4])
+    task = make_task(env_id)
+    expected = [plain_return(gym.make(env_id), lambda _: dose, seed) for seed in SEEDS]
+    assert played(task, "0.4", False).returns.tolist() == pytest.approx(expected)
+
+
 def test_a_walker_under_another_id_does_not_drift(monkeypatch):
     walker = "gymnasium.envs.box2d.bipedal_walker:BipedalWalker"
     task = registered(monkeypatch, walker, max_episode_steps=80)
@@ -105,7 +114,8 @@ def above_the_limit(monkeypatch, wrapper):
 
 
 def test_a_time_feature_sees_the_time_limit(monkeypatch):
-    contrib = pytest.importorskip("sb3_contrib.common.wrappers")
+    from sb3_contrib.common import wrappers as contrib
+
     theirs = registered(monkeypatch, lambda: contrib.TimeFeatureWrapper(gym.make("Pendulum-v1")))
     ours = make_task("Pendulum-v1", {"wrappers": ["time_feature"]})
     seen = [played(task, "time_left", False, [0], record=True) for task in (theirs, ours)]
@@ -201,8 +211,6 @@ def test_a_fault_in_the_policy_is_not_blamed_on_the_environment():
 
 @pytest.mark.parametrize("env_id", ["Acrobot-v1", "MountainCar-v0", "Blackjack-v1", "Hopper-v5"])
 def test_an_environment_that_is_reused_plays_as_a_new_one(env_id):
-    if env_id == "Hopper-v5":
-        pytest.importorskip("mujoco")
     task = make_task(env_id, {"max_episode_steps": 40})
     action = 1 if task.discrete else np.float32([1, -1, 0.5])
     expected = [plain_return(gym.make(env_id, 40), lambda _: action, seed) for seed in SEEDS]

@@ -6,7 +6,6 @@ import sys
 
 import gymnasium as gym
 import numpy as np
-import pytest
 
 from synth_engine.envs.task import make_task, task_of
 from synth_engine.model.compiling import model_of
@@ -56,7 +55,7 @@ def known_task(env_id, **kwargs):
     if env_id not in gym.registry:
         for prefix, package in packages.items():
             if env_id.startswith(prefix):
-                pytest.importorskip(package)
+                importlib.import_module(package)
         if env_id == "WaterTank-v0":
             _run(ROOT / "examples/water-tank/water_tank.py")
         elif env_id.startswith(("House", "Motor")):

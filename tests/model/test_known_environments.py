@@ -23,7 +23,11 @@ from tests.model.playing import rollout_of
 
 CLASSIC = ["Pendulum-v1", "CartPole-v1", "MountainCar-v0", "MountainCarContinuous-v0", "Acrobot-v1"]
 OTHERS = [
-    *("WaterTank-v0", "House-v0", "HouseScaled-v0", "HouseDict-v0", "Motor-v0"),
+    "WaterTank-v0",
+    *(
+        pytest.param(env_id, marks=pytest.mark.published)
+        for env_id in ("House-v0", "HouseScaled-v0", "HouseDict-v0", "Motor-v0")
+    ),
     *("CartPoleSwingUp-v0", "cardiosim/AntiarrhythmicDosing-v0", "or_gym_inventory/Newsvendor-v0"),
     *(
         f"popgym-{kind}CartPoleEasy-v0"

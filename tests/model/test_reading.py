@@ -5,7 +5,7 @@ import copy
 import enum
 import functools
 import math
-from collections import deque
+from collections import Counter, defaultdict, deque
 from dataclasses import dataclass, field, replace
 from typing import NamedTuple
 
@@ -333,14 +333,51 @@ def test_state_is_what_the_code_stores_to_even_if_no_episode_does():
 def test_a_log_that_nothing_reads_is_no_state():
     class Logging(Plant):
         def start(self):
-            self.log, self.last = [], None
+            self.log, self.last, self.t, self.seen, self.by_time = [], None, 0, set(), {}
+            self.trace, self.grown = np.zeros((5000, 2)), np.empty((0, 2))
+            self.columns, self.counts = defaultdict(list), Counter()
 
         def move(self, u):
+            self.t += 1
             self.log.append((self.x, u))
-            self.last = {"spread": np.percentile([self.x, u], 30)}
+            self.last = {"spread": np.i0(u), "all": np.median([x for x, _ in self.log])}
+            self.trace[self.t], self.by_time[self.t] = (self.x, u), u
+            self.grown = np.vstack([self.grown, [self.x, u]])
+            self.seen.add(round(u))
+            self.columns["u"].append(u)
+            self.counts["pushes"] += u > 0
             return u
 
-    assert [each.name for each in compiled(task_for(Logging)).variables] == ["x", "elapsed_steps"]
+    model = compiled(task_for(Logging, 100))
+    assert [model.variables[k].name for k in model.axes] == ["x"]
+
+
+def test_a_long_history_is_read_at_its_end_and_in_sum():
+    class Trading(Plant):
+        def start(self):
+            self.worth = [0.0]
+
+        def move(self, u):
+            worth = self.worth
+            if u > -0.5:
+                worth.append(worth[-1] + u)
+            recent = np.mean(worth[-min(5, len(worth)) :]) + sum(worth[max(0, len(worth) - 3) :])
+            return recent + worth[len(worth) - 1] - max(worth) + np.min(worth) + np.mean(worth)
+
+    assert assert_plays_as_gymnasium(task_for(Trading, 150)).reset
+
+
+def test_an_iteration_with_a_high_cap_is_written_out_for_the_rounds_that_it_takes():
+    class Newton(Plant):
+        def move(self, u):
+            root = 1.0
+            for _ in range(1000):
+                root -= (change := (root**2 - 2 - u) / (2 * root))
+                if abs(change) < 1e-9:
+                    break
+            return root
+
+    assert assert_plays_as_gymnasium(task_for(Newton)).operations < 500
 
 
 def test_what_reset_seldom_draws_is_state():

@@ -5,7 +5,7 @@ import time
 
 import numpy as np
 import pytest
-from scipy.integrate import odeint
+from scipy.integrate import quad
 
 from synth_engine.envs.task import make_task
 from synth_engine.model.compiling import SETTING, model_of, recheck
@@ -16,12 +16,12 @@ COUNTS = {"steps": 0}
 
 class Solver(Plant):
     def move(self, u):
-        return odeint(lambda y, t: -y, u, [0, 1])[-1, 0]  # here
+        return quad(lambda y: -y, 0, u)[0]  # here
 
 
 class NoRule(Plant):
     def move(self, u):
-        spread = np.percentile([self.x, u, 0], 30)  # here
+        spread = np.i0(u)  # here
         return 2 * spread
 
 
@@ -43,7 +43,36 @@ class WholeHistory(Plant):
 
     def move(self, u):
         self.all.append(u)
-        return max(self.all)  # here
+        return np.median(self.all)  # here
+
+
+class Trajectory(Plant):
+    def start(self):
+        self.path, self.at = np.zeros(1000), 0
+
+    def move(self, u):
+        self.path[self.at + 1] = self.path[self.at] + u  # here
+        self.at += 1
+        return self.path[self.at]
+
+
+class Visited(Plant):
+    def start(self):
+        self.seen = set()
+
+    def move(self, u):
+        is_new = 1 not in self.seen
+        self.seen.add(round(u))  # here
+        return float(is_new)
+
+
+class Epoch(Plant):
+    def start(self):
+        self.now = 1.7e9
+
+    def move(self, u):
+        self.now += 10  # here
+        return u * (self.now % 600 < 300)
 
 
 class Unseeded(Plant):
@@ -74,18 +103,21 @@ def marked_line(plant):
 @pytest.mark.parametrize(
     ("plant", "cause"),
     [
-        (Solver, "no rule for scipy's odeint"),
-        (NoRule, "no rule for numpy's percentile"),
+        (Solver, "no rule for scipy's quad"),
+        (NoRule, "no rule for numpy's i0"),
         (Global, "lives outside the environment"),
         (Clock, "time of day"),
-        (WholeHistory, "more than its last 32 items"),
+        (WholeHistory, "more than its last 64 items"),
+        (Trajectory, "path changes, and holds over 600 values"),
+        (Visited, "seen is a set that changes"),
+        (Epoch, "now needs more digits than single precision"),
         (Unseeded, "not from the episode's seed"),
         (Overflowing, "the reward is"),
         (SlightlyOff, "the reward is"),
     ],
 )
 def test_a_refusal_names_its_file_line_and_cause(plant, cause):
-    refusal = model_of(task_for(plant))
+    refusal = model_of(task_for(plant, 100))
     assert not refusal
     assert str(refusal).startswith(f"test_refusals.py, line {marked_line(plant)}: ")
     assert cause in refusal.cause
@@ -96,7 +128,7 @@ def test_code_that_the_parameters_switch_off_need_not_be_readable():
         smoothing = 0.0
 
         def move(self, u):
-            return odeint(lambda y, t: -y, u, [0, 1])[-1, 0] if self.smoothing > 0 else u
+            return quad(lambda y: -y, 0, u)[0] if self.smoothing > 0 else u
 
     assert compiled(task_for(Optional)).parameters == ()
 

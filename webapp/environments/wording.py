@@ -32,7 +32,7 @@ def facts(told: dict[str, Any]) -> list[Row]:
 def tables(told: dict[str, Any]) -> dict[str, list[Row]]:
     """Names and what is known of each, under their headings."""
     is_choice = told["action_kind"] == "discrete"
-    actions = "Actions, of which a program chooses one" if is_choice else "Actions"
+    actions = "Actions to choose from" if is_choice else "Actions"
     whole = ", whole" * (told["action_kind"] == "integer")
     found = {
         "Observations": [(each["name"], _range(each)) for each in told["observations"]],

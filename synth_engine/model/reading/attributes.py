@@ -8,8 +8,9 @@ from typing import Any
 
 import numpy as np
 
-from synth_engine.model.paths import MISSING
-from synth_engine.model.reading.conversions import unusable
+from synth_engine.model.paths import MISSING, Item
+from synth_engine.model.reading import stand_ins
+from synth_engine.model.reading.conversions import length, unusable
 from synth_engine.model.reading.flow import call, each, is_unknown, read
 from synth_engine.model.reading.scalars import is_scalar, kind_of
 from synth_engine.model.reading.values import (
@@ -21,7 +22,9 @@ from synth_engine.model.reading.values import (
     Generator,
     Instance,
     Method,
+    OwnSet,
     Raised,
+    Selection,
     Super,
     Tensor,
 )
@@ -67,6 +70,16 @@ def _find(holder: Any, name: str) -> Any:
             return Method(holder, name)
         case tuple():
             return _bind(_in_classes(type(holder).__mro__, name), holder, type(holder))
+        case slice() if name in ("start", "stop", "step"):
+            return getattr(holder, name)
+        case OwnSet() if hasattr(set, name) and not hasattr(frozenset, name):
+            FLOW.get().mirror.layout.give_up(holder.path, "is a set that changes")
+        case Selection() if name in ("size", "shape"):
+            return length(holder) if name == "size" else (length(holder),)
+        case Selection():
+            return Method(holder, name)
+        case np.ufunc() if name in ("reduce", "accumulate", "outer"):
+            return Bound(getattr(stand_ins.UfuncMethods, name), (holder,))
     if is_unknown(holder):
         return holder
     if isinstance(holder, Tensor) or is_scalar(holder):
@@ -110,8 +123,10 @@ def _bind(found: Any, holder: Any, cls: type) -> Any:
 
 def _of_instance(instance: Instance, name: str) -> Any:
     if name == "__class__":
-        return instance.cls
+        return instance.real_class
     found = _in_classes(instance.cls.__mro__, name)
+    if isinstance(found, property) and instance.load and stand_ins.is_foreign(instance.cls):
+        return stored(instance, name)
     is_code = hasattr(found, "__get__") and not isinstance(found, types.MemberDescriptorType)
     is_own = name in instance.cells or name in getattr(instance.real, "__dict__", ())
     if is_code and (isinstance(found, property) or not is_own):
@@ -130,7 +145,7 @@ def _of_instance(instance: Instance, name: str) -> Any:
     return each_missing(stored(instance, name), or_else)
 
 
-def _cell(instance: Instance, name: str) -> Cell:
+def _cell(instance: Instance, name: str | Item) -> Cell:
     if name not in instance.cells:
         load = partial(instance.load, name) if instance.load else None
         instance.cells[name] = Cell(
@@ -139,7 +154,7 @@ def _cell(instance: Instance, name: str) -> Cell:
     return instance.cells[name]
 
 
-def stored(instance: Instance, name: str) -> Any:
+def stored(instance: Instance, name: str | Item) -> Any:
     return read(_cell(instance, name))
 
 
@@ -149,6 +164,8 @@ def store(instance: Instance, name: str, value: Any) -> None:
 
 def set_attribute(holder: Any, name: str, value: Any) -> None:
     def assign(instance: Any) -> None:
+        if is_unknown(instance):
+            return
         if not isinstance(instance, Instance):
             raise unusable(instance, "given an attribute")
         found = _in_classes(instance.cls.__mro__, name)

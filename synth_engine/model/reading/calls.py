@@ -7,19 +7,27 @@ import dataclasses
 import enum
 import logging
 from collections.abc import Sequence
-from types import FunctionType
+from functools import partial
+from types import FunctionType, SimpleNamespace
 from typing import Any
 
 import numpy as np
 
 from synth_engine.model.model import Refusal
-from synth_engine.model.reading import rules
+from synth_engine.model.reading import rules, stand_ins
 from synth_engine.model.reading.attributes import store
-from synth_engine.model.reading.conversions import Varies, natively, type_of, unusable
+from synth_engine.model.reading.conversions import Varies, are_tables, natively, type_of, unusable
 from synth_engine.model.reading.expressions import evaluate
-from synth_engine.model.reading.flow import call, each, each_content, is_unknown, unknown
+from synth_engine.model.reading.flow import (
+    call,
+    each,
+    each_content,
+    is_unknown,
+    or_unknown,
+    unknown,
+)
 from synth_engine.model.reading.frames import Frame
-from synth_engine.model.reading.sources import Definition, definition_of
+from synth_engine.model.reading.sources import Definition, definition_of, yields
 from synth_engine.model.reading.statements import run_function
 from synth_engine.model.reading.values import (
     FLOW,
@@ -31,6 +39,7 @@ from synth_engine.model.reading.values import (
     Raised,
     Rule,
     new_dict,
+    new_list,
 )
 
 # Their functions have no effects, so they may be run for real, or left unknown if nothing needs
@@ -55,21 +64,34 @@ def call_value(function: Any, arguments: Sequence[Any], keywords: dict[str, Any]
             return _by_rule(rules.for_method(owner, name), [owner, *arguments], keywords)
         case Rule():
             return _by_rule(function.function, arguments, keywords)
-        case Instance() if not isinstance(function.real, np.vectorize):
+        case Instance():
             return call_value(function.cls.__call__, [function, *arguments], keywords)
-    if is_unknown(function) or not callable(function):
+    if is_unknown(function):
+        return function
+    if not callable(function):
         raise unusable(function, "called")
+    if are_tables([*arguments, *keywords.values()]) and _is_pure(function, keywords):
+        return natively(function, *arguments, **keywords)
     if rule := rules.for_function(function):
         try:
-            return _by_rule(rule, arguments, keywords)
+            has_effects = "out" in keywords or not rules.is_pure(function)
+            return _by_rule(rule, arguments, keywords, has_effects)
         except TypeError:
             # The rule does not take these arguments.
             if not _is_pure(function, keywords):
                 raise
+    elif stand_in := stand_ins.for_function(function):
+        try:
+            return _call_real(stand_in, arguments, keywords)
+        except Raised as raised:
+            if raised.kind not in (TypeError, NotImplementedError):
+                raise
     return _call_real(function, arguments, keywords)
 
 
-def _by_rule(rule: Any, arguments: Sequence[Any], keywords: dict[str, Any]) -> Any:
+def _by_rule(
+    rule: Any, arguments: Sequence[Any], keywords: dict[str, Any], has_effects: bool = True
+) -> Any:
     if getattr(rule, "takes_cases", False):
         return rule(*arguments, **keywords)
     count = len(arguments)
@@ -77,7 +99,8 @@ def _by_rule(rule: Any, arguments: Sequence[Any], keywords: dict[str, Any]) -> A
     def apply(*values: Any) -> Any:
         return rule(*values[:count], **dict(zip(keywords, values[count:], strict=True)))
 
-    return each_content(apply, *arguments, *keywords.values())
+    applied = apply if has_effects else partial(or_unknown, apply)
+    return each_content(applied, *arguments, *keywords.values())
 
 
 def _library(function: Any) -> str:
@@ -97,7 +120,9 @@ def _is_pure(function: Any, keywords: dict[str, Any]) -> bool:
 
 
 def _call_real(function: Any, arguments: Sequence[Any], keywords: dict[str, Any]) -> Any:
-    name = getattr(function, "__qualname__", None) or getattr(function, "__name__", "this")
+    # Native code's qualified names are those of its bindings' inner classes.
+    kind = "__qualname__" if isinstance(function, FunctionType) else "__name__"
+    name = getattr(function, kind, None) or "code"
     if _is_pure(function, keywords):
         try:
             return natively(function, *arguments, **keywords)
@@ -118,7 +143,8 @@ def _call_real(function: Any, arguments: Sequence[Any], keywords: dict[str, Any]
     if not isinstance(function, FunctionType):
         if hasattr(function, "__wrapped__"):
             return call_value(function.__wrapped__, arguments, keywords)
-        raise Refusal(f"this calls {name}, which has no Python source")
+        called = f"{_library(function)}'s {name}" if _library(function) else "native code"
+        raise Refusal(f"this calls {called}, which has no Python source")
     constant = FLOW.get().mirror.constant
     return _run(
         definition_of(function),
@@ -156,16 +182,21 @@ def _run(
         frame.cell(name).set(value)
     graph = FLOW.get().graph
     caller = graph.location
-    is_lambda = isinstance(node, ast.Lambda)
+    is_lambda, frame.yielded = isinstance(node, ast.Lambda), new_list(()) if yields(node) else None
     result = evaluate(node.body, frame) if is_lambda else run_function(node.body, frame)  # type: ignore[arg-type]
     graph.location = caller
-    return result
+    return frame.yielded or result
 
 
 def _construct(cls: Any, arguments: Sequence[Any], keywords: dict[str, Any]) -> Any:
     if issubclass(cls, enum.Enum):
         members = new_dict({member.value: FLOW.get().mirror.constant(member) for member in cls})
         return call(Method(members, "__getitem__"), *arguments)
+    if cls is SimpleNamespace:
+        made = Instance(cls, FLOW.get().clock)
+        for name, value in keywords.items():
+            store(made, name, value)
+        return made
     if issubclass(cls, tuple) and hasattr(cls, "_fields"):
         return cls(*arguments, **keywords)
     if cls.__new__ is not object.__new__ and not hasattr(cls.__new__, "__code__"):

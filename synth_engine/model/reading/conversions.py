@@ -13,7 +13,16 @@ from synth_engine.model.forms import KINDS, form_of
 from synth_engine.model.model import Refusal
 from synth_engine.model.paths import MISSING
 from synth_engine.model.reading import scalars
-from synth_engine.model.reading.flow import call, each, each_content, is_unknown, pin, read, resolve
+from synth_engine.model.reading.flow import (
+    call,
+    each,
+    each_content,
+    is_static,
+    is_unknown,
+    pin,
+    read,
+    resolve,
+)
 from synth_engine.model.reading.scalars import Scalar, Symbol, is_scalar
 from synth_engine.model.reading.values import (
     FLOW,
@@ -29,13 +38,14 @@ from synth_engine.model.reading.values import (
     Method,
     Raised,
     Rule,
+    Selection,
     Tensor,
     new_dict,
     new_list,
     new_tuple,
 )
 
-_LONGEST_LOOP = 20_000
+_LONGEST_LOOP, _LONG_ARRAY = 20_000, 64
 
 
 class Varies(Refusal):
@@ -43,21 +53,27 @@ class Varies(Refusal):
 
 
 def type_of(value: Any) -> type:
-    if isinstance(value, Container | Instance):
+    if isinstance(value, Container):
         return value.cls
+    if isinstance(value, Instance):
+        return value.real_class
     if isinstance(value, Generator):
         is_new = value.source.library == "generator"
         return np.random.Generator if is_new else np.random.RandomState
     if isinstance(value, Symbol):
         return value.kind
-    return np.ndarray if isinstance(value, Tensor) else int if value is SEED else type(value)
+    if isinstance(value, Tensor | Selection):
+        return np.ndarray
+    return int if value is SEED else type(value)
 
 
 def unusable(value: Any, use: str) -> Refusal:
     """Why a value cannot be used so. One that is unknown has a cause of its own."""
     if is_unknown(value):
-        graph = value.graph
-        return Refusal(graph.nodes[value.node].value[0], *graph.origins[value.node])
+        graph, cause = value.graph, value.graph.unknowns[value.node]
+        return Refusal(graph.nodes[cause].value[0], *graph.origins[cause])
+    if isinstance(value, Selection):
+        return Refusal(f"an array whose length varies cannot be {use} here")
     return Refusal(f"a {type_of(value).__name__} cannot be {use} here")
 
 
@@ -78,7 +94,7 @@ def to_real(value: Any) -> Any:
             return slice(*map(to_real, (value.start, value.stop, value.step)))
         case Instance() if value.shared:
             return value.real
-        case Symbol() | Either() | Container() | Instance() | Generator():
+        case Symbol() | Either() | Container() | Instance() | Generator() | Selection():
             raise Varies("a value that varies is used where a fixed one is needed")
         case Bound() | Closure() | Method() | Rule():
             raise Varies("a function of the environment is handed to code that cannot be read")
@@ -113,6 +129,19 @@ def natively(function: Callable[..., Any], *arguments: Any, **keywords: Any) -> 
         raise Raised(type(error)) from error
 
 
+def are_tables(values: Sequence[Any]) -> bool:
+    """Whether there is a long array among them and nothing varies, so that NumPy should work."""
+    arrays = [value for value in values if isinstance(value, Tensor)]
+    return (
+        any(array.places.size > _LONG_ARRAY for array in arrays)
+        and all(array.cell.content.dtype != object for array in arrays)
+        and all(
+            value is None or isinstance(value, Tensor | int | float | str) or is_static(value)
+            for value in values
+        )
+    )
+
+
 def items_of(value: Any) -> Sequence[Any]:
     """What iterating gives. A container's length must be settled, as `each_content` does."""
     match value := resolve(value):
@@ -133,15 +162,21 @@ def items_of(value: Any) -> Sequence[Any]:
         case range() if len(value) > _LONGEST_LOOP:
             raise Refusal(f"this loop has over {_LONGEST_LOOP:,} rounds")
         case range() | str() | frozenset() | type():
-            return [from_real(item) for item in value]  # type: ignore[attr-defined]
+            return [from_real(item) for item in value]  # type: ignore[union-attr]
     if value is None or (is_scalar(value) and not is_unknown(value)):
         raise Raised(TypeError)
     raise unusable(value, "iterated over")
 
 
-def whole_list(content: tuple[Any, ...]) -> tuple[Any, ...]:
-    if content and isinstance(content[0], Forgotten):
-        FLOW.get().mirror.layout.look_further_back(content[0].path)
+def is_long(content: Any) -> bool:
+    """Whether a list has items before those that are kept."""
+    return isinstance(content, tuple) and bool(content) and isinstance(content[0], Forgotten)
+
+
+def whole_list(content: tuple[Any, ...], depth: int | None = None) -> tuple[Any, ...]:
+    """The content, if all of it is kept, or with a `depth` so many of its last items."""
+    if is_long(content) and (depth is None or depth >= len(content)):
+        FLOW.get().mirror.layout.look_further_back(content[0].path, depth)
     return content
 
 
@@ -149,9 +184,9 @@ def length(value: Any) -> Scalar:
     def of(case: Any) -> Scalar:
         if isinstance(case, Container):
             content = read(case.cell)
-            if content and not case.is_dict and isinstance(content[0], Forgotten):
-                return content[0].count + (len(content) - 1)
-            return len(content)
+            return content[0].count + (len(content) - 1) if is_long(content) else len(content)
+        if isinstance(case, Selection):
+            return sum(case.picked)
         if isinstance(case, Instance) and hasattr(case.cls, "__len__"):
             return call(getattr(case.cls, "__len__"), case)  # noqa: B009
         return len(case.places) if isinstance(case, Tensor) else len(items_of(case))
@@ -193,7 +228,7 @@ def data_of(value: Any) -> Array:
     data = each_content(_data_of, value)
     if isinstance(data, Either):
         raise Refusal("the shape of this array varies")
-    return data  # type: ignore[no-any-return]
+    return data
 
 
 def _data_of(value: Any) -> Array:
@@ -205,6 +240,8 @@ def _data_of(value: Any) -> Array:
         return data
     if value is None or value is MISSING:
         raise Raised(TypeError)
+    if isinstance(value, Instance) and hasattr(value.cls, "__array__"):
+        return data_of(call(getattr(value.cls, "__array__"), value))  # noqa: B009
     if not isinstance(value, tuple | range | Container):
         raise unusable(value, "used as numbers")
     items = items_of(value)
@@ -233,10 +270,24 @@ def elementwise(function: Callable[..., Scalar], *values: Any) -> Any:
     """Apply a function of scalars as NumPy would, with broadcasting."""
     if all(map(is_scalar, values)):
         return function(*values)
+    if picked := [value.picked for value in values if isinstance(value, Selection)]:
+        if any(isinstance(value, Tensor) for value in values) or not are_alike(*picked):
+            raise Refusal("arrays whose lengths vary are used together")
+        parts = (from_data(own.items) if isinstance(own, Selection) else own for own in values)
+        return Selection(data_of(elementwise(function, *parts)), picked[0])
+    arrays = list(map(data_of, values))
+    try:
+        np.broadcast_shapes(*(array.shape for array in arrays))
+    except ValueError as error:
+        raise Raised(ValueError) from error
     with np.errstate(all="ignore"):
-        data = np.frompyfunc(function, len(values), 1)(*map(data_of, values))
+        data = np.frompyfunc(function, len(values), 1)(*arrays)
     FLOW.get().mirror.layout.spend(np.size(data) // 4)
     return from_data(data)
+
+
+def are_alike(first: Array, *others: Array) -> bool:
+    return all(len(first) == len(own) and all(map(scalars.same, first, own)) for own in others)
 
 
 def is_sequence(value: Any) -> bool:

@@ -15,6 +15,8 @@ from synth_engine.model.reading.flow import (
     call,
     each,
     each_content,
+    is_unknown,
+    or_unknown,
     read,
     resolve,
     unknown,
@@ -23,6 +25,7 @@ from synth_engine.model.reading.frames import Frame
 from synth_engine.model.reading.items import get_item, set_item
 from synth_engine.model.reading.operators import NAMES, compare, operate
 from synth_engine.model.reading.scalars import Symbol, logical_not
+from synth_engine.model.reading.slices import each_length
 from synth_engine.model.reading.values import (
     FLOW,
     Closure,
@@ -30,6 +33,7 @@ from synth_engine.model.reading.values import (
     Either,
     Method,
     Raised,
+    Span,
     Super,
     new_dict,
     new_list,
@@ -45,11 +49,12 @@ def evaluate(node: ast.expr, frame: Frame) -> Any:
         case ast.Attribute(holder, name):
             return get_attribute(evaluate(holder, frame), frame.mangled(name))
         case ast.BinOp(left, operator, right):
-            return operate(NAMES[type(operator)], evaluate(left, frame), evaluate(right, frame))
+            sides = evaluate(left, frame), evaluate(right, frame)
+            return or_unknown(partial(operate, NAMES[type(operator)]), *sides)
         case ast.Call():
             return _call(node, frame)
         case ast.Subscript(holder, key):
-            return get_item(evaluate(holder, frame), evaluate(key, frame))
+            return or_unknown(get_item, evaluate(holder, frame), evaluate(key, frame))
         case ast.Slice(lower, upper, step):
             return slice(*(part and evaluate(part, frame) for part in (lower, upper, step)))
         case ast.Compare(left, tests, others):
@@ -61,8 +66,8 @@ def evaluate(node: ast.expr, frame: Frame) -> Any:
         case ast.BoolOp(operator, operands):
             return _short_circuit(isinstance(operator, ast.And), operands, frame, evaluate)
         case ast.IfExp(test, yes, no):
-            sides = partial(evaluate, yes, frame), partial(evaluate, no, frame)
-            return branch(condition(test, frame), *sides)
+            ways = partial(evaluate, yes, frame), partial(evaluate, no, frame)
+            return branch(condition(test, frame), *ways)
         case ast.Tuple(parts):
             return _unpacked(parts, frame, tuple)
         case ast.List(parts):
@@ -80,6 +85,10 @@ def evaluate(node: ast.expr, frame: Frame) -> Any:
             return value
         case ast.JoinedStr(parts):
             return _text(parts, frame)
+        case ast.Yield(given):
+            return call(Method(frame.yielded, "append"), given and evaluate(given, frame))
+        case ast.YieldFrom(given):
+            return call(Method(frame.yielded, "extend"), evaluate(given, frame))
     raise Refusal(f"`{ast.unparse(node)[:40]}` is a kind of expression that cannot be read")
 
 
@@ -99,7 +108,7 @@ def assign(target: ast.expr, value: Any, frame: Frame) -> None:
         case ast.Subscript(holder, key):
             set_item(evaluate(holder, frame), evaluate(key, frame), value)
         case ast.Tuple(targets) | ast.List(targets):
-            each_content(lambda case: _unpack(targets, list(items_of(case)), frame), value)
+            each_content(lambda case: _unpack(targets, case, frame), value)
         case ast.Starred(inner):
             assign(inner, value, frame)
 
@@ -114,7 +123,8 @@ def closure(node: ast.FunctionDef | ast.Lambda, frame: Frame) -> Closure:
     )
 
 
-def _unpack(targets: Sequence[ast.expr], items: list[Any], frame: Frame) -> None:
+def _unpack(targets: Sequence[ast.expr], value: Any, frame: Frame) -> None:
+    items = [value] * len(targets) if is_unknown(value) else list(items_of(value))
     for at, target in enumerate(targets):
         if isinstance(target, ast.Starred):
             gathered = slice(at, len(items) - (len(targets) - at - 1))
@@ -210,6 +220,7 @@ def _comprehension(
 ) -> Any:
     """A generator expression is run to its end at once, as a list."""
     made = new_dict({}) if isinstance(node, ast.DictComp) else new_list(())
+    unread: list[Any] = []
 
     def run(clauses: Sequence[ast.comprehension | ast.expr]) -> None:
         if not clauses:
@@ -223,12 +234,22 @@ def _comprehension(
             branch(condition(clause, frame), partial(run, clauses[1:]), lambda: None)
 
     def loop(target: ast.expr, inner: Sequence[ast.comprehension | ast.expr], over: Any) -> None:
-        for item in items_of(over):
+        if isinstance(over, Span):
+            each_content(partial(loop, target, inner), or_unknown(each_length, over))
+            return
+        items = or_unknown(items_of, over)
+        if is_unknown(items):
+            unread.append(items)
+            return
+        for item in items:
             FLOW.get().mirror.layout.spend()
             assign(target, item, frame)
             run(inner)
 
-    run([clause for each_for in node.generators for clause in (each_for, *each_for.ifs)])
+    clauses: list[Any] = [part for clause in node.generators for part in (clause, *clause.ifs)]
+    run(clauses)
+    if unread:
+        return unread[0]
     return call(frozenset, made) if isinstance(node, ast.SetComp) else made
 
 
@@ -243,7 +264,7 @@ def _text(parts: Sequence[ast.expr], frame: Frame) -> Any:
             if isinstance(part, ast.FormattedValue):
                 spec = evaluate(part.format_spec, frame) if part.format_spec else ""
                 convert = {ord("r"): repr, ord("s"): str}.get(part.conversion, lambda own: own)
-                value = format(convert(to_real(value)), to_real(spec))  # type: ignore[operator]
+                value = format(convert(to_real(value)), to_real(spec))
         except Varies:
             return unknown("text that varies is used")
         pieces.append(value)

@@ -2,10 +2,11 @@
 
 from __future__ import annotations
 
-from collections.abc import Callable, Iterator, Sequence
+from collections.abc import Callable, Iterable, Iterator, Sequence
 from contextlib import contextmanager
 from dataclasses import dataclass, field
 from itertools import count
+from types import FunctionType
 from typing import TYPE_CHECKING, Any
 
 from synth_engine.model.code import Draw, Location, Source, needed
@@ -14,7 +15,18 @@ from synth_engine.model.model import Refusal
 from synth_engine.model.reading import scalars
 from synth_engine.model.reading.merging import Merger
 from synth_engine.model.reading.scalars import Scalar, Symbol, logical_and, logical_not
-from synth_engine.model.reading.values import FLOW, UNREAD, Cell, Container, Either, Raised
+from synth_engine.model.reading.values import (
+    FLOW,
+    UNREAD,
+    Bound,
+    Cell,
+    Closure,
+    Container,
+    Either,
+    Instance,
+    Method,
+    Raised,
+)
 
 if TYPE_CHECKING:
     from synth_engine.model.reading.mirror import Mirror
@@ -136,10 +148,12 @@ def branch(test: Scalar, yes: Callable[[], Any], no: Callable[[], Any]) -> Any:
     if not isinstance(test, Symbol):
         return yes() if test else no()
     flow.clock += 1
-    merger, location = Merger(test, flow.clock), flow.graph.location
+    flow.mirror.layout.spend(2)
+    since, location = flow.clock, flow.graph.location
+    merger = Merger(test, since)
     tests = test, logical_not(test)
     (first, first_stores), (second, second_stores) = sides = [
-        _run_side(flow, merger.since, *side) for side in zip(tests, (yes, no), strict=True)
+        _run_side(flow, since, *side) for side in zip(tests, (yes, no), strict=True)
     ]
     flow.graph.location = location
     for side, (result, _) in enumerate(sides):
@@ -162,10 +176,11 @@ def _run_side(
             result = side()
     except Raised as raised:
         result = raised
-    stores = {cell: cell.content for cell in flow.journal}
-    for cell, old in flow.journal.items():
-        cell.content = old
-    flow.branched_at, flow.journal = outer
+    finally:
+        stores = {cell: cell.content for cell in flow.journal}
+        for cell, old in flow.journal.items():
+            cell.content = old
+        flow.branched_at, flow.journal = outer
     return result, stores
 
 
@@ -238,14 +253,43 @@ def fault(test: Scalar, cause: str, location: Location | None = None) -> None:
         flow.faults.append((node, cause, location or flow.graph.location))
 
 
-def unknown(cause: str) -> Symbol:
+def unknown(cause: str, location: Location | None = None) -> Symbol:
     """A value that cannot be worked out. It refuses the model only if something depends on it."""
     graph = FLOW.get().graph
-    return Symbol(graph, graph.input("unknown", (cause, next(_serial_numbers))), float)
+    node = graph.input("unknown", (cause, next(_serial_numbers)))
+    graph.origins[node] = location or graph.location
+    return Symbol(graph, node, float)
+
+
+def or_unknown(function: Callable[..., Any], *values: Any) -> Any:
+    """Call a function that has no effects. If it cannot be read, its result may not be needed."""
+    if not all(map(_is_plain_data, values)):
+        return function(*values)
+    try:
+        return function(*values)
+    except (Refusal, Raised, TypeError, ValueError, LookupError, AttributeError) as error:
+        # What is unknown passes for a number, though it may be anything.
+        if (given := next(filter(is_unknown, _parts(values)), None)) is not None:
+            return given
+        if not isinstance(error, Refusal):
+            raise
+        return unknown(error.cause, (error.file, error.line) if error.file else None)
+
+
+def _is_plain_data(value: Any) -> bool:
+    return not isinstance(value, Instance | Bound | Closure | Method | FunctionType)
+
+
+def _parts(values: Iterable[Any]) -> Iterator[Any]:
+    for value in values:
+        yield value
+        held = value.cell.content if isinstance(value, Container) else value
+        if isinstance(held, tuple):
+            yield from held
 
 
 def is_unknown(value: Any) -> bool:
-    return isinstance(value, Symbol) and value.graph.nodes[value.node].operation == "unknown"
+    return isinstance(value, Symbol) and value.node in value.graph.unknowns
 
 
 def is_static(value: Any) -> bool:

@@ -8,6 +8,7 @@ from types import FunctionType
 from typing import Any
 
 from synth_engine.model.model import Refusal
+from synth_engine.model.reading import stand_ins
 from synth_engine.model.reading.flow import read
 from synth_engine.model.reading.values import FLOW, UNBOUND, Cell, Raised
 
@@ -26,13 +27,17 @@ class Frame:
     returned: Cell = field(default_factory=lambda: Cell(False))
     result: Cell = field(default_factory=lambda: Cell(UNBOUND))
     loops: list[Cell] = field(default_factory=list)
+    # A generator is run to its end at once, and this list gets what it yields.
+    yielded: Any = None
 
     def inner(self) -> Frame:
         """The scope of a comprehension."""
         return replace(self, outer=self, cells={}, born=FLOW.get().clock)
 
     def at(self, line: int) -> None:
-        FLOW.get().graph.location = self.function.__code__.co_filename, line
+        # What goes wrong in a stand-in is told of the line that called it.
+        if not stand_ins.is_own(self.function):
+            FLOW.get().graph.location = self.function.__code__.co_filename, line
 
     def cell(self, name: str) -> Cell:
         if name not in self.cells:

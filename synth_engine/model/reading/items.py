@@ -4,7 +4,7 @@ from __future__ import annotations
 
 import math
 import operator
-from collections import defaultdict
+from collections import Counter, defaultdict
 from collections.abc import Callable, Sequence
 from functools import partial
 from typing import Any
@@ -16,11 +16,15 @@ from synth_engine.model.model import Refusal
 from synth_engine.model.reading import scalars as s
 from synth_engine.model.reading.conversions import (
     Varies,
+    are_alike,
     data_of,
     elementwise,
     from_real,
+    is_long,
     items_of,
+    length,
     natively,
+    scalar_of,
     to_real,
     truth_of,
     type_of,
@@ -40,13 +44,14 @@ from synth_engine.model.reading.flow import (
 )
 from synth_engine.model.reading.operators import operate
 from synth_engine.model.reading.scalars import Scalar, Symbol, is_scalar
+from synth_engine.model.reading.slices import each_slice, each_slice_of_history
 from synth_engine.model.reading.values import (
     FLOW,
     Cell,
     Container,
-    Forgotten,
     Instance,
     Raised,
+    Selection,
     Tensor,
     new_list,
 )
@@ -66,6 +71,8 @@ def set_item(holder: Any, key: Any, value: Any) -> None:
 
 def delete_item(holder: Any, key: Any) -> None:
     def delete(container: Any) -> None:
+        if is_unknown(container):
+            return
         if not isinstance(container, Container):
             raise unusable(container, "deleted from")
         content = read(container.cell)
@@ -87,24 +94,35 @@ def _get_item(holder: Any, key: Any) -> Any:
     if isinstance(holder, Instance) and hasattr(holder.cls, "__getitem__"):
         return call(getattr(holder.cls, "__getitem__"), holder, key)  # noqa: B009
     if isinstance(holder, Container) and holder.is_dict:
-        return look_up(holder, key, partial(_absent, holder))
+        return look_up(holder, key, partial(_absent, holder, key))
+    if is_unknown(holder):
+        return holder
+    if isinstance(holder, Selection):
+        return _selected_item(holder, key)
+    if isinstance(holder, str | range) and _varies(key):
+        holder = tuple(holder)
     if isinstance(key, slice) and _varies(key):
         return _varying_slice(holder, key)
     if isinstance(holder, Tensor):
         return _tensor_item(holder, key)
     if isinstance(holder, Container | tuple):
         return _sequence_item(holder, pin(key))
-    if holder is None or (is_scalar(holder) and not is_unknown(holder)):
+    if is_scalar(holder) and (key is None or key is ... or isinstance(key, tuple)):
+        return _tensor_item(Tensor.of(data_of(holder)), key)
+    if holder is None or is_scalar(holder):
         raise Raised(TypeError)
-    if is_unknown(holder):
-        return holder
     return natively(operator.getitem, holder, key)
 
 
-def _absent(holder: Container) -> Any:
-    if holder.cls is defaultdict:
-        raise Refusal("a defaultdict makes up a missing item")
-    raise Raised(KeyError)
+def _absent(holder: Container, key: Any) -> Any:
+    if holder.cls is Counter:
+        return 0
+    if holder.cls is not defaultdict:
+        raise Raised(KeyError)
+    if holder.most is None or _varies(key):
+        FLOW.get().mirror.layout.give_up(holder.path, "makes up items that cannot be foreseen")
+    set_item(holder, key, made := call(holder.most))
+    return made
 
 
 def look_up(
@@ -144,22 +162,23 @@ def _varies(key: Any) -> bool:
 
 def _sequence_item(holder: Any, key: Any) -> Any:
     content = holder if isinstance(holder, tuple) else read(holder.cell)
+    if isinstance(key, Symbol) and is_long(content):
+        ends = slice(key, None), length(holder), content
+        return each_slice_of_history(*ends, lambda own: _sequence_item(holder, own.start))
     if isinstance(key, Symbol):
-        items = whole_list(content)
-        return choose(items, _within(key, len(items)))
+        return choose(content, _within(key, len(content)))
     key = to_real(key)
-    if content and isinstance(content[0], Forgotten):
-        reached = (key.start, key.stop or -1) if isinstance(key, slice) else (key,)
-        if not all(at is not None and -len(content) < at < 0 for at in reached):
-            whole_list(content)
+    reached = (key.start, key.stop or -1) if isinstance(key, slice) else (key,)
+    is_from_end = all(at is not None and at < 0 for at in reached)
+    whole_list(content, -min(reached) if is_from_end else None)
     found = _checked(operator.getitem, content, key)
     is_list = isinstance(key, slice) and isinstance(holder, Container)
     return new_list(found) if is_list else resolve(found)
 
 
-def _within(index: Scalar, size: int) -> Scalar:
+def _within(index: Scalar, size: Scalar) -> Scalar:
     """An index counted from the front."""
-    if not size:
+    if s.same(size, 0):
         raise Raised(IndexError)
     fault(s.logical_or(s.less(index, -size), s.less(size - 1, index)), "this index is out of range")
     return s.where(s.less(index, 0), index + size, s.cast(index, int))
@@ -168,7 +187,7 @@ def _within(index: Scalar, size: int) -> Scalar:
 def choose(options: Sequence[Any] | Array, index: Scalar) -> Any:
     """The option at an index that is in range."""
     if not isinstance(index, Symbol):
-        return options[index]
+        return options.item(index) if isinstance(options, np.ndarray) else options[index]
     table = np.asarray(options) if _are_constants(options) else None
     if table is not None and len(table) > _SMALLEST_TABLE:
         kind = s.kind_of(table[:1].tolist()[0])
@@ -179,8 +198,20 @@ def choose(options: Sequence[Any] | Array, index: Scalar) -> Any:
     items = options.tolist() if isinstance(options, np.ndarray) else options
     if len(items) > _SMALLEST_TABLE and (rows := _as_columns(items, index)) is not None:
         return rows
-    FLOW.get().mirror.layout.spend(len(items))
+    if all(map(is_scalar, items)):
+        return _number_among(items, index, 0, len(items) - 1)
     return each_whole(index, 0, len(items) - 1, items.__getitem__)
+
+
+def _number_among(numbers: Sequence[Scalar], index: Symbol, low: int, high: int) -> Scalar:
+    if low == high:
+        return numbers[low]
+    middle = (low + high) // 2
+    halves = (
+        _number_among(numbers, index, low, middle),
+        _number_among(numbers, index, middle + 1, high),
+    )
+    return s.where(s.less(index, middle + 0.5), *halves)
 
 
 def _are_constants(options: Sequence[Any] | Array) -> bool:
@@ -240,9 +271,13 @@ def _varying_item(tensor: Tensor, key: Any) -> Any:
     if isinstance(key, tuple) and isinstance(key[0], slice) and _varies(key[0]):
         rest = (slice(None), *key[1:])
         return get_item(_varying_slice(tensor, key[0]), rest)
+    if isinstance(key, tuple) and len(key) == 1:
+        return _get_item(tensor, key[0])
+    if isinstance(key, Selection):
+        return elementwise(partial(_get_item, tensor), key)
     if isinstance(key, Tensor | Container):
         if any(s.kind_of(item) is bool for item in data_of(key).flat):
-            raise Refusal("a mask that varies makes an array whose length varies")
+            return _selected(tensor, key)
         rows = [data_of(_get_item(tensor, index)) for index in items_of(key)]
         return Tensor.of(np.stack(rows), tensor.kind)
     places, index = _rows_by_index(tensor, key)
@@ -263,52 +298,30 @@ def _unchangeable(data: Array, kind: type) -> Tensor:
 
 
 def _varying_slice(holder: Any, key: slice) -> Any:
-    size = len(holder.places) if isinstance(holder, Tensor) else len(items_of(holder))
-    start, stop, step = pin(key.start), pin(key.stop), to_real(key.step)
-    if not isinstance(start, Symbol):
-        return _in_each_place(stop, size, lambda at: _get_item(holder, slice(start, at, step)))
-    width = _distance(start, stop) if step is None and isinstance(stop, Symbol) else None
-    if width is None or not 0 < width < size:
-        return _in_each_place(
-            start, size, lambda at: _get_item(holder, slice(at, resolve(stop), step))
-        )
-
-    def window() -> Any:
+    def window(start: Scalar, width: int) -> Any:
         items = [_get_item(holder, start + offset) for offset in range(width)]
         if isinstance(holder, Tensor):
             return _unchangeable(data_of(tuple(items)), holder.kind)
         return tuple(items) if isinstance(holder, tuple) else new_list(items)
 
-    def cut_short() -> Any:
-        return each_whole(
-            start, size - width + 1, size, lambda at: _get_item(holder, slice(at, None))
-        )
-
-    fault(s.less(start, 0), "this slice starts before the first item")
-    return branch(s.less_equal(start, size - width), window, cut_short)
+    if isinstance(holder, Container) and is_long(content := read(holder.cell)):
+        return each_slice_of_history(key, length(holder), content, partial(_get_item, holder))
+    return each_slice(key, length(holder), partial(_get_item, holder), window)
 
 
-def _in_each_place(end: Scalar, size: int, function: Callable[[int], Any]) -> Any:
-    if size > _MOST_CASES // 8:
-        raise Refusal("the length of this slice varies")
-    return each_whole(end, -size, size, function)
+def _selected(tensor: Tensor, mask: Any) -> Selection:
+    if data_of(mask).shape != tensor.places.shape:
+        raise Refusal("a mask that varies picks whole rows")
+    return Selection(tensor.data.ravel(), data_of(mask).ravel())
 
 
-def _distance(start: Symbol, stop: Symbol) -> int | None:
-    """`stop - start`, where both are the same thing plus fixed amounts."""
-
-    def split(node: int) -> tuple[int, int]:
-        graph = start.graph
-        operation, operands, _ = graph.nodes[node]
-        for at, operand in enumerate(operands if operation in ("add", "subtract") else ()):
-            if graph.static[operand] and (at or operation == "add"):
-                base, amount = split(operands[1 - at])
-                more = pin(s.symbol(graph, operand, int))
-                return base, amount + (more if operation == "add" else -more)
-        return node, 0
-
-    (first, low), (second, high) = split(start.node), split(stop.node)
-    return high - low if first == second else None
+def _selected_item(selection: Selection, key: Any) -> Scalar:
+    index = _within(scalar_of(key), length(selection))
+    found, before = selection.items[0], 0
+    for item, picked in zip(selection.items, selection.picked, strict=True):
+        found = s.where(s.logical_and(picked, s.equal(before, index)), item, found)
+        before = before + picked
+    return found
 
 
 def _set_item(holder: Any, key: Any, value: Any) -> None:
@@ -316,6 +329,8 @@ def _set_item(holder: Any, key: Any, value: Any) -> None:
         call(getattr(holder.cls, "__setitem__"), holder, key, value)  # noqa: B009
     elif isinstance(holder, Tensor):
         each_content(partial(_set_in_tensor, holder, key), value)
+    elif is_unknown(holder):
+        return
     elif not isinstance(holder, Container):
         raise unusable(holder, "stored into")
     elif holder.is_dict:
@@ -323,18 +338,22 @@ def _set_item(holder: Any, key: Any, value: Any) -> None:
         def store(own: Any) -> None:
             holder.cell.set({**read(holder.cell), own: value})
 
-        if _varies(key):
-            look_up(holder, key, partial(_absent, holder), store)
-        else:
+        layout, size = FLOW.get().mirror.layout, len(read(holder.cell))
+        if not _varies(key):
             store(to_real(key))
+        elif not size or (holder.path and layout.longest(holder.path) > size):
+            layout.give_up(holder.path, "gets new keys that vary")
+        else:
+            look_up(holder, key, partial(fault, True, "this adds a key that varies"), store)
     else:
         _set_in_list(holder, pin(key), value)
 
 
 def _set_in_list(holder: Container, key: Any, value: Any) -> None:
     content = list(read(holder.cell))
-    if not (isinstance(key, int) and -len(content) < key < 0):
-        whole_list(tuple(content))
+    whole_list(tuple(content), -key if isinstance(key, int) and key < 0 else None)
+    if is_long(tuple(content)) and FLOW.get().mirror.layout.summaries.get(content[0].path):
+        raise Refusal("an item is changed in a long history that is also read whole")
     if isinstance(key, Symbol):
         index = _within(key, len(content))
         each_whole(index, 0, len(content) - 1, lambda at: _set_in_list(holder, at, value))
@@ -345,14 +364,35 @@ def _set_in_list(holder: Container, key: Any, value: Any) -> None:
 
 
 def _set_in_tensor(tensor: Tensor, key: Any, value: Any) -> None:
-    data = data_of(value)
     if not _varies(key):
-        tensor.write(_checked(operator.getitem, tensor.places, to_real(key)), data)
-    elif isinstance(key, Tensor) and key.kind is bool and data.size == 1:
-        tensor.write(tensor.places, data_of(elementwise(s.where, key, data.flat[0], tensor)))
+        tensor.write(_checked(operator.getitem, tensor.places, to_real(key)), data_of(value))
+    elif isinstance(key, Tensor) and key.kind is bool:
+        if isinstance(value, Selection) and are_alike(value.picked, key.data.ravel()):
+            value = Tensor.of(value.items.reshape(key.places.shape))
+        else:
+            value = scalar_of(value)
+        rows = key.data.reshape(key.places.shape + (1,) * (tensor.places.ndim - key.places.ndim))
+        tensor.write(tensor.places, data_of(elementwise(s.where, Tensor.of(rows), value, tensor)))
+    elif isinstance(key, slice):
+        _set_in_slice(tensor, key, value)
     else:
         places, index = _rows_by_index(tensor, key)
         tests = np.array([s.equal(index, at) for at in range(len(places))], object)
         chosen = Tensor.of(tests.reshape(-1, *[1] * (places.ndim - 1)), bool)
         old = Tensor(tensor.cell, places, tensor.kind)
         tensor.write(places, data_of(elementwise(s.where, chosen, value, old)))
+
+
+def _set_in_slice(tensor: Tensor, key: slice, value: Any) -> None:
+    data = data_of(value)
+    if data.ndim == tensor.places.ndim and len(data) != 1 and key.step is None:
+        # The real code raises unless the slice is as long as the value.
+        for offset, item in enumerate(items_of(value)):
+            _set_in_tensor(tensor, (0 if key.start is None else key.start) + offset, item)
+        return
+
+    def window(start: Scalar, width: int) -> None:
+        for offset in range(width):
+            _set_in_tensor(tensor, start + offset, value)
+
+    each_slice(key, len(tensor.places), lambda own: _set_in_tensor(tensor, own, value), window)

@@ -15,11 +15,11 @@ import numpy as np
 from synth_engine.model.code import Source
 from synth_engine.model.forms import Form, form_of
 from synth_engine.model.graph import Graph
-from synth_engine.model.model import Refusal
-from synth_engine.model.paths import MISSING, Path, spelled
+from synth_engine.model.paths import MISSING, Item, Path, follow, spelled
+from synth_engine.model.reading import stand_ins
 from synth_engine.model.reading.flow import unknown
 from synth_engine.model.reading.layout import Layout
-from synth_engine.model.reading.scalars import Scalar, Symbol, cast, equal, less, same
+from synth_engine.model.reading.scalars import Scalar, Symbol, cast, equal, less, maximum, same
 from synth_engine.model.reading.values import (
     Bound,
     Cell,
@@ -29,12 +29,13 @@ from synth_engine.model.reading.values import (
     Generator,
     Instance,
     Method,
+    OwnSet,
     Tensor,
     new_tuple,
 )
 
 # The numbers of a longer list or array are data, not parameters; of a far longer one, one table.
-_MOST_PARAMETERS_TOGETHER, _TABLE, _LARGEST_STATE = 16, 256, 4096
+_MOST_PARAMETERS_TOGETHER, _TABLE, _LARGEST_STATE = 16, 256, 600
 _LIBRARY_CLASSES = ("gymnasium.wrappers", "gymnasium.spaces", "gymnasium.core")
 _SHAREABLE = ("array", "list", "dict", "object", "generator")
 
@@ -62,7 +63,7 @@ class Mirror:
         root = layer = self.lift((), envs)
         while isinstance(layer, Instance) and issubclass(layer.cls, gym.Wrapper) and layer.load:
             layer = layer.load("env")
-        return root  # type: ignore[no-any-return]
+        return root
 
     def constant(self, real: Any) -> Any:
         """A value from outside the environment, such as a global. It cannot be stored to."""
@@ -81,7 +82,10 @@ class Mirror:
         self, path: Path, reals: Sequence[Any], varies: bool = False, tunable: bool = False
     ) -> Any:
         """The value at a path, given what is there in each real environment that has one."""
-        layout, seen = self.layout, [form_of(real) for real in reals]
+        layout = self.layout
+        if path in layout.opaque:
+            return unknown(*layout.opaque[path])
+        seen = [form_of(real) for real in reals]
         if varies or path in layout.forms or _differ(seen, reals):
             for form in seen:
                 layout.add(path, form)
@@ -136,6 +140,9 @@ class Mirror:
     def _build(
         self, path: Path | None, form: Form, reals: Sequence[Any], varies: bool, tunable: bool
     ) -> Any:
+        if form.sort == "atom" and isinstance(form.detail, frozenset):
+            (own := OwnSet(form.detail)).path = path
+            return own
         if form.sort == "atom":
             return form.detail
         if form.sort == "object":
@@ -165,7 +172,7 @@ class Mirror:
         else:
             assert path is not None
             if size > _LARGEST_STATE:
-                raise Refusal(f"{spelled(path)} changes, and holds over {_LARGEST_STATE:,} values")
+                self.layout.give_up(path, f"changes, and holds over {_LARGEST_STATE} values")
             tunable = tunable and size <= _MOST_PARAMETERS_TOGETHER
             self.layout.spend(size // 4)
             content = tuple(
@@ -173,7 +180,7 @@ class Mirror:
                 for key in form.keys(from_end=path in self.layout.windows)
             )
             if form.longer:
-                count = self.variable(path, "length", int) - form.extent
+                count = maximum(self.variable(path, "length", int) - form.extent, 1)
                 content = (Forgotten(path, count), *content)
             if form.sort == "array":
                 content = np.array([cast(item, form.detail) for item in content], object)
@@ -188,20 +195,21 @@ class Mirror:
         cell = Cell(content, born=0, shared=path is None)
         if form.sort == "array":
             return Tensor(cell, np.arange(size).reshape(form.extent), form.detail)
-        return Container(form.detail, cell, form.most)
+        return Container(form.detail, cell, form.most, path)
 
     def _instance(self, path: Path | None, cls: type, reals: Sequence[Any], varies: bool) -> Any:
-        tunable = not cls.__module__.startswith(_LIBRARY_CLASSES)
+        tunable = not (cls.__module__.startswith(_LIBRARY_CLASSES) or stand_ins.is_foreign(cls))
 
         @cache
-        def load(name: str) -> Any:
+        def load(name: str | Item) -> Any:
             found = [_own_attribute(real, name) for real in reals]
             if path is None:
                 return self.constant(found[0])
             self.attributes.setdefault(path, {})[name] = None
             return self.lift((*path, name), found, varies, tunable)
 
-        return Instance(cls, 0, load, reals[0] if reals else None, shared=path is None)
+        real = reals[0] if reals else None
+        return Instance(stand_ins.for_class(cls), 0, load, real, shared=path is None)
 
     def _function(self, path: Path | None, reals: Sequence[Any]) -> Any:
         real = reals[0]
@@ -227,8 +235,10 @@ def size_of(form: Form) -> int:
     return len(form.extent) if form.sort == "dict" else int(form.extent)
 
 
-def _own_attribute(real: Any, name: str) -> Any:
+def _own_attribute(real: Any, name: str | Item) -> Any:
     """Without running `__getattr__`, which is read as source instead."""
+    if isinstance(name, Item):
+        return follow(real, (name,))
     try:
         return object.__getattribute__(real, name)
     except AttributeError:

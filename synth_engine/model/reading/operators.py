@@ -6,6 +6,7 @@ import ast
 import operator
 from collections.abc import Callable
 from functools import partial
+from itertools import pairwise
 from typing import Any
 
 import numpy as np
@@ -14,6 +15,7 @@ from synth_engine.model.model import Refusal
 from synth_engine.model.reading import scalars as s
 from synth_engine.model.reading.conversions import (
     Varies,
+    are_tables,
     data_of,
     elementwise,
     from_data,
@@ -22,7 +24,6 @@ from synth_engine.model.reading.conversions import (
     natively,
     to_real,
     truth_of,
-    type_of,
     unusable,
 )
 from synth_engine.model.reading.flow import (
@@ -33,6 +34,7 @@ from synth_engine.model.reading.flow import (
     is_static,
     is_unknown,
     pin,
+    read,
     unknown,
     usual_value,
 )
@@ -43,9 +45,12 @@ from synth_engine.model.reading.values import (
     Instance,
     Method,
     Raised,
+    Selection,
     Tensor,
     new_list,
 )
+
+_BITS = 12
 
 
 def power(base: Scalar, exponent: Scalar) -> Scalar:
@@ -61,11 +66,22 @@ def _divide(a: Scalar, b: Scalar) -> Scalar:
     return s.divide(a, b)
 
 
+def _binary_digits(number: Scalar) -> list[Scalar]:
+    fault(s.logical_or(number < 0, number >= 2**_BITS), f"this has over {_BITS} binary digits")
+    halves = [s.floor_divide(number, 2**place) for place in range(_BITS + 1)]
+    return [s.less(2 * high, low) for low, high in pairwise(halves)]
+
+
 def _bitwise(name: str, on_truths: Callable[..., Scalar]) -> Callable[..., Scalar]:
     def function(*values: Scalar) -> Scalar:
         if all(kind_of(value) is bool for value in values):
             return on_truths(*values)
-        return natively(getattr(operator, name), *values)
+        if name == "invert":
+            return -values[0] - 1
+        if not any(isinstance(pin(value), Symbol) for value in values):
+            return natively(getattr(operator, name), *values)
+        digits = zip(*map(_binary_digits, values), strict=True)
+        return sum(on_truths(*pair) * 2**place for place, pair in enumerate(digits))
 
     return function
 
@@ -91,8 +107,8 @@ ON_SCALARS: dict[str, Callable[..., Scalar]] = {
     "or": _bitwise("or_", s.logical_or),
     "xor": _bitwise("xor", logical_xor),
     "invert": _bitwise("invert", s.logical_not),
-    "lshift": lambda a, b: a * 2 ** to_real(b),
-    "rshift": lambda a, b: s.floor_divide(a, 2 ** to_real(b)),
+    "lshift": lambda a, b: a * s.rint(power(2, b)),
+    "rshift": lambda a, b: s.floor_divide(a, s.rint(power(2, b))),
     "neg": s.negative,
     "pos": lambda a: a,
     "abs": s.absolute,
@@ -124,16 +140,26 @@ def _operate(name: str, *values: Any) -> Any:
         return call(special, *values)
     if special := _special_method(last, f"r{name}"):
         return call(special, last, first)
+    if are_tables(values):
+        return natively(getattr(operator, f"__{name}__"), *values)
     if name == "matmul":
         return from_data(np.matmul(*map(data_of, values)))
-    if all(map(is_scalar, values)) or any(isinstance(value, Tensor) for value in values):
+    if all(map(is_scalar, values)) or any(map(_is_array, values)):
         return elementwise(ON_SCALARS[name], *values)
     if name in ("eq", "ne"):
         return equals(first, last) if name == "eq" else s.logical_not(equals(first, last))
     if any(value is None for value in values):
         raise Raised(TypeError)
     if name == "add" and is_sequence(first) and is_sequence(last):
-        return _like(first, [*items_of(first), *items_of(last)])
+        # The front of a long history need not be looked at.
+        front = read(first.cell) if isinstance(first, Container) else first
+        return _like(first, [*front, *items_of(last)])
+    if name in ("lt", "le", "gt", "ge") and is_sequence(first) and is_sequence(last):
+        left, right = items_of(first), items_of(last)
+        holds = ON_SCALARS[name](len(left), len(right))
+        for pair in reversed(list(zip(left, right, strict=False))):
+            holds = s.where(truth_of(operate("eq", *pair)), holds, truth_of(operate(name, *pair)))
+        return holds
     if name == "mul" and (is_sequence(first) or is_sequence(last)):
         items, times = values if is_sequence(first) else values[::-1]
         return _like(items, list(items_of(items)) * to_real(times))
@@ -164,9 +190,14 @@ def operate_in_place(name: str, target: Any, value: Any) -> Any:
     return each(apply, target)
 
 
+def _is_array(value: Any) -> bool:
+    is_like_one = isinstance(value, Instance) and hasattr(value.cls, "__array__")
+    return is_like_one or isinstance(value, Tensor | Selection)
+
+
 def _special_method(value: Any, name: str) -> Any:
     if isinstance(value, Instance | tuple):
-        method = getattr(type_of(value), f"__{name}__", None)
+        method = getattr(getattr(value, "cls", type(value)), f"__{name}__", None)
         return method if hasattr(method, "__code__") else None
     return None
 
@@ -203,6 +234,8 @@ def is_identical(a: Any, b: Any) -> Scalar:
 
 def contains(collection: Any, item: Any) -> Scalar:
     def test(collection: Any, item: Any) -> Scalar:
+        if is_unknown(collection):
+            return s.truth(collection)
         if special := _special_method(collection, "contains"):
             return truth_of(call(special, collection, item))
         if isinstance(collection, str):

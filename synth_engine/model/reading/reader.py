@@ -6,6 +6,7 @@ import math
 from collections.abc import Callable, Iterator, Sequence
 from contextlib import contextmanager, suppress
 from dataclasses import dataclass
+from functools import partial
 from typing import Any
 
 import numpy as np
@@ -20,9 +21,17 @@ from synth_engine.model.reading import scalars as s
 from synth_engine.model.reading.attributes import get_attribute
 from synth_engine.model.reading.calls import call_value
 from synth_engine.model.reading.conversions import data_of, items_of, scalar_of, truth_of
-from synth_engine.model.reading.flow import Flow, call, each, each_content, read, running
+from synth_engine.model.reading.flow import (
+    Flow,
+    call,
+    each,
+    each_content,
+    is_unknown,
+    read,
+    running,
+)
 from synth_engine.model.reading.items import get_item, look_up
-from synth_engine.model.reading.layout import Layout
+from synth_engine.model.reading.layout import MOST_WORK, Layout
 from synth_engine.model.reading.mirror import Mirror
 from synth_engine.model.reading.settling import Key, Settlement
 from synth_engine.model.reading.values import (
@@ -119,11 +128,12 @@ def _read_step(mirror: Mirror, envs: Sequence[Any]) -> Run:
         )
         observed = set(needed(graph.nodes, outputs.observation))
         state = Settlement(mirror, s.logical_not(terminated), observed).settle(root)
+        mirror.layout.foresee_lengths()
         return _run(flow, outputs, state)
 
 
 def _read_reset(step: Mirror, envs: Sequence[Any]) -> Run | Refusal:
-    graph, layout = step.graph, Layout()
+    graph, layout = step.graph, Layout(work=MOST_WORK * 3 // 4)
     while True:
         mirror = Mirror(graph, layout)
         try:
@@ -142,7 +152,7 @@ def _read_reset(step: Mirror, envs: Sequence[Any]) -> Run | Refusal:
         except Refusal as refusal:
             if layout.rigid or not layout.forked:
                 return refusal
-            layout = Layout(rigid=True)
+            layout = Layout(rigid=True, work=MOST_WORK * 3 // 4)
 
 
 def location_of(env: Any, method: str) -> Location:
@@ -187,8 +197,18 @@ def _observation(graph: Graph, space: Space, value: Any) -> tuple[int, ...]:
         part = value
         for key in leaf.path:
             part = get_item(part, key)
-        row += [s.number_node(graph, item) for item in data_of(part).flat]
+        data = each_content(partial(_of_size, leaf.columns.stop - leaf.columns.start), part)
+        row += [s.number_node(graph, item) for item in data]
     return tuple(row)
+
+
+def _of_size(size: int, value: Any) -> Any:
+    data = data_of(value).ravel()
+    if len(data) == size:
+        return data
+    if (cause := next(filter(is_unknown, data), None)) is not None:
+        return np.full(size, cause, object)
+    raise Raised(ValueError)
 
 
 def _numbers_in(info: Any) -> dict[str, s.Scalar]:

@@ -4,7 +4,7 @@ from __future__ import annotations
 
 import math
 from collections.abc import Callable, Iterable
-from functools import reduce
+from functools import cache, reduce
 from typing import Any
 
 import numpy as np
@@ -56,8 +56,11 @@ class Symbol:
         return negative(self)
 
 
+_SCALARS = Symbol, int, float
+
+
 def is_scalar(value: Any) -> bool:
-    return isinstance(value, Symbol | int | float)
+    return isinstance(value, _SCALARS)
 
 
 def kind_of(value: Scalar) -> type:
@@ -82,9 +85,11 @@ def symbol(graph: Graph, node: int, kind: type) -> Scalar:
 
 
 def number_node(graph: Graph, value: Scalar) -> int:
-    if kind_of(value) is bool and isinstance(value, Symbol):
+    if not isinstance(value, Symbol):
+        return graph.constant(cast(value, float))
+    if value.kind is bool:
         return graph.apply("where", value.node, graph.one, graph.zero)
-    return value.node if isinstance(value, Symbol) else graph.constant(value)
+    return value.node
 
 
 def truth_node(graph: Graph, value: Scalar) -> int:
@@ -97,7 +102,10 @@ def _plain(value: Any, kind: type) -> Scalar:
 
 
 def _graph_of(values: Iterable[Scalar]) -> Graph | None:
-    return next((value.graph for value in values if isinstance(value, Symbol)), None)
+    for value in values:
+        if isinstance(value, Symbol):
+            return value.graph
+    return None
 
 
 def _operation(name: str, kind: type | None = None) -> Callable[..., Scalar]:
@@ -234,6 +242,21 @@ def power(base: Scalar, exponent: Scalar) -> Scalar:
     parity = remainder(exponent, 2)
     below_zero = where(equal(parity, 0), size, where(equal(parity, 1), -size, math.nan))
     return where(less(0, base), size, where(equal(base, 0), at_zero, below_zero))
+
+
+def normal_share(x: Scalar) -> Scalar:
+    """The standard normal distribution function, to seven digits of the lesser tail."""
+    ratio = divide(1, 1 + absolute(x) * 0.3)
+    series = reduce(lambda total, term: total * ratio + term, _tail_series())
+    tail = ratio * exp(series - square(x) / 2)
+    return where(less(x, 0), tail, 1 - tail)
+
+
+@cache
+def _tail_series() -> list[float]:
+    sizes = np.linspace(0, 5, 500) ** 2
+    ratios, tails = 1 / (1 + sizes * 0.3), [math.erfc(size / math.sqrt(2)) / 2 for size in sizes]
+    return list(map(float, np.polyfit(ratios, np.log(tails / ratios) + sizes**2 / 2, 10)))
 
 
 def _whole_power(base: Scalar, exponent: int) -> Scalar:

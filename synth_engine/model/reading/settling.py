@@ -10,8 +10,11 @@ import numpy as np
 from synth_engine.model.forms import Form, form_of
 from synth_engine.model.model import Refusal
 from synth_engine.model.paths import MISSING, Path, spelled
+from synth_engine.model.reading import stand_ins
 from synth_engine.model.reading.attributes import stored
+from synth_engine.model.reading.conversions import is_long
 from synth_engine.model.reading.flow import assuming, resolve
+from synth_engine.model.reading.histories import summary
 from synth_engine.model.reading.mirror import Mirror
 from synth_engine.model.reading.scalars import (
     Scalar,
@@ -27,7 +30,6 @@ from synth_engine.model.reading.values import (
     Closure,
     Container,
     Either,
-    Forgotten,
     Generator,
     Instance,
     Method,
@@ -65,6 +67,8 @@ class Settlement:
         return self.values
 
     def _visit(self, path: Path, value: Any, test: Scalar) -> None:
+        if path in self.layout.opaque:
+            return
         if len(path) > _DEEPEST:
             raise Refusal(f"{spelled(path[:4])} nests without end")
         if path not in self.layout.forms and path in self.step.initial:
@@ -121,11 +125,13 @@ class Settlement:
             return
         window = self.layout.windows.get(path) if form.sort == "list" else None
         if window is not None:
+            for how in sorted(self.layout.summaries.get(path, ())):
+                self._give((path, how), test, summary(how, content))
             forgotten = content[0].count if form.longer else 0
             content = content[form.longer :]
             self._give((path, "length"), test, forgotten + len(content))
             if form.longer and len(content) < window:
-                self.layout.look_further_back(path)
+                self.layout.look_further_back(path, window + 1)
             content, form = content[max(len(content) - window, 0) :], form.within(window)
         keys = form.keys(from_end=path in self.layout.windows)
         self.layout.spend(len(keys) // 4)
@@ -171,9 +177,13 @@ def _cases(value: Any) -> Iterator[tuple[Scalar, Form, Any]]:
         held = resolve(value.cell.content)
         for test, content in held.cases if isinstance(held, Either) else [(True, held)]:
             if value.is_dict:
-                yield test, Form("dict", value.cls, tuple(content)), tuple(content.values())
+                yield (
+                    test,
+                    Form("dict", value.cls, tuple(content), value.most),
+                    tuple(content.values()),
+                )
             else:
-                longer = bool(content) and isinstance(content[0], Forgotten)
+                longer = is_long(content)
                 form = Form("list", value.cls, len(content) - longer, value.most, longer)
                 yield test, form, content
     elif isinstance(value, Tensor):
@@ -181,7 +191,9 @@ def _cases(value: Any) -> Iterator[tuple[Scalar, Form, Any]]:
     elif is_scalar(value):
         yield True, Form("number", kind_of(value)), value
     elif isinstance(value, Instance):
-        yield True, Form("object", value.cls), value
+        if value.real is None and stand_ins.is_own(value.cls):
+            raise Refusal("an object of a library is made here and kept")
+        yield True, Form("object", value.real_class), value
     elif isinstance(value, Generator):
         yield True, Form("generator", value.source.library), value
     elif isinstance(value, Bound | Closure | Method | Rule) or form_of(value).sort == "function":

@@ -23,6 +23,15 @@ def definition_of(function: FunctionType) -> Definition:
     return found[0]
 
 
+@lru_cache(maxsize=1024)
+def yields(node: ast.AST) -> bool:
+    return any(
+        isinstance(part, ast.Yield | ast.YieldFrom)
+        or (not isinstance(part, Definition) and yields.__wrapped__(part))
+        for part in ast.iter_child_nodes(node)
+    )
+
+
 @lru_cache(maxsize=128)
 def _definitions(text: str) -> dict[tuple[str, int], list[Definition]]:
     """By name and first line, the outer before the inner."""
@@ -33,7 +42,7 @@ def _definitions(text: str) -> dict[tuple[str, int], list[Definition]]:
         return found
     for node in ast.walk(tree):
         if isinstance(node, ast.FunctionDef):
-            first = min(each.lineno for each in (node, *node.decorator_list))
+            first = min([node.lineno, *(each.lineno for each in node.decorator_list)])
             found.setdefault((node.name, first), []).append(node)
         elif isinstance(node, ast.Lambda):
             found.setdefault(("<lambda>", node.lineno), []).append(node)

@@ -22,6 +22,8 @@ from synth_engine.model.reading.operators import NAMES, is_identical, operate, o
 from synth_engine.model.reading.values import FLOW, UNBOUND, Again, Cell, Raised, Span
 
 LOOP_OVERRUN = "this loop runs for more rounds than were written out"
+# In rounds, and in nodes.
+_ITERATION_CAP, _LONG_LOOP = 30, 600
 _HARMLESS_CONTEXTS = ("errstate", "catch_warnings")
 
 
@@ -120,6 +122,29 @@ def _update(statement: ast.AugAssign, frame: Frame) -> None:
             assign(target, updated(evaluate(target, frame)), frame)
 
 
+class _Rounds:
+    """Counts the rounds of a loop that may or may not be taken."""
+
+    def __init__(self) -> None:
+        self.graph, self.limits = FLOW.get().graph, FLOW.get().mirror.layout.rounds
+        self.location, self.size = self.graph.location, len(self.graph.nodes)
+        self.taken, self.are_over = 0, False
+
+    def allow(self, goes_on: s.Scalar, may_end: bool = False) -> bool:
+        """Whether to write out another. If not, the model is undefined where the loop goes on."""
+        self.taken += 1
+        if self.location in self.limits:
+            self.are_over = self.taken > self.limits[self.location]
+        elif (self.taken > MOST_ROUNDS and not may_end) or (
+            self.taken > FEWEST_ROUNDS and len(self.graph.nodes) - self.size > _LONG_LOOP
+        ):
+            self.limits[self.location] = FEWEST_ROUNDS
+            raise Again
+        if self.are_over:
+            fault(goes_on, LOOP_OVERRUN, self.location)
+        return not self.are_over
+
+
 def _for(loop: ast.For, frame: Frame, over: Any) -> None:
     if isinstance(over, Span):
 
@@ -136,10 +161,15 @@ def _for(loop: ast.For, frame: Frame, over: Any) -> None:
         assign(loop.target, item, frame)
         _go_on(loop.body, frame)
 
+    items, rounds = items_of(over), _Rounds()
     frame.loops.append(broke := Cell(False))
     try:
-        for item in items_of(over):
+        for item in items:
             if (left := s.logical_or(read(frame.returned), read(broke))) is True:
+                break
+            # So many rounds with a way out are most often only a cap on an iteration.
+            is_capped = left is not False and len(items) >= _ITERATION_CAP
+            if is_capped and not rounds.allow(s.logical_not(left), may_end=True):
                 break
             branch(left, _nothing, partial(turn, item))
     finally:
@@ -148,29 +178,22 @@ def _for(loop: ast.For, frame: Frame, over: Any) -> None:
 
 
 def _while(loop: ast.While | ast.For, frame: Frame, test: Callable[[int], s.Scalar]) -> None:
-    layout, location = FLOW.get().mirror.layout, FLOW.get().graph.location
-    ended, undecided = Cell(False), 0
+    ended, rounds = Cell(False), _Rounds()
 
     def turn(done: int) -> None:
-        nonlocal undecided
         goes_on = pin(test(done))
         is_endless = isinstance(loop, ast.While) and isinstance(loop.test, ast.Constant)
-        undecided += isinstance(goes_on, s.Symbol) or (is_endless and left is not False)
-        if undecided > layout.rounds.get(location, MOST_ROUNDS):
-            if location not in layout.rounds:
-                layout.rounds[location] = FEWEST_ROUNDS
-                raise Again
-            fault(goes_on, LOOP_OVERRUN, location)
-        else:
+        is_undecided = isinstance(goes_on, s.Symbol) or (is_endless and left is not False)
+        if not is_undecided or rounds.allow(goes_on):
             branch(goes_on, partial(_go_on, loop.body, frame), partial(ended.set, True))
 
     frame.loops.append(broke := Cell(False))
     try:
         for done in count():
             left = s.any_of(map(read, (frame.returned, broke, ended)))
-            if left is True or undecided > layout.rounds.get(location, MOST_ROUNDS):
+            if left is True or rounds.are_over:
                 break
-            layout.spend()
+            FLOW.get().mirror.layout.spend()
             branch(left, _nothing, partial(turn, done))
     finally:
         frame.loops.pop()
@@ -297,7 +320,7 @@ def _import(statement: ast.Import | ast.ImportFrom, frame: Frame) -> None:
     for alias in statement.names:
         is_from = isinstance(statement, ast.ImportFrom)
         name = getattr(statement, "module", None) or alias.name
-        if name not in sys.modules or getattr(statement, "level", 0):
+        if name not in sys.modules or (isinstance(statement, ast.ImportFrom) and statement.level):
             raise Refusal(f"{name} is imported here")
         own = alias.asname or alias.name.partition(".")[0]
         module = sys.modules[name if is_from or alias.asname else own]

@@ -77,7 +77,10 @@ class Container:
 
     cls: type
     cell: Cell
-    most: int | None = None
+    # A deque's greatest length, or what makes a defaultdict's items.
+    most: Any = None
+    # Where it is in the environment, unless the source has just made it.
+    path: Path | None = None
 
     @property
     def is_dict(self) -> bool:
@@ -119,21 +122,45 @@ class Tensor:
         places = np.asarray(places)
         while data.ndim > places.ndim and len(data) == 1:
             data = data.reshape(data.shape[1:])
-        items = np.broadcast_to(data, places.shape).flat
+        try:
+            items = np.broadcast_to(data, places.shape).flat
+        except ValueError as error:
+            raise Raised(ValueError) from error
         content[places.ravel()] = [cast(item, self.kind) for item in items]
         self.cell.set(content)
 
 
 @dataclass(eq=False)
+class Selection:
+    """What a mask that varies picks from an array: each item, and whether it is picked."""
+
+    items: Array
+    picked: Array
+
+
+class OwnSet(frozenset[Any]):
+    """A set in the environment, which can be read for as long as nothing changes it."""
+
+    path: Path | None = None
+
+
+@dataclass(eq=False)
 class Instance:
-    """An object: the mirror of a real one, which `load` reads, or one that the source has made."""
+    """An object: the mirror of a real one, which `load` reads, or one that the source has made.
+
+    `cls` gives its methods, and may stand in for a library's class.
+    """
 
     cls: type
     born: int
-    load: Callable[[str], Any] | None = None
+    load: Callable[[Any], Any] | None = None
     real: Any = None
     shared: bool = False
-    cells: dict[str, Cell] = field(default_factory=dict)
+    cells: dict[Any, Cell] = field(default_factory=dict)
+
+    @property
+    def real_class(self) -> type:
+        return self.cls if self.real is None else type(self.real)
 
 
 @dataclass(eq=False)
@@ -194,8 +221,8 @@ def new_list(items: Any, cls: type = list, most: int | None = None) -> Container
     return Container(cls, Cell(tuple(items)), most)
 
 
-def new_dict(items: Any, cls: type = dict) -> Container:
-    return Container(cls, Cell(dict(items)))
+def new_dict(items: Any, cls: type = dict, most: Any = None) -> Container:
+    return Container(cls, Cell(dict(items)), most)
 
 
 def new_tuple(cls: Any, items: Any) -> tuple[Any, ...]:

@@ -6,6 +6,8 @@ from collections.abc import Callable, Hashable
 from functools import partial
 from typing import Any
 
+import numpy as np
+
 from synth_engine.model.reading.rules import (
     arrays,
     containers,
@@ -22,6 +24,15 @@ _FUNCTIONS: dict[Any, Callable[..., Any]] = {
     for module in (arrays, elementary, libraries, linear_algebra, python, randomness)
     for function, rule in module.RULES.items()
 }
+
+
+_WITH_EFFECTS = {np.copyto, setattr, object.__setattr__}
+_PURE = {key for own in (arrays, elementary, linear_algebra, python) for key in own.RULES}
+
+
+def is_pure(function: Any) -> bool:
+    """Whether its rule neither stores nor draws."""
+    return function in _PURE and function not in _WITH_EFFECTS
 
 
 def for_function(function: Any) -> Callable[..., Any] | None:

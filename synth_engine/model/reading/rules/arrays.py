@@ -20,14 +20,21 @@ from synth_engine.model.reading.conversions import (
     kind_named,
     scalar_of,
     to_real,
+    unusable,
 )
-from synth_engine.model.reading.flow import call
+from synth_engine.model.reading.flow import call, each_content, fault
+from synth_engine.model.reading.histories import summarising
 from synth_engine.model.reading.items import choose, get_item
 from synth_engine.model.reading.rules.elementary import into, rounded
 from synth_engine.model.reading.scalars import Scalar
-from synth_engine.model.reading.values import FLOW, Cell, Tensor, new_list
+from synth_engine.model.reading.values import FLOW, Cell, Raised, Selection, Tensor, new_list
 
 Rule = Callable[..., Any]
+# What stands for an item that a mask leaves out.
+_NEUTRAL: dict[Any, Scalar] = {np.sum: 0, np.prod: 1, np.any: False, np.all: True}
+_NEUTRAL |= {np.min: math.inf, np.amin: math.inf, np.max: -math.inf, np.amax: -math.inf}
+# More fixed edges than these are searched by halves.
+_FEW_EDGES = 32
 _LARGEST_NUMBER = float(np.finfo(np.float32).max)
 
 
@@ -35,6 +42,8 @@ def _array(
     value: Any, dtype: Any = None, copy: Any = True, ndmin: int = 0, order: Any = None
 ) -> Any:
     kind = kind_named(dtype)
+    if isinstance(value, Selection):
+        return elementwise(partial(s.cast, kind=kind), value) if kind else value
     if isinstance(value, Tensor) and kind in (None, value.kind) and ndmin <= value.places.ndim:
         # A copy may share the content, which is never changed in place.
         return Tensor(Cell(value.cell.content), value.places, value.kind) if copy else value
@@ -78,12 +87,20 @@ def _view(function: Rule) -> Rule:
     return rule
 
 
+def _checked(function: Rule, *given: Any, **named: Any) -> Any:
+    """Shapes that do not fit would make the real code raise too."""
+    try:
+        return function(*given, **named)
+    except ValueError as error:
+        raise Raised(ValueError) from error
+
+
 def _on_data(function: Rule, arrays: int) -> Rule:
     """One that only moves, adds and multiplies the items of its first few arguments."""
 
     def rule(*values: Any, dtype: Any = None, out: Any = None, **named: Any) -> Any:
         given, keywords = _real_arguments(values[arrays:], named)
-        result = function(*map(data_of, values[:arrays]), *given, **keywords)
+        result = _checked(function, *map(data_of, values[:arrays]), *given, **keywords)
         return into(out, from_data(result, kind_named(dtype)))
 
     return rule
@@ -92,8 +109,12 @@ def _on_data(function: Rule, arrays: int) -> Rule:
 def _joining(function: Rule) -> Rule:
     def rule(parts: Any, *rest: Any, dtype: Any = None, out: Any = None, **named: Any) -> Any:
         given, keywords = _real_arguments(rest, named)
-        joined = function([data_of(part) for part in items_of(parts)], *given, **keywords)
-        return into(out, from_data(joined, kind_named(dtype)))
+
+        def join(*cases: Any) -> Any:
+            joined = _checked(function, list(map(data_of, cases)), *given, **keywords)
+            return into(out, from_data(joined, kind_named(dtype)))
+
+        return each_content(join, *items_of(parts))
 
     return rule
 
@@ -114,6 +135,29 @@ def reduction(function: Callable[..., Scalar]) -> Rule:
         return from_data(result.reshape(shape), kind_named(dtype))
 
     return rule
+
+
+def _reducing(function: Rule, of_items: Callable[..., Scalar]) -> Rule:
+    """`reduction`, also of a selection or a long history."""
+
+    def rule(array: Any, *rest: Any, **named: Any) -> Any:
+        if isinstance(array, Selection) and not rest and not named:
+            return _of_selection(function, array)
+        return reduction(of_items)(array, *rest, **named)
+
+    name = function.__name__.removeprefix("a")
+    return summarising(name, rule) if name in ("sum", "mean", "max", "min") else rule
+
+
+def _of_selection(function: Rule, selection: Selection) -> Scalar:
+    if function is np.mean:
+        return s.divide(_of_selection(np.sum, selection), sum(selection.picked))
+    if function not in _NEUTRAL:
+        raise unusable(selection, f"given to {function.__name__}")
+    if math.isinf(neutral := _NEUTRAL[function]):
+        fault(s.logical_not(s.any_of(selection.picked)), "this raises ValueError")
+    pairs = zip(selection.picked, selection.items, strict=True)
+    return call(function, tuple(s.where(picked, item, neutral) for picked, item in pairs))
 
 
 def mean(items: Sequence[Scalar]) -> Scalar:
@@ -142,6 +186,20 @@ def in_order(items: Sequence[Scalar]) -> list[Scalar]:
     return ordered
 
 
+def order_of(items: Sequence[Scalar]) -> list[Scalar]:
+    """The places of the items from least to greatest. Of equal ones, the first comes first."""
+    FLOW.get().mirror.layout.spend(len(items) ** 2 // 4)
+    ranks = [
+        sum(s.less_equal(other, item) for other in items[:at])
+        + sum(s.logical_not(s.less_equal(item, other)) for other in items[at + 1 :])
+        for at, item in enumerate(items)
+    ]
+    return [
+        sum(s.where(s.equal(own, rank), at, 0) for at, own in enumerate(ranks))
+        for rank in range(len(items))
+    ]
+
+
 def _median(items: Sequence[Scalar]) -> Scalar:
     return mean(in_order(items)[(len(items) - 1) // 2 : len(items) // 2 + 1])
 
@@ -165,21 +223,32 @@ def _clip(array: Any, a_min: Any = None, a_max: Any = None, out: Any = None, **n
     return into(out, elementwise(s.clip, array, *ends, **named))
 
 
-def _search_sorted(edges: Any, values: Any, side: str = "left") -> Any:
+def _edges_passed(edges: Array, side: str, value: Scalar) -> Scalar:
     passed = s.less if side == "left" else s.less_equal
-    return elementwise(lambda value: sum(passed(edge, value) for edge in _vector(edges)), values)
+    if len(edges) <= _FEW_EDGES or any(isinstance(edge, s.Symbol) for edge in edges):
+        return sum(passed(edge, value) for edge in edges)
+    table, count = edges.astype(float), 0
+    for power in reversed(range(len(edges).bit_length())):
+        more = s.minimum(count + 2**power, len(edges))
+        count = s.where(passed(scalar_of(choose(table, more - 1)), value), more, count)
+    return count
+
+
+def _search_sorted(edges: Any, values: Any, side: str = "left") -> Any:
+    return elementwise(partial(_edges_passed, _vector(edges), side), values)
 
 
 def _interpolate(x: Any, xp: Any, fp: Any, left: Any = None, right: Any = None) -> Any:
     knots, heights = _vector(xp), _vector(fp)
-    slopes = list(map(s.divide, np.diff(heights), np.diff(knots)))
 
     def at(value: Scalar) -> Scalar:
-        piece = sum(s.less_equal(knot, value) for knot in knots[1:-1])
-        knot, height, slope = (
-            choose(list(part), piece) for part in (knots[:-1], heights[:-1], slopes)
+        if len(knots) == 1:
+            return heights[0]
+        piece = _edges_passed(knots[1:-1], "right", value)
+        (first, last), (low, high) = (
+            (choose(part[:-1], piece), choose(part[1:], piece)) for part in (knots, heights)
         )
-        inside = slope * (value - knot) + height
+        inside = s.divide(high - low, last - first) * (value - first) + low
         inside = s.where(s.less(value, knots[0]), heights[0] if left is None else left, inside)
         inside = s.where(s.equal(value, knots[-1]), heights[-1], inside)
         return s.where(s.less(knots[-1], value), heights[-1] if right is None else right, inside)
@@ -225,12 +294,21 @@ def _pad(array: Any, pad_width: Any, mode: str = "constant", constant_values: An
     return from_data(np.array([scalar_of(constant_values), *data.flat], object)[places])
 
 
+def _where(test: Any, *sides: Any) -> Any:
+    return elementwise(s.where, test, *sides) if sides else call(np.nonzero, test)
+
+
+def _einsum(subscripts: str, *operands: Any) -> Any:
+    return from_data(np.einsum(subscripts, *map(data_of, operands)))
+
+
 def _round(array: Any, decimals: Any = 0) -> Any:
     return elementwise(partial(rounded, digits=to_real(decimals)), array)
 
 
 def _rules() -> dict[Any, Rule]:
     views = (np.reshape, np.ravel, np.squeeze, np.transpose, np.expand_dims, np.atleast_1d)
+    views += (np.flipud, np.fliplr, np.rot90, np.diagonal)  # type: ignore[assignment]
     views += (np.atleast_2d, np.swapaxes, np.moveaxis, np.flip, np.broadcast_to)  # type: ignore[assignment]
     of_one = (np.roll, np.tile, np.repeat, np.diag, np.delete, np.cumsum, np.cumprod, np.diff)
     of_two = (np.append, np.dot, np.matmul, np.inner, np.outer, np.kron, np.polyval, np.convolve)
@@ -254,11 +332,17 @@ def _rules() -> dict[Any, Rule]:
     numbers = (np.float16, np.float32, np.float64, np.bool_, np.int8, np.int16, np.int32, np.int64)
     return {
         **{function: _view(function) for function in views},
-        **{function: _on_data(function, 1) for function in (*of_one, np.trace, np.tril, np.triu)},
+        **{
+            function: _on_data(function, 1)
+            for function in (*of_one, np.trace, np.tril, np.triu, np.resize)
+        },
         **{function: _on_data(function, 2) for function in (*of_two, np.cross, np.tensordot)},
         **{function: _joining(function) for function in joining},
-        **{function: reduction(rule) for function, rule in reductions.items()},
-        **{cls: partial(_array, dtype=cls) for cls in (*numbers, np.uint8, np.uint32)},
+        **{function: _reducing(function, rule) for function, rule in reductions.items()},
+        **{
+            cls: partial(_array, dtype=cls)
+            for cls in (*numbers, np.uint8, np.uint16, np.uint32, np.uint64)
+        },
         **dict.fromkeys((np.asarray, np.asanyarray, np.ascontiguousarray), _as_array),
         **dict.fromkeys((np.round, np.around), _round),
         np.array: _array,
@@ -276,7 +360,9 @@ def _rules() -> dict[Any, Rule]:
         np.isscalar: lambda value: s.is_scalar(value) or isinstance(value, str),
         np.take: lambda array, at: get_item(_view(np.ravel)(array), at),
         np.clip: _clip,
-        np.where: lambda test, yes, no: elementwise(s.where, test, yes, no),
+        np.where: _where,
+        np.einsum: _einsum,
+        np.argsort: lambda array, kind=None: call(np.array, tuple(order_of(list(_vector(array))))),
         np.select: _select,
         np.insert: _insert,
         np.pad: _pad,
@@ -322,6 +408,6 @@ _METHODS: dict[str, Rule] = {
 def method(name: str) -> Rule:
     if name in _METHODS:
         return _METHODS[name]
-    if getattr(np, name, None) not in RULES:
+    if not (name == "nonzero" or getattr(np, name, None) in RULES):
         raise Refusal(f"there is no rule for an array's method {name}")
     return partial(call, getattr(np, name))

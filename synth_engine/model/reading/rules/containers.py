@@ -17,7 +17,7 @@ from synth_engine.model.reading.conversions import (
     truth_of,
     whole_list,
 )
-from synth_engine.model.reading.flow import call, each, fault, read
+from synth_engine.model.reading.flow import call, each, each_whole, fault, pin, read
 from synth_engine.model.reading.items import delete_item, get_item, look_up, set_item
 from synth_engine.model.reading.operators import operate
 from synth_engine.model.reading.values import (
@@ -72,6 +72,9 @@ _REARRANGING = ("pop", "popleft", "appendleft", "insert", "reverse", "rotate")
 def _rearrange(name: str, owner: Container, *arguments: Any) -> Any:
     """By the real method, which moves items without looking at them."""
     items = whole_list(read(owner.cell))
+    if name == "pop" and arguments and isinstance(pin(arguments[0]), s.Symbol):
+        at = arguments[0] % len(items)
+        return each_whole(at, 0, len(items) - 1, partial(_rearrange, name, owner))
     held = deque(items, owner.most) if owner.cls is deque else list(items)
     if arguments and name != "appendleft":
         arguments = (to_real(arguments[0]), *arguments[1:])
@@ -93,6 +96,15 @@ def _index(owner: Any, wanted: Any) -> s.Scalar:
     for at in reversed(range(len(tests))):
         place = s.where(tests[at], at, place)
     return place
+
+
+def _remove(owner: Container, wanted: Any) -> None:
+    items = items_of(owner)
+
+    def without(at: int) -> None:
+        owner.cell.set((*items[:at], *items[at + 1 :]))
+
+    each_whole(_index(owner, wanted), 0, max(len(items) - 1, 0), without)
 
 
 def _sort(owner: Container, **keywords: Any) -> None:
@@ -134,6 +146,7 @@ _LIST: dict[str, Callable[..., Any]] = {
     "extend": _extend,
     "index": _index,
     "count": lambda owner, wanted: sum(_matches(owner, wanted)),
+    "remove": _remove,
     "sort": _sort,
     "_replace": lambda owner, **changed: owner._replace(**changed),
     "_asdict": lambda owner: new_dict(owner._asdict()),

@@ -114,6 +114,7 @@ _OPERATORS = {
     **{"floor_divide": "floordiv", "remainder": "mod", "negative": "neg", "less": "lt"},
     **{"less_equal": "le", "greater": "gt", "greater_equal": "ge", "equal": "eq"},
     **{"not_equal": "ne", "bitwise_and": "and", "bitwise_or": "or", "invert": "invert"},
+    **{"bitwise_xor": "xor", "positive": "pos"},
 }
 
 

@@ -11,7 +11,7 @@ import operator
 import time
 import typing
 import warnings
-from collections import OrderedDict, deque
+from collections import Counter, OrderedDict, defaultdict, deque
 from collections.abc import Callable
 from typing import Any
 
@@ -19,12 +19,21 @@ import gymnasium as gym
 import numpy as np
 from gymnasium import spaces
 
+from synth_engine.model.paths import Item
 from synth_engine.model.reading import scalars as s
 from synth_engine.model.reading.attributes import get_attribute, store, stored
-from synth_engine.model.reading.conversions import data_of, items_of, to_real, unusable
+from synth_engine.model.reading.conversions import (
+    data_of,
+    elementwise,
+    from_real,
+    items_of,
+    to_real,
+    unusable,
+)
 from synth_engine.model.reading.flow import call, each_content, read, unknown
 from synth_engine.model.reading.operators import ON_SCALARS, operate
 from synth_engine.model.reading.rules.containers import entries_of, takes_cases
+from synth_engine.model.reading.stand_ins import asking
 from synth_engine.model.reading.values import (
     FLOW,
     Bound,
@@ -47,9 +56,8 @@ def _copy(deep: bool, value: Any) -> Any:
         case Tensor():
             return call(np.array, value)
         case Container() if value.is_dict:
-            return new_dict(
-                ((key, part(item)) for key, item in read(value.cell).items()), value.cls
-            )
+            entries = ((key, part(item)) for key, item in read(value.cell).items())
+            return new_dict(entries, value.cls, value.most)
         case Container():
             return new_list(map(part, read(value.cell)), value.cls, value.most)
         case tuple():
@@ -126,6 +134,12 @@ RULES: dict[Any, Callable[..., Any]] = {
     dataclasses.asdict: lambda instance: new_dict(_fields(instance)),
     dataclasses.astuple: lambda instance: tuple(_fields(instance).values()),
     deque: _deque,
+    defaultdict: lambda factory, entries=(): new_dict(entries_of(entries), defaultdict, factory),
+    Counter: lambda: new_dict((), Counter),
+    asking.item_of: lambda instance, key: stored(instance, Item(to_real(key))),
+    asking.run_on: lambda instance, function: from_real(function(instance.real)),
+    asking.not_known: unknown,
+    asking.normal_share: functools.partial(elementwise, s.normal_share),
     OrderedDict: lambda entries=(), **named: new_dict(entries_of(entries) | named, OrderedDict),
     functools.partial: lambda function, *given, **named: Bound(function, given, named),
     functools.reduce: _reduce,

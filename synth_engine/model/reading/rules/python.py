@@ -35,10 +35,12 @@ from synth_engine.model.reading.flow import (
     read,
     unknown,
 )
+from synth_engine.model.reading.histories import summarising
 from synth_engine.model.reading.operators import operate
 from synth_engine.model.reading.rules.arrays import in_order
 from synth_engine.model.reading.rules.containers import entries_of, takes_cases
 from synth_engine.model.reading.rules.elementary import rounded
+from synth_engine.model.reading.slices import each_length
 from synth_engine.model.reading.values import (
     Bound,
     Closure,
@@ -46,6 +48,7 @@ from synth_engine.model.reading.values import (
     Instance,
     Method,
     Raised,
+    Selection,
     Span,
     new_dict,
     new_list,
@@ -56,6 +59,8 @@ _NUMBER_CLASSES = {bool: (bool, np.bool_), int: (int, np.int64), float: (np.floa
 
 
 def _extreme(greatest: bool, *values: Any, key: Any = None, default: Any = MISSING) -> Any:
+    if isinstance(values[0], Selection):
+        return call(np.max if greatest else np.min, *values)
     items = list(items_of(values[0]) if len(values) == 1 else values)
     if not items:
         if default is MISSING:
@@ -70,14 +75,26 @@ def _extreme(greatest: bool, *values: Any, key: Any = None, default: Any = MISSI
     return best[1]
 
 
+def _sum(values: Any, start: Any = 0) -> Any:
+    if isinstance(values, Selection):
+        return start + call(np.sum, values)
+    return reduce(partial(operate, "add"), items_of(values), start)
+
+
 def _sorted(values: Any, *, key: Any = None, reverse: bool = False) -> Any:
     items = items_of(values)
     if key is None and all(map(s.is_scalar, items)):
         return new_list(in_order(items)[:: -1 if reverse else 1])
-    keys = [to_real(item if key is None else call(key, item)) for item in items]
-    return new_list(
-        items[at] for at in sorted(range(len(items)), key=keys.__getitem__, reverse=reverse)
-    )
+    pairs = [(item if key is None else call(key, item), item) for item in items]
+    for last in range(1, len(pairs)):
+        for at in range(last, 0, -1):
+            first, second = pairs[at - 1 : at + 1]
+            swap = truth_of(operate("gt" if reverse else "lt", second[0], first[0]))
+            if swap is False:
+                break
+            ways = partial(tuple, (second, first)), partial(tuple, (first, second))
+            pairs[at - 1 : at + 1] = branch(swap, *ways)
+    return new_list(item for _, item in pairs)
 
 
 def _range(*ends: Any) -> Any:
@@ -86,6 +103,13 @@ def _range(*ends: Any) -> Any:
         return range(*given)
     start, stop, *step = given if len(given) > 1 else (0, *given)
     return Span(start, stop, to_real(step[0]) if step else 1)
+
+
+def _array_range(*ends: Any, dtype: Any = None) -> Any:
+    are_whole = all(s.kind_of(scalar_of(end)) is not float for end in ends)
+    if not are_whole or isinstance(span := _range(*ends), range):
+        return natively(np.arange, *ends, dtype=dtype)
+    return call(np.array, each_length(span), dtype or int)
 
 
 def _is_instance(value: Any, classes: Any) -> s.Scalar:
@@ -108,6 +132,8 @@ def _round(value: Any, ndigits: Any = None) -> s.Scalar:
 
 
 def _list(values: Any = ()) -> Any:
+    if isinstance(values, Span):
+        return each(_list, each_length(values))
     # A copy of a long history need not look at it.
     is_list = isinstance(values, Container) and not values.is_dict
     return new_list(read(values.cell) if is_list else items_of(values))
@@ -143,9 +169,9 @@ RULES: dict[Any, Callable[..., Any]] = {
     abs: partial(operate, "abs"),
     pow: partial(operate, "pow"),
     divmod: lambda a, b: (operate("floordiv", a, b), operate("mod", a, b)),
-    min: partial(_extreme, False),
-    max: partial(_extreme, True),
-    sum: lambda values, start=0: reduce(partial(operate, "add"), items_of(values), start),
+    min: summarising("min", partial(_extreme, False)),
+    max: summarising("max", partial(_extreme, True)),
+    sum: summarising("sum", _sum),
     any: lambda values: s.any_of(map(truth_of, items_of(values))),
     all: lambda values: s.all_of(map(truth_of, items_of(values))),
     round: _round,
@@ -154,6 +180,7 @@ RULES: dict[Any, Callable[..., Any]] = {
     bool: lambda value=False: truth_of(value),
     len: length,
     range: _range,
+    np.arange: _array_range,
     slice: slice,
     list: _list,
     tuple: lambda values=(): tuple(items_of(values)),
@@ -162,7 +189,9 @@ RULES: dict[Any, Callable[..., Any]] = {
     sorted: _sorted,
     reversed: lambda values: new_list(reversed(items_of(values))),
     iter: lambda values: new_list(items_of(values)),
-    enumerate: lambda values, start=0: new_list(enumerate(items_of(values), to_real(start))),
+    enumerate: lambda values, start=0: new_list(
+        (start + at, item) for at, item in enumerate(items_of(values))
+    ),
     zip: _zip,
     map: lambda function, *lists: new_list(call(function, *own) for own in items_of(_zip(*lists))),
     isinstance: _is_instance,

@@ -17,16 +17,19 @@ import numpy as np
 from gymnasium.utils import seeding
 
 from synth_engine.model.code import Draw, Source
-from synth_engine.model.distributions import METHODS, NORMAL_REACH, quantile_table
+from synth_engine.model.distributions import FURTHER, METHODS, NORMAL_REACH, quantile_table
 from synth_engine.model.model import Refusal
 from synth_engine.model.reading import scalars as s
 from synth_engine.model.reading.conversions import data_of, from_data, items_of, length, to_real
-from synth_engine.model.reading.flow import fault
-from synth_engine.model.reading.items import choose, get_item
+from synth_engine.model.reading.flow import branch, call, fault, pin
+from synth_engine.model.reading.items import choose, get_item, set_item
+from synth_engine.model.reading.rules.arrays import order_of
 from synth_engine.model.reading.scalars import Scalar, Symbol
 from synth_engine.model.reading.values import FLOW, SEED, Generator, new_list
 
-_MOST_DRAWS, _MOST_TRIALS = 2000, 200
+_MOST_DRAWS, _MOST_SHUFFLED = 2000, 32
+# A count with a smaller mean is hardly ever above the few.
+_FEW_TRIALS, _SMALL_MEAN = 30, 10
 
 
 def _draw(source: Source, method: str, *arguments: Scalar) -> Symbol:
@@ -65,15 +68,77 @@ def _weighted(source: Source, weights: Any) -> Scalar:
 
 
 def _binomial(source: Source, trials: Scalar, chance: Scalar) -> Scalar:
-    count = int(to_real(trials))
-    if count > _MOST_TRIALS:
-        raise Refusal(f"this draws from over {_MOST_TRIALS} trials")
-    drawn = _draw(source, "binomial", count, chance)
+    count = pin(trials)
+    if isinstance(count, Symbol) or count > _FEW_TRIALS:
+        return _large_binomial(source, s.cast(count, int), chance)
+    drawn = _draw(source, "binomial", count := int(count), chance)
     shares = (
         float(math.comb(count, k)) * s.power(chance, k) * s.power(1 - chance, count - k)
         for k in range(count)
     )
     return sum(s.less_equal(total, drawn) for total in accumulate(shares))
+
+
+def _large_binomial(source: Source, trials: Scalar, chance: Scalar) -> Scalar:
+    """The rarer outcome is counted: by its chances if it is rare, and else by an expansion."""
+    drawn, is_flipped = _draw(source, "large_binomial", trials, chance), s.less(0.5, chance)
+    normal, rare = s.where(is_flipped, -drawn, drawn), s.minimum(chance, 1 - chance)
+    mean, share, odds = trials * rare, s.normal_share(normal), s.divide(rare, 1 - rare)
+    # `log(1 - rare)` would lose a small chance in single precision.
+    log_of_other = s.where(rare < 0.01, -rare * (1 + rare * (1 / 2 + rare / 3)), s.log(1 - rare))
+    term = total = s.exp(trials * log_of_other)
+    few = 0
+    for k in range(_FEW_TRIALS):
+        few = s.where(s.less(total, share), k + 1, few)
+        term = term * (trials - k) * odds * (1 / (k + 1))
+        total = total + term
+    spread, both, square = s.sqrt(mean * (1 - rare)), rare * (1 - rare), s.square(normal)
+    skew = (2 * (1 + rare) + (1 - 2 * rare) * square) / 6
+    rest = s.divide(normal * (14 * both - 2 - (1 + 2 * both) * square), 72 * spread)
+    many = s.floor(mean + spread * normal + skew + rest)
+    count = s.clip(s.where(s.less(mean, _SMALL_MEAN), few, many), 0, trials)
+    return s.where(is_flipped, trials - count, count)
+
+
+def _geometric(source: Source, chance: Scalar) -> Scalar:
+    drawn = _draw(source, "geometric", chance)
+    return s.floor(s.divide(s.log(1 - drawn), s.log(1 - chance))) + 1
+
+
+def _negative_binomial(source: Source, count: Scalar, chance: Scalar) -> Scalar:
+    return _poisson(source, _gamma(source, count, s.divide(1 - chance, chance)))
+
+
+def _multinomial(source: Source, n: Scalar, pvals: Any) -> Any:
+    counts, left = [], 1.0
+    for chance in data_of(pvals)[:-1]:
+        share = s.clip(s.divide(chance, left), 0.0, 1.0)
+        draw = partial(_binomial, source, n, share)
+        counts.append(branch(s.less(0, n), draw, lambda: 0))
+        n, left = n - counts[-1], left - chance
+    return from_data(np.array([*counts, n], object), int)
+
+
+def _dirichlet(source: Source, alpha: Any) -> Any:
+    weights = data_of(_sized(_gamma, source, None, alpha, 1.0))
+    return from_data(weights * s.divide(1, sum(weights)))
+
+
+def _shuffled(source: Source, items: Any, wanted: Any = None) -> list[Any]:
+    """The items in a random order, or the first few of them."""
+    options = range(to_real(items)) if s.is_scalar(items) else items_of(items)
+    if len(options) > _MOST_SHUFFLED:
+        raise Refusal(f"this shuffles over {_MOST_SHUFFLED} items")
+    if len(options) < 2:
+        return list(options)
+    size = None if wanted is None else to_real(wanted)
+    keys = [_draw(source, "order", len(options), -1 if size is None else size)]
+    keys += [_draw(source, FURTHER) for _ in options[1:]]
+    return [choose(list(options), at) for at in order_of(keys)[:size]]
+
+
+def _shuffle(source: Source, x: Any) -> None:
+    set_item(x, slice(None), tuple(_shuffled(source, x)))
 
 
 def _laplace(source: Source, middle: Scalar, scale: Scalar) -> Scalar:
@@ -123,8 +188,10 @@ def _integers(
 
 
 def _choice(source: Source, a: Any, size: Any = None, replace: bool = True, p: Any = None) -> Any:
-    if not replace:
-        raise Refusal("there is no rule for a choice without replacement")
+    if not replace and size is not None:
+        if p is not None:
+            raise Refusal("there is no rule for a weighted choice without replacement")
+        return call(np.array, tuple(_shuffled(source, a, size)))
     count = a if s.is_scalar(a) else length(a)
     pick = partial(_between, low=0, high=count) if p is None else partial(_weighted, weights=p)
     places = _sized(pick, source, size)
@@ -133,7 +200,10 @@ def _choice(source: Source, a: Any, size: Any = None, replace: bool = True, p: A
     return get_item(a if size is None else from_data(data_of(a)), places)
 
 
-def _multivariate_normal(source: Source, mean: Any, cov: Any) -> Any:
+def _multivariate_normal(source: Source, mean: Any, cov: Any, size: Any = None) -> Any:
+    if size is not None:
+        rows = [_multivariate_normal(source, mean, cov) for _ in range(to_real(size))]
+        return call(np.array, tuple(rows))
     left, values, right = np.linalg.svd(np.asarray(to_real(cov), np.float64))
     factor = (left if source.library == "generator" else right.T) * np.sqrt(values)
     drawn = data_of(_sized(_normal, source, len(values), 0.0, 1.0))
@@ -147,6 +217,15 @@ def _poisson(source: Source, mean: Scalar) -> Scalar:
 
 def _scaled(rule: Callable[..., Scalar]) -> Callable[..., Scalar]:
     return lambda source, *given: rule(source, *given[:-1]) * given[-1]
+
+
+def _gumbel(source: Source, middle: Scalar, scale: Scalar) -> Scalar:
+    return middle - scale * s.log(_exponential(source, "random"))
+
+
+def _logistic(source: Source, middle: Scalar, scale: Scalar) -> Scalar:
+    drawn = _draw(source, "random")
+    return middle + scale * s.log(drawn / (1 - drawn))
 
 
 _gamma = _scaled(partial(_tabulated, "standard_gamma"))
@@ -172,6 +251,22 @@ _NUMPY: dict[str, Callable[..., Any]] = {
         _triangular, g, size, left, mode, right
     ),
     "gamma": lambda g, shape, scale=1.0, size=None: _sized(_gamma, g, size, shape, scale),
+    "standard_gamma": lambda g, shape, size=None: _sized(_gamma, g, size, shape, 1.0),
+    "chisquare": lambda g, df, size=None: _sized(lambda own, k: _gamma(own, k / 2, 2), g, size, df),
+    "rayleigh": lambda g, scale=1.0, size=None: _sized(
+        _scaled(lambda own: s.sqrt(2 * _exponential(own))), g, size, scale
+    ),
+    "pareto": lambda g, a, size=None: _sized(
+        lambda own, shape: s.exp(_exponential(own) / shape) - 1, g, size, a
+    ),
+    "gumbel": lambda g, loc=0.0, scale=1.0, size=None: _sized(_gumbel, g, size, loc, scale),
+    "logistic": lambda g, loc=0.0, scale=1.0, size=None: _sized(_logistic, g, size, loc, scale),
+    "geometric": lambda g, p, size=None: _sized(_geometric, g, size, p),
+    "negative_binomial": lambda g, n, p, size=None: _sized(_negative_binomial, g, size, n, p),
+    "multinomial": _multinomial,
+    "dirichlet": _dirichlet,
+    "permutation": lambda g, x: call(np.array, tuple(_shuffled(g, x))),
+    "shuffle": _shuffle,
     "beta": lambda g, a, b, size=None: _sized(partial(_tabulated, "beta"), g, size, a, b),
     "standard_t": lambda g, df, size=None: _sized(partial(_tabulated, "standard_t"), g, size, df),
     "poisson": lambda g, lam=1.0, size=None: _sized(_poisson, g, size, lam),
@@ -187,6 +282,11 @@ _PYTHON: dict[str, Callable[..., Any]] = {
     "normalvariate": lambda g, mu=0.0, sigma=1.0: _normal(g, mu, sigma, "normalvariate"),
     "lognormvariate": lambda g, mu, sigma: s.exp(_normal(g, mu, sigma, "normalvariate")),
     "expovariate": lambda g, lambd: _exponential(g, "random") / lambd,
+    "triangular": lambda g, low=0.0, high=1.0, mode=None: _triangular(
+        g, low, (low + high) / 2 if mode is None else mode, high
+    ),
+    "sample": lambda g, population, k: new_list(_shuffled(g, population, k)),
+    "shuffle": _shuffle,
     "randint": lambda g, a, b: _between(g, a, b + 1),
     "randrange": lambda g, start, stop=None: _integers(g, start, stop),
     "choice": lambda g, seq: get_item(seq, _between(g, 0, length(seq))),
