@@ -23,7 +23,7 @@ def program_html(program: Program) -> str:
 
 
 def result_html(result: Result) -> str:
-    notes = [f"The oracle earns {_estimate(result.oracle)}."] if result.oracle else []
+    notes = [f"The oracle's test return is {_estimate(result.oracle)}."] if result.oracle else []
     if result.shortfall:
         notes.append(result.shortfall)
     parts = [_equations(result.best), _shares(result.best.scores), _paragraphs(notes)]
@@ -71,7 +71,7 @@ def _figures(program: Program) -> dict[str, str]:
         "Tokens": str(program.tokens),
         "Validation return": _estimate(entry.validation if entry else None),
         "Test return": _estimate(entry.test if entry else None),
-        "Fidelity": "" if entry is None or entry.fidelity is None else f"{entry.fidelity:.3f}",
+        "Fidelity": "" if entry is None or entry.fidelity is None else f"{entry.fidelity:z.3f}",
     }
 
 

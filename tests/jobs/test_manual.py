@@ -17,9 +17,10 @@ import pytest
 from markdown_it import MarkdownIt
 
 from tests.processes import PATIENCE, Installation
-from tests.services import ROOT, SHARED, shared_file
+from tests.services import ROOT, shared_file
+from tests.stand_ins import RECIPES
 
-PAGES = sorted([*ROOT.glob("README.md"), *ROOT.glob("docs/*.md")])
+PAGES = sorted([*ROOT.glob("*.md"), *ROOT.glob("docs/*.md")])
 PUBLIC_AGENT = re.compile(r"\b[a-z0-9]+_[A-Z]\w+-v\d\.(?:zip|vecnormalize\.pkl)")
 
 
@@ -48,7 +49,7 @@ def page_id(page):
 def test_the_examples_run(page, tmp_path):
     script = "\n".join(["import pathlib, subprocess", *statements(page)])
     for name in set(PUBLIC_AGENT.findall(script)):
-        if (SHARED / "agents" / name).exists() or not SHARED.exists():
+        if name.partition(".")[0] in RECIPES:
             shutil.copy(shared_file(f"agents/{name}"), tmp_path)
     shutil.copytree(ROOT / "examples", tmp_path / "examples")
     command = tmp_path / "bin/policyscope"
@@ -69,11 +70,18 @@ def test_the_examples_run(page, tmp_path):
     assert done.returncode == 0, done.stderr[-3000:]
 
 
+def anchors(page):
+    headings = re.findall(r"^#+ (.*)", page.read_text(), re.MULTILINE)
+    return {re.sub(r"[^\w -]", "", heading).lower().replace(" ", "-") for heading in headings}
+
+
 @pytest.mark.parametrize("page", PAGES, ids=page_id)
-def test_links_lead_to_files_that_exist(page):
+def test_links_lead_to_files_and_headings_that_exist(page):
     spans = [
         span for token in MarkdownIt().parse(page.read_text()) for span in token.children or ()
     ]
-    targets = {span.attrs.get("href") or span.attrs.get("src") or "" for span in spans}
-    files = {target.partition("#")[0] for target in targets if ":" not in target}
-    assert not {name for name in files if not (page.parent / name).exists()}
+    for target in {span.attrs.get("href") or span.attrs.get("src") or "" for span in spans}:
+        if ":" not in target:
+            name, _, anchor = target.partition("#")
+            linked = page.parent / (name or page.name)
+            assert linked.exists() and (not anchor or anchor in anchors(linked)), target
