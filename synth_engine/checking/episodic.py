@@ -16,7 +16,7 @@ from synth_engine.checking.grounds import assumptions, shown_starts
 from synth_engine.checking.loops import Loop
 from synth_engine.checking.plants import Plant, plant_of
 from synth_engine.checking.proving import Prover
-from synth_engine.checking.refuting import SUSPECTS, Refuter
+from synth_engine.checking.refuting import SCENARIOS, SUSPECTS, Refuter
 from synth_engine.checking.regions import region_of
 from synth_engine.checking.requirements import Requirement
 from synth_engine.checking.sampling import Sampler
@@ -92,7 +92,9 @@ def _check_with_model(inquiry: Inquiry, plant: Plant) -> Verdict:
     until_refuted(partial(each.prove, _FIRST_SHARE if inquiry.in_full else 1) for each in attempts)
     if inquiry.in_full and not is_proved():
         if not plant.seen:
-            trials, failures = np.sum([each.count() for each in refuters], axis=0).tolist()
+            # The same for every delay, or their sum would not be a fair sample.
+            wanted = SCENARIOS // 10 if examples() else SCENARIOS
+            trials, failures = np.sum([each.count(wanted) for each in refuters], axis=0).tolist()
             found = replace(found, tests=(Tally(trials, failures, "compiled scenarios"),))
         until_refuted(each.insist for each in refuters)
         until_refuted(partial(each.prove, 1) for each in attempts if not len(each.refuter.suspects))

@@ -51,10 +51,10 @@ class Refuter:
         harsh = partial(self.sampler.margins, harsh=True)
         return bool(self.loop.draws) and self._lowest(harsh)[1][0] <= 0
 
-    def count(self) -> tuple[int, int]:
-        """How many scenarios were drawn and played, and how many of them failed."""
+    def count(self, scenarios: int) -> tuple[int, int]:
+        """How many were drawn and played, as the budget allows, and how many of them failed."""
         sampler, failing = self.sampler, []
-        wanted = self._affordable(SCENARIOS // 10 if self.examples else SCENARIOS)
+        wanted = self._affordable(scenarios)
         for first in range(0, wanted, _SCENARIOS_AT_ONCE):
             points = sampler.domain.sample(sampler.rng, min(_SCENARIOS_AT_ONCE, wanted - first))
             failing.append(points[sampler.failures(points)])

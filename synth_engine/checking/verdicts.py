@@ -119,7 +119,7 @@ class Verdict:
         if not (self.region and self.region.share):
             return lines
         whole = "observations" if self.requirement.lower().startswith("every") else "starts"
-        part = f"It is proved for {percent(self.region.share)} of the {whole}, among these:"
+        part = f"It is proved for {percent(self.region.share)} of the {whole}. That rests on:"
         return [*lines, part, *self.rests_on]
 
     def __str__(self) -> str:

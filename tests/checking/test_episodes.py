@@ -174,6 +174,7 @@ def test_the_share_counts_every_delay_and_the_painted_part_holds_for_all():
     # Two steps bring the level to a quarter of its start, or with a delay to nothing.
     found = verdict_of(DRIFT, "-level", "within 2 steps level < 0.1", {"action_delay": (0, 1)})
     assert found.region.share == pytest.approx((0.4 + 1) / 2, abs=0.01)
+    assert found.tests[1].failures / found.tests[1].trials == pytest.approx(0.3, abs=0.03)
     assert 0.39 < max(high[0] for _, high in found.region.boxes) <= 0.4
 
 
