@@ -121,3 +121,19 @@ def test_checking_in_the_browser(run, owner_page, live_server, tmp_path):
     expect(page.locator(".verdict .badge")).to_have_text(["proved", "refuted", "refuted"])
     expect(page.get_by_role("figure", name="cos_theta against step")).to_be_visible()
     page.screenshot(path=tmp_path / "report.png", full_page=True)
+
+
+def test_a_link_and_an_offline_file_show_verdicts_and_play_a_counterexample(
+    run, signed_in, owner_page, live_server, tmp_path
+):
+    checked(run, TRUE, FALLS, vary={"theta": (-0.3, 0.3)})
+    page, file = owner_page, tmp_path / "run.html"
+    file.write_bytes(signed_in.get(f"/runs/{run.pk}/offline.html").getvalue())
+    page.context.clear_cookies()
+    for address in (live_server.url + share(signed_in, run), file.as_uri()):
+        page.goto(address)
+        expect(page.locator(".verdict .badge")).to_have_text(["proved", "refuted"])
+        expect(page.locator("#checks-form")).to_have_count(0)
+        page.get_by_role("button", name="Play the counterexample").click()
+        expect(page.locator("#episode")).to_contain_text(f"Counterexample to {FALLS}")
+    page.screenshot(path=tmp_path / "offline.png", full_page=True)
