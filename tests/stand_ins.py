@@ -70,5 +70,7 @@ def _folder_with(name):
         optimiser.zero_grad()
         loss.backward()
         optimiser.step()
+    # An agent that has played remembers an observation, which shows whether it was normalised.
+    model.learn(0)
     model.save(folder / f"{name}.zip")
     return folder
