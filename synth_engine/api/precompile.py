@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import os
 import warnings
 from collections.abc import Callable
 from typing import Any
@@ -10,7 +11,9 @@ from loky import ProcessPoolExecutor, cpu_count
 
 from synth_engine import api
 from synth_engine.api import checks
+from synth_engine.envs.modules import MODULES_SETTING
 from synth_engine.envs.task import make_task
+from synth_engine.model import compiling
 
 _PENDULUM = "Pendulum-v1"
 _BRIEFLY: dict[str, Any] = {"iterations": 2, "effort": 0.1, "max_tokens": 6, "threads": 1}
@@ -20,7 +23,8 @@ def _search() -> None:
     from synth_engine.rollout.describing import describe
 
     api.extract(_PENDULUM, "pendulum-expert", **_BRIEFLY)
-    api.extract(_PENDULUM, goal="return", **_BRIEFLY)
+    # Long enough for every proposer to have a turn.
+    api.extract(_PENDULUM, goal="return", iterations=3, threads=1)
     describe(make_task(_PENDULUM))
 
 
@@ -40,7 +44,10 @@ def _solve() -> None:
     api.extract("FrozenLake-v1", goal="return", **_BRIEFLY)
 
 
-def _quietly(job: Callable[[], None]) -> None:
+def _do(job: Callable[[], None]) -> None:
+    # The user's choices about environments have no bearing on these jobs, and could stop them.
+    for variable in (MODULES_SETTING, compiling.SETTING):
+        os.environ.pop(variable, None)
     # So brief a job warns that its result is poor.
     with warnings.catch_warnings(action="ignore"):
         job()
@@ -50,7 +57,7 @@ def compile_kernels() -> None:
     """Numba compiles one kernel at a time in a process, so each job has its own."""
     jobs = [_search, _check, _search_exactly, _solve]
     with ProcessPoolExecutor(min(len(jobs), cpu_count())) as processes:
-        list(processes.map(_quietly, jobs))
+        list(processes.map(_do, jobs))
 
 
 if __name__ == "__main__":
