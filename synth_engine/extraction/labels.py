@@ -145,7 +145,7 @@ class Labels:
             return self._dataset(
                 self._draw("scoring", 2 * RETURN_ROWS, FIDELITY_PROGRAM_SHARE, 0.0, rng)
             )
-        rows = self._draw("oracle", RETURN_ROWS, rng.uniform(0.2, 0.8), rng.uniform(0.2, 1.0), rng)
+        rows = self._draw("oracle", RETURN_ROWS, rng.uniform(0.25, 0.9), rng.uniform(0.2, 1.0), rng)
         dataset, oracle = self._dataset(rows), self.oracle
         if oracle is None or oracle.has_memory:
             return dataset

@@ -19,13 +19,15 @@ from synth_engine.search.imitation import imitations
 from synth_engine.search.kernels.evolution import propose
 from synth_engine.search.networks import Network
 from synth_engine.search.space import ProgramSpace
-from synth_engine.search.validation import SHORT
+from synth_engine.search.validation import SHORT, WHOLE
 
 _PARENTS, _MOST_CHILDREN, _EDITING_WORK = 32, 256, 10_000_000
 # Parents are the best at up to this many times the price of tokens, so short ones get their turn.
 _MOST_THRIFT = 12.0
 # This share of parents is drawn from all sizes, whatever they score.
 _STEPPING_STONES = 0.3
+# The most work for imitation between two races, and the chance that it starts afresh.
+_ROUND_WORK, _AFRESH = 15_000_000, 0.08
 # One fresh population for each this much work, and the most of them.
 _POPULATION_WORK, _MOST_POPULATIONS = 12_000_000, 15
 # However much episodes cost, a rung of a race among grafts needs this many blocks.
@@ -36,6 +38,7 @@ _NETWORKS, _NETWORKS_BY_LOSS, _NETWORK_ROWS = 2, 14, 1024
 _NEW_RUN, _FEWEST_WEIGHTS = 0.25, 16
 # One edit makes little difference to a program of over this many tokens.
 _LONG = 50
+_FAR_BEHIND = 0.3
 # On a typical state, a graft moves its constant by this share.
 _REACH = 0.45
 _GRAFT_TOKENS, _GRAFTS = 4, 64
@@ -81,17 +84,15 @@ Proposer = Callable[[Context], Proposal]
 
 def imitate(context: Context) -> Proposal:
     """Fit the labels, going on from earlier imitations and the front, or starting afresh."""
-    front, evaluator, rng = context.front, context.evaluator, context.rng
+    front, rng, most, work = context.front, context.rng, context.front.most, context.work
     known = np.concatenate([context.habits.imitations, front.genes[front.sizes()]])
+    fresh = int(np.clip(work / _POPULATION_WORK, 4, _MOST_POPULATIONS))
     if front.validation.required:
-        is_fresh = not len(known) or rng.random() < 0.1
-        known, fresh = (known[:0], 1) if is_fresh else (known, 0)
-    else:
-        fresh = int(np.clip(context.work / _POPULATION_WORK, 4, _MOST_POPULATIONS))
-    work = context.work * (1 + (fresh == 1))
-    found = imitations(known, context.dataset, evaluator, work, rng, fresh, front.most)
+        fresh = int(not len(known) or rng.random() < _AFRESH)
+        known, work = known[: 0 if fresh else None], min(work, _ROUND_WORK) * (1 + fresh)
+    found = imitations(known, context.dataset, context.evaluator, work, rng, fresh, most)
     context.habits.imitations = found
-    return Proposal(_by_promise(found, context.dataset, context))
+    return _by_promise(found, context.dataset, context)
 
 
 def shrink(context: Context) -> Proposal:
@@ -99,21 +100,22 @@ def shrink(context: Context) -> Proposal:
     size, evaluator = context.parents(1)[0], context.evaluator
     parent = context.front.genes[[size]]
     own = context.dataset.labelled(evaluator.outputs(parent, context.dataset, 1024)[0])
-    found = imitations(parent, own, evaluator, context.work / 2, context.rng, 0, size)
+    found = imitations(
+        parent, own, evaluator, min(context.work / 2, _ROUND_WORK), context.rng, 0, size
+    )
     found = found[evaluator.space.grammar.count_tokens(found) < size]
-    return Proposal(_by_promise(found, own, context))
+    return _by_promise(found, own, context)
 
 
-def _by_promise(programs: Array, rows: Dataset, context: Context) -> Array:
+def _by_promise(programs: Array, rows: Dataset, context: Context) -> Proposal:
     """By loss and size alone, at a price of tokens that is in some doubt."""
     losses, _ = context.evaluator.measure(programs, rows.tiles)
-    sizes = context.evaluator.space.grammar.count_tokens(programs)
-    prices = context.front.score.price(sizes) * 4 ** context.rng.uniform(-1, 1)
-    return np.asarray(
-        programs[
-            np.argsort(context.front.score.weight * losses / rows.spread + prices, kind="stable")
-        ]
-    )
+    front, sizes = context.front, context.evaluator.space.grammar.count_tokens(programs)
+    prices = front.score.price(sizes) * _MOST_THRIFT ** context.rng.uniform(-0.5, 0.6)
+    order = np.argsort(front.score.weight * losses / rows.spread + prices, kind="stable")
+    # Imitating again costs less than many episodes, and learns from these few.
+    few = _ROUND_WORK / max(front.validation.block_work[WHOLE], 1) / 2
+    return Proposal(programs[order[: max(int(few), 2)]])
 
 
 def edit(context: Context) -> Proposal:
@@ -219,12 +221,15 @@ def proposers_for(space: ProgramSpace, plays: bool) -> list[Proposer]:
 def promise(proposers: list[Proposer], front: Front, progress: float) -> Array:
     """What to expect of each, apart from its record.
 
-    A long program gains little from one edit. It is so dear to tune that it must be chosen well.
+    A program that is far behind needs more imitation before it is worth refining. A long one
+    gains little from one edit, and is so dear to tune that it must be chosen well.
     """
     is_long = 1 / (1 + (_LONG / max(front.best(), 1)) ** 4)
-    is_short = 1.02 - is_long
+    is_lost = np.clip(-front.gaps[front.best()] / _FAR_BEHIND, 0, 1) * (1 - progress)
+    is_short = (1.02 - is_long) * (1 - 0.9 * is_lost)
     wants_return = not (front.score.is_capped and front.keeps_return(0)[front.best()])
     expected = {
+        imitate: 1.02 - is_long,
         regress: 0.3 + 2 * is_long * (1 - progress) ** 2,
         tune: is_short * (1 + wants_return) + 4 * is_long * progress**2,
         graft: is_short * (0.2 + 0.4 * wants_return),

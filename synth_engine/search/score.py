@@ -28,8 +28,8 @@ LEAST_WEIGHT, MOST_WEIGHT = 0.02, 0.1
 _FAITHFUL_ENOUGH = 0.05
 # What one more token costs a program of the usual size, as a share of that weight.
 TOKEN_PRICE = 0.004
-# Under `return`, which has no such weight, this stands in for it.
-_RETURN_WEIGHT = 0.05
+# Under `return`, where only size is weighed against return, tokens cost this many times more.
+_RETURN_THRIFT = 4
 # A shortfall within this share of the lead, or within its own error, keeps the oracle's return.
 KEEPS_RETURN = 0.002
 _EXACT = 1e-12
@@ -60,7 +60,7 @@ class Score:
     @classmethod
     def of(cls, goal: Goal, rows: Dataset, signature: Signature, error: float = 0.0) -> Score:
         """`error` is the standard error of the oracle's return, in shares of its lead."""
-        weight = _weight(6 * error) if goal == "match" else _RETURN_WEIGHT
+        weight = _weight(6 * error) * (1 if goal == "match" else _RETURN_THRIFT)
         return cls(goal, rows, usual_size(signature), weight, TOKEN_PRICE * weight)
 
     def behind(self, shortfall: float) -> Score:

@@ -17,7 +17,7 @@ from synth_engine.search.front import Front
 from synth_engine.search.validation import fresh_blocks
 
 # A probe alters this share of the choices, or the outputs by this share of their spread.
-FIRST_CHANGE, _LEAST_CHANGE, _MOST_CHANGE = 0.1, 0.01, 0.4
+FIRST_CHANGE, _LEAST_CHANGE, _MOST_CHANGE = 0.1, 0.01, 0.2
 # Each step has this many mirrored pairs of probes.
 _PAIRS, _FEWEST_STEPS, _MOST_STEPS = 8, 4, 12
 # `change` settles where the mean probe trails the program by this many standard deviations.
