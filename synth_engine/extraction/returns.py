@@ -32,6 +32,8 @@ _RANDOM_EPISODES = 64
 _ORACLE_WORK = 300
 # Contenders are within this many standard errors of the best, and play up to this many times more.
 _CLOSE, _MOST_REPEATS = 1.5, 8
+# Further behind the oracle than this share of its lead, rare failures are the lesser worry.
+_NEAR = 0.1
 # Gymnasium takes about a third of a second for this many steps, and a search may take only three.
 TEST_STEPS = 15_000
 
@@ -119,9 +121,8 @@ class Returns:
                 size: front.returns[size].shape[1] // validation.block
                 for size in _contenders(front)
             }
-            # A lone contender that is known to fall short is not worth knowing well.
-            is_open = played.keys() - {best := front.recommended()} or front.keeps_return(2)[best]
-            if (first := min(played.values())) >= (most if is_open else 2 * validation.required):
+            is_near = front.gaps[front.recommended()] > -_NEAR
+            if (first := min(played.values())) >= (most if is_near else 2 * validation.required):
                 return
             blocks = np.arange(first, min(first + max(validation.required // 2, 1), most))
             sizes = [size for size, count in played.items() if count == first]

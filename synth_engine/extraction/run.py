@@ -162,11 +162,12 @@ class Extraction(Session):
         self._confirming = CONFIRMING_SHARE * (0.1 + 0.9 * progress**4)
         self._confirming *= bool(search.front.validation.required)
         search.begin_iteration(reserve=self._confirming)
-        search.evaluator.visited.clear()
         self._merit = search.front.merit()
         if settings.aggregate == "latest":
             self.labels.forget_programs()
-        if not (state.front and settings.program_episodes):
+        # Races in Gymnasium leave their episodes behind, and more would be dear.
+        has_enough = self.oracle and self._confirming and self.returns.rollout.block == 1
+        if not (state.front and settings.program_episodes) or (has_enough and not search.is_exact):
             return
         better_half = state.front[rng.integers(len(state.front) // 2, len(state.front))].program
         program = state.current if search.is_exact and state.current else better_half
@@ -196,6 +197,7 @@ class Extraction(Session):
     def finish_iteration(self) -> Iteration:
         search, returns = self.search, self.returns
         has_stalled = self._has_stalled()
+        self.label_new_episodes()
         if self._confirming:
             share = CONFIRMING_SHARE if has_stalled else self._confirming
             returns.confirm(search.front, search.evaluator, share * search.work)
@@ -220,6 +222,7 @@ class Extraction(Session):
             played_in=returns.rollout.description,
         )
         self.labels.latest, search.evaluator.episodes = self.labels.latest[:0], 0
+        search.evaluator.visited.clear()
         return record
 
     def _disagrees(self, program: str) -> bool:
@@ -243,8 +246,9 @@ class Extraction(Session):
 
     def _has_stalled(self) -> bool:
         state, front = self.state, self.search.front
-        # A lone island tries too little in an iteration for a quiet spell to mean much.
-        if self.search.count == 1 or not front.keeps_return()[front.recommended()]:
+        # A lone island tries too little in an iteration to tell that no more return is to be had.
+        can_tell = self.search.count > 1 or front.score.is_capped
+        if not (can_tell and front.keeps_return()[front.recommended()]):
             return False
         state.stalled = (
             state.stalled + 1 if front.merit() < self._merit + front.score.token_price / 2 else 0

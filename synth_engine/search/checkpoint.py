@@ -7,8 +7,9 @@ checkpoint may come from another server or release.
 from __future__ import annotations
 
 import json
+from typing import Literal
 
-from pydantic import BaseModel, ConfigDict, Field, JsonValue
+from pydantic import BaseModel, ConfigDict, Field, JsonValue, NonNegativeInt
 
 from synth_engine.arrays import Array
 from synth_engine.files import reading
@@ -21,9 +22,8 @@ FORMAT = Format("This run's checkpoint", "from this release", VERSION)
 
 
 class IslandState(BaseModel):
-    # How many rows of `arrays["islands"]` are its programs, and how many after those imitations.
-    programs: int = Field(ge=0)
-    imitations: int = Field(ge=0)
+    # How many rows of `arrays["islands"]` are its programs, its imitations and its tuning.
+    rows: tuple[NonNegativeInt, NonNegativeInt, Literal[0, 2]]
     credit: tuple[float, ...]
     most: int = Field(ge=1)
     ceiling: float

@@ -23,7 +23,9 @@ RULES = {
 _PRICE_TO_JOIN = 0.4
 # Nor may it trail a longer one by more than this times the logarithm of their sizes' ratio.
 _TRAILING = 0.15
-_LATE, _HOPELESS = 1.3, -1e9
+# A program fails late if its gap is this many times what its start foretells, and that is small.
+_LATE, _STARTS_WELL = 1.3, 0.2
+_HOPELESS = -1e9
 
 
 @dataclass
@@ -80,10 +82,11 @@ class Front:
         those understates it. A program that only fails late needs whole ones."""
         validation, returns = self.validation, self.returns_of(size)
         early = np.mean(returns[SHORT] - validation.reference[SHORT, : returns.shape[1]])
-        stretch = self.gaps[size] / min(early / validation.lead, -KEEPS_RETURN)
-        if stretch > _LATE * validation.block_work[WHOLE] / validation.block_work[SHORT]:
+        early = min(float(early) / validation.lead, -KEEPS_RETURN)
+        ratio = validation.block_work[WHOLE] / validation.block_work[SHORT]
+        if -_STARTS_WELL < early * ratio > self.gaps[size] / _LATE:
             return WHOLE, 1.0
-        return SHORT, max(float(stretch), 1.0)
+        return SHORT, float(np.clip(self.gaps[size] / early, 1, ratio))
 
     def reweigh(self, score: Score, evaluator: Evaluator) -> None:
         self.score, held = score, self.held()

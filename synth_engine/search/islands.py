@@ -77,6 +77,9 @@ class Island:
     def __post_init__(self) -> None:
         self.ledger = Ledger.empty(len(self.credit))
 
+    def genes(self) -> tuple[Array, Array, Array]:
+        return self.programs, self.habits.imitations, self.habits.tuning
+
     def propose(self, proposers: list[Proposer], context: Context) -> tuple[int, Proposal]:
         """From the proposer that is owed most."""
         turn = int(np.argmax(self.credit)) if len(context.front.held()) else 0

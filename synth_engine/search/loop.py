@@ -105,7 +105,7 @@ class Search:
 
     def shares(self) -> Array:
         progress = self.state.done / self.settings.iterations
-        return self.ledger.shares(promise(self.proposers, self.front, progress))
+        return self.ledger.shares(promise(self.proposers, self.front, self.space, progress))
 
     def has_work(self) -> bool:
         return self.evaluator.work < self._end and not self.evaluator.pool.stopped()
@@ -183,8 +183,10 @@ class Search:
         """Some follow the run's front. Of the others, the worst start again from imitations."""
         islands, front, none = self.islands[: self.count], self.front, self.front.genes[:0]
         if self.count == 1:
-            credit = self.shares() * self.round_work
-            self.islands = islands or [Island(none, Habits(none), credit, front.most, _NO_CEILING)]
+            credit = self.shares() * self.work / 2
+            self.islands = islands or [
+                Island(none, Habits(none, none), credit, front.most, _NO_CEILING)
+            ]
             return
         pooled = np.concatenate([none, *(island.habits.imitations for island in islands)])
         pooled, unexplained = self._most_faithful(pooled)
@@ -201,7 +203,7 @@ class Search:
             is_held = self.score.is_capped and rng.random() < (0.4 if follows else 0.8)
             ceiling = rng.uniform(least, min(reached, 2.5 * least)) if is_held else _NO_CEILING
             credit = rng.random(len(shares)) * shares * self.round_work
-            return Island(programs, Habits(known), credit, most, ceiling)
+            return Island(programs, Habits(known, none), credit, most, ceiling)
 
         own = [k for k, island in enumerate(islands) if k % _FOLLOWING and island.age > _YOUTH]
         worst = sorted(own, key=lambda k: islands[k].merit)[: -(-len(own) // _RESTARTING)]
@@ -253,14 +255,13 @@ class Search:
         state.overspent = float(np.clip(self.evaluator.work - self._limit, -self.work, self.work))
         state.members = tuple((front.texts[size], front.returns[size].shape[1]) for size in held)
         returns = [np.zeros((2, 0)), *(front.returns[size] for size in held)]
-        genes = [part for each in self.islands for part in (each.programs, each.habits.imitations)]
+        genes = [part for each in self.islands for part in each.genes()]
         state.arrays["returns"] = np.concatenate(returns, axis=1)
         state.arrays["islands"] = np.concatenate([front.genes[:0], *genes]).view(np.int64)
         state.arrays["merits"] = np.array([island.merit for island in self.islands])
         state.islands = tuple(
             IslandState(
-                programs=len(each.programs),
-                imitations=len(each.habits.imitations),
+                rows=tuple(map(len, each.genes())),
                 credit=tuple(each.credit),
                 most=each.most,
                 ceiling=each.ceiling,
@@ -295,11 +296,9 @@ class Search:
         if not all(map(space.grammar.is_program, genes)):
             raise ValueError("its programs are malformed")
         for each, merit in zip(state.islands, state.arrays["merits"], strict=True):
-            programs, imitations, genes = np.split(
-                genes, np.cumsum([each.programs, each.imitations])
-            )
+            programs, imitations, tuning, genes = np.split(genes, np.cumsum(each.rows))
             most = min(each.most, space.max_tokens)
-            habits, credit = Habits(imitations, each.change), np.array(each.credit)
+            habits, credit = Habits(imitations, tuning, each.change), np.array(each.credit)
             self.islands.append(
                 Island(programs, habits, credit, most, each.ceiling, each.age, merit)
             )

@@ -38,7 +38,7 @@ _NETWORKS, _NETWORKS_BY_LOSS, _NETWORK_ROWS = 2, 14, 1024
 _NEW_RUN, _FEWEST_WEIGHTS = 0.25, 16
 # One edit makes little difference to a program of over this many tokens.
 _LONG = 50
-_FAR_BEHIND = 0.3
+_FAR_BEHIND, _GOING_ON = 0.3, 0.7
 # On a typical state, a graft moves its constant by this share.
 _REACH = 0.45
 _GRAFT_TOKENS, _GRAFTS = 4, 64
@@ -50,6 +50,8 @@ class Habits:
 
     # The last imitations. They go on improving even while they lose their races.
     imitations: Array
+    # None, or the last parent to be tuned and what became of it.
+    tuning: Array
     change: float = tuner.FIRST_CHANGE
 
 
@@ -141,9 +143,12 @@ def edit(context: Context) -> Proposal:
 def tune(context: Context) -> Proposal:
     """The same shape, with constants that score more."""
     front, habits, size = context.front, context.habits, context.parents(1)[0]
-    found, habits.change = tuner.tune(
-        front, size, context.dataset, context.evaluator, context.work, habits.change, context.rng
-    )
+    parent, rng = front.genes[[size]], context.rng
+    # A parent may owe its place to luck, so a lost race does not undo the steps taken from it.
+    goes_on = np.array_equal(habits.tuning[:1], parent) and rng.random() < _GOING_ON
+    genes, rest = habits.tuning[1] if goes_on else parent[0], (context.dataset, context.evaluator)
+    found, habits.change = tuner.tune(front, size, genes, *rest, context.work, habits.change, rng)
+    habits.tuning = np.concatenate([parent[: len(found)], found[:1]])
     return Proposal(found)
 
 
@@ -208,30 +213,35 @@ def graft(context: Context) -> Proposal:
     return Proposal(grafts, _RUNG_BLOCKS)
 
 
+def _weights(space: ProgramSpace) -> int:
+    return len(space.signature.inputs) * space.outputs
+
+
 def proposers_for(space: ProgramSpace, plays: bool) -> list[Proposer]:
     """The first needs nothing on the front, unless it only changes constants."""
     if space.settings.constants_only:
         return [tune if plays else refit]
-    is_free, weights = space.dsl.free_constants, len(space.signature.inputs) * space.outputs
+    is_free, weights = space.dsl.free_constants, _weights(space)
     has_sums = is_free and {"add", "mul", "tanh"} <= set(space.dsl.primitives)
     is_wide = has_sums and space.grammar.root_type == "Float" and weights >= _FEWEST_WEIGHTS
     return [imitate, *[regress] * is_wide, *[edit, shrink, *[tune, graft] * is_free] * plays]
 
 
-def promise(proposers: list[Proposer], front: Front, progress: float) -> Array:
+def promise(proposers: list[Proposer], front: Front, space: ProgramSpace, progress: float) -> Array:
     """What to expect of each, apart from its record.
 
     A program that is far behind needs more imitation before it is worth refining. A long one
     gains little from one edit, and is so dear to tune that it must be chosen well.
     """
-    is_long = 1 / (1 + (_LONG / max(front.best(), 1)) ** 4)
+    size = max(front.best(), 2 * _weights(space) * (regress in proposers), 1)
+    is_long = 1 / (1 + (_LONG / size) ** 4)
     is_lost = np.clip(-front.gaps[front.best()] / _FAR_BEHIND, 0, 1) * (1 - progress)
     is_short = (1.02 - is_long) * (1 - 0.9 * is_lost)
     wants_return = not (front.score.is_capped and front.keeps_return(0)[front.best()])
     expected = {
         imitate: 1.02 - is_long,
-        regress: 0.3 + 2 * is_long * (1 - progress) ** 2,
-        tune: is_short * (1 + wants_return) + 4 * is_long * progress**2,
-        graft: is_short * (0.2 + 0.4 * wants_return),
+        regress: 0.2 + 2 * is_long * (1 - progress) ** 3,
+        tune: is_short * (1 + wants_return) / 4**is_long + 4 * is_long * progress**2,
+        graft: is_short * (0.2 + 0.4 * wants_return) * (1 - is_long),
     }
     return np.array([expected.get(proposer, is_short) for proposer in proposers])

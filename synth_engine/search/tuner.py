@@ -16,12 +16,12 @@ from synth_engine.search.evaluator import Evaluator
 from synth_engine.search.front import Front
 from synth_engine.search.validation import fresh_blocks
 
-# A probe alters this share of the choices, or the outputs by this share of their spread.
-FIRST_CHANGE, _LEAST_CHANGE, _MOST_CHANGE = 0.1, 0.01, 0.2
+# A probe alters the outputs by this share of their spread, or twice this share of the choices.
+FIRST_CHANGE, _LEAST_CHANGE, _MOST_CHANGE = 0.06, 0.01, 0.15
 # Each step has this many mirrored pairs of probes.
 _PAIRS, _FEWEST_STEPS, _MOST_STEPS = 8, 4, 12
 # `change` settles where the mean probe trails the program by this many standard deviations.
-_TRAILING = 0.7
+_TRAILING = 0.4
 # The widest standard deviation of a probe, as a share of its constant.
 _WIDEST = 0.5
 _ROWS, _NUDGE = 512, 0.15
@@ -30,14 +30,18 @@ _ROWS, _NUDGE = 512, 0.15
 def tune(
     front: Front,
     size: int,
+    genes: Array,
     rows: Dataset,
     evaluator: Evaluator,
     work: float,
     change: float,
     rng: np.random.Generator,
 ) -> tuple[Array, float]:
-    """That member of the front after its last steps, the last first; and the next `change`."""
-    validation, score, genes = front.validation, front.score, front.genes[size]
+    """The genes, which earn about what that member of the front does, after their last steps.
+
+    The likeliest come first. Also gives the next `change`.
+    """
+    validation, score = front.validation, front.score
     places = np.flatnonzero(genes["symbol"] == CONSTANT)
     if not len(places):
         return genes[None][:0], change
@@ -90,6 +94,7 @@ def _probe_axes(
     values = genes["value"][places].astype(np.float64)
     sizes = np.where(values == 0, 0.1, np.abs(values))
     is_choice = rows.output.is_choice or rows.units.whole
+    change *= 1 + is_choice
     spread = 1.0 if is_choice else rows.targets.std(axis=0) + 1e-3 * rows.spread**0.5
 
     def differences(steps: Array) -> Array:
@@ -103,7 +108,7 @@ def _probe_axes(
     sensitivities, directions = np.linalg.eigh(effects @ effects.T / effects.shape[1])
     # A share of choices grows with the step, and a squared error with its square.
     reach = (sensitivities.clip(1e-9) / 4) ** (-1.0 if is_choice else -0.5) * _NUDGE
-    scale, widest = change / len(places) ** 0.5, min(_WIDEST, 4 * change)
+    scale, widest = change / len(places) ** 0.5, min(_WIDEST, 3 * change)
     for _ in range(2):
         axes = (directions * np.minimum(scale * reach, widest)).T * sizes
         squares = np.mean(differences(rng.standard_normal((8, len(places))) @ axes) ** 2)

@@ -1,0 +1,60 @@
+import numpy as np
+import pytest
+
+from tests.search.bench import SCENARIOS, Bench
+
+
+def gains(values):
+    return [f"(mul {value:g} x1)" for value in values]
+
+
+def noisily(constants, scenario):
+    own = np.random.default_rng([int(scenario), int(100 * constants[0])]).standard_normal()
+    return -10 * abs(constants[0] - 1.3) + 0.5 * own
+
+
+def test_the_best_of_many_wins_for_a_fraction_of_the_episodes():
+    bench, field = Bench(noisily), gains(np.arange(2, 41) / 10)
+    bench.race(gains([1.7]))
+    assert bench.race(field) == "(mul 1.3 x1)"
+    assert bench.rollout.episodes < len(field) * SCENARIOS / 3
+
+
+def test_luck_that_all_share_hides_no_difference():
+    bench = Bench(lambda constants, scenario: 0.01 * constants[0])
+    bench.race(gains([2]))
+    assert bench.race(gains([1.5, 2.5, 0.5])) == "(mul 2.5 x1)"
+    assert bench.front.gaps[3] == pytest.approx(0.0025, abs=1e-6)
+
+
+def test_a_program_that_fails_rarely_loses_to_a_steady_one():
+    def earns(constants, scenario):
+        return 0 if constants[0] == 2 else -30 if scenario == 37 else 0.2
+
+    bench = Bench(earns)
+    bench.race(gains([2]))
+    assert bench.race(gains([3])) == "(mul 2 x1)"
+
+
+def test_a_rung_plays_no_more_than_its_work_allows():
+    bench = Bench(noisily)
+    bench.race(gains(np.arange(2, 202) / 10), work=40)
+    # Twenty short episodes a rung at first, and at last one program's whole ones.
+    assert SCENARIOS <= bench.rollout.episodes <= 5 * 20 + 3 * 5 + SCENARIOS
+
+
+def test_a_program_that_only_wins_late_is_not_dropped_early():
+    def earns(constants, scenario):
+        falls_late, starts_slowly = [0] * 7 + [-8], [-1] * 8
+        return np.array(falls_late if constants[0] == 2 else starts_slowly)
+
+    bench = Bench(earns)
+    bench.race(gains([2]))
+    assert bench.race(gains([3])) == "(mul 3 x1)"
+
+
+def test_a_longer_program_must_pay_for_its_tokens():
+    bench = Bench(lambda constants, scenario: constants.sum())
+    bench.race(gains([2]))
+    assert bench.race(["(add (mul 2 x1) (mul 0.001 x2))"]) == "(mul 2 x1)"
+    assert bench.race(["(add (mul 2 x1) (mul 0.5 x2))"]) == "(add (mul 2 x1) (mul 0.5 x2))"
