@@ -118,7 +118,7 @@ class _Fit(Session):
             self._measure_in(task)
         scoring = self._inner(self.held_out, 2 * MOST_ROWS, self.random(3))
         score = Score.of("fidelity", scoring, self.space.signature)
-        evaluator = Evaluator(self.space, self.pool, self.returns and self.returns.rollout)
+        evaluator = Evaluator(self.space, self.pool, self.returns.rollout if self.returns else None)
         self.search = Search(
             state, evaluator, score, Validation.none(), self.work * self.settings.effort
         )

@@ -51,7 +51,7 @@ class Returns:
         return ProgramPolicy(self.task, self.space.term(program), self.space.dsl)
 
     def episode_work(self, steps: float) -> float:
-        """What an iteration gets for episodes, beside the work that any search gets."""
+        """What an iteration needs for episodes, however little work a search would get."""
         return min(EPISODES_PER_ITERATION * steps, STEPS_PER_ITERATION) * self.rollout.step_work
 
     def calibrate(self, steps: float) -> Episodes:
@@ -175,12 +175,8 @@ class Returns:
         """
         validation, found = self.validation(), list(entries)
         lacking = max(sum(entry.validation is None for entry in entries), 1)
-        work = self.settings.effort * (
-            self.session.work
-            + self.episode_work(
-                validation.block_work[WHOLE] / validation.block / self.rollout.step_work
-            )
-        )
+        steps = validation.block_work[WHOLE] / validation.block / self.rollout.step_work
+        work = self.settings.effort * (self.session.work + self.episode_work(steps))
         few = int(_VALIDATION_SHARE * work / lacking / validation.block_work[WHOLE])
         for index, entry in enumerate(entries):
             count = (

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import math
 from dataclasses import replace
 
 import numpy as np
@@ -76,7 +77,7 @@ class Extraction(Session):
         assert state.calibration is not None
         self._hold_out()
         by_return = settings.goal != "fidelity"
-        work = self.work + by_return * self.returns.episode_work(state.calibration.steps)
+        work = math.hypot(self.work, by_return * self.returns.episode_work(state.calibration.steps))
         validation = self.returns.validation() if by_return else Validation.none()
         error = state.calibration.error
         score = Score.of(settings.goal, self.labels.scoring(), self.space.signature, error)
@@ -261,7 +262,7 @@ def _halves(episodes: Episodes) -> tuple[Episodes, Episodes]:
     at = episodes.rows(count).start
 
     def part(own: slice, rows: slice) -> Episodes:
-        steps = (each[rows] for each in (episodes.observations, episodes.actions, episodes.rewards))
+        steps = episodes.observations[rows], episodes.actions[rows], episodes.rewards[rows]
         return Episodes(episodes.returns[own], episodes.lengths[own], *steps)
 
     return part(slice(count), slice(at)), part(slice(count, None), slice(at, None))

@@ -97,7 +97,9 @@ class Checkpoint(BaseModel):
     def _from_version_1(cls, fields: dict[str, list[str]]) -> Checkpoint:
         """Its programs are raced again, on scenarios and states that are drawn anew."""
         kept = {name: fields[name] for name in ("done", "front", "recommended", "oracle_test")}
-        checkpoint = cls.model_validate(kept | {"current": (fields["imitations"] or [None])[-1]})
+        checkpoint = cls.model_validate(
+            kept | {"current": next(reversed(fields["imitations"]), None)}
+        )
         return checkpoint.unmeasured()
 
     def unmeasured(self) -> Checkpoint:

@@ -155,7 +155,7 @@ class Network:
             jacobian = effects[at] * scale
             curvature[np.ix_(at, at)] += jacobian @ jacobian.T * np.outer(through[at], through[at])
             slope[at] += jacobian @ error * through[at]
-        self.work += _STEP_WORK + len(rows) * np.count_nonzero(reach) * (100 + len(row)) // 400
+        self.work += _STEP_WORK + len(rows) * int(np.count_nonzero(reach)) * (100 + len(row)) // 400
         return curvature, slope
 
     def _fit(self, inputs: Array, rows: Dataset, steps: int) -> Array:

@@ -38,7 +38,7 @@ _NETWORKS, _NETWORKS_BY_LOSS, _NETWORK_ROWS = 2, 14, 1024
 _NEW_RUN, _FEWEST_WEIGHTS = 0.25, 16
 # One edit makes little difference to a program of over this many tokens.
 _LONG = 50
-_FAR_BEHIND, _GOING_ON = 0.3, 0.7
+_FAR_BEHIND, _GOING_ON = 0.3, 0.85
 # On a typical state, a graft moves its constant by this share.
 _REACH = 0.45
 _GRAFT_TOKENS, _GRAFTS = 4, 64
@@ -238,7 +238,7 @@ def promise(proposers: list[Proposer], front: Front, space: ProgramSpace, progre
     is_lost = np.clip(-front.gaps[front.best()] / _FAR_BEHIND, 0, 1) * (1 - progress)
     is_short = (1.02 - is_long) * (1 - 0.9 * is_lost)
     wants_return = not (front.score.is_capped and front.keeps_return(0)[front.best()])
-    expected = {
+    expected: dict[Proposer, float] = {
         imitate: 1.02 - is_long,
         regress: 0.2 + 2 * is_long * (1 - progress) ** 3,
         tune: is_short * (1 + wants_return) / 4**is_long + 4 * is_long * progress**2,

@@ -163,6 +163,6 @@ class _Race:
         if not (is_done := self.needed <= self.played).any():
             return
         in_order = np.argsort(self.validation.scenarios(self.order[: self.played]))
-        for row in np.flatnonzero(is_done):
+        for row in np.flatnonzero(is_done).tolist():
             self.front.offer(self.candidates, row, self.returns[row][:, in_order])
         self._keep(np.flatnonzero(~is_done))

@@ -11,7 +11,7 @@ import numpy as np
 
 from synth_engine import limits
 from synth_engine.arrays import Array
-from synth_engine.errors import SettingError
+from synth_engine.errors import PolicyscopeError, SettingError
 from synth_engine.language.dsl import Dsl
 from synth_engine.language.evaluation import evaluate
 from synth_engine.language.inlining import inline
@@ -125,7 +125,10 @@ class ProgramSpace:
 
     def _source(self, text: str) -> Term:
         number = replace(self._given, output=Output("number", ("value",)))
-        return read_program(text, number)
+        try:
+            return read_program(text, number)
+        except PolicyscopeError as error:
+            raise PolicyscopeError(f"This checkpoint is from another task. {error}") from error
 
     @cached_property
     def units(self) -> Units:
@@ -182,7 +185,8 @@ class ProgramSpace:
     @cached_property
     def _shared_names(self) -> list[str]:
         """The start program's, and then f1, f2 and so on."""
-        names, term = [], self.term(self.start) if self.start else None
+        names: list[str] = []
+        term = self.term(self.start) if self.start else None
         while isinstance(term, Let):
             names, term = [*names, term.name], term.body
         taken = {*names, *self.dsl.names, *(each.name for each in self.signature.inputs)}
@@ -192,7 +196,7 @@ class ProgramSpace:
         """With leading `let`s of numbers named as genes share them, and all else written out."""
         if has_memory(term, self.dsl):
             return inline(term, self.dsl)
-        names, body = {}, term
+        names, body = dict[str, str](), term
         types = types_by_path(term, self._given, self.dsl) if isinstance(term, Let) else {}
         while isinstance(body, Let) and types[(1,) * len(names) + (0,)] == "Float":
             if body.name in names or len(names) == len(SHARED_NAMES):

@@ -51,7 +51,7 @@ _ROUNDINGS: tuple[Callable[[Array], Array], ...] = (
 def tidy(programs: Array, rows: Dataset, evaluator: Evaluator, by_loss: bool) -> list[str]:
     """Rounding keeps the loss on the rows if `by_loss`, and otherwise the actions on them."""
     space, grammar = evaluator.space, evaluator.space.grammar
-    evaluator.work += _TOKEN_WORK * np.count_nonzero(programs["symbol"])
+    evaluator.work += _TOKEN_WORK * int(np.count_nonzero(programs["symbol"]))
     terms = (space.simplified(grammar.decode(genes), any_digits=True) for genes in programs)
     programs = space.stacked(map(grammar.encode, terms))
     if space.dsl.free_constants and len(programs) and by_loss:
@@ -78,7 +78,8 @@ def tidy(programs: Array, rows: Dataset, evaluator: Evaluator, by_loss: bool) ->
 
 def _centred(term: Term, rows: Dataset, space: ProgramSpace) -> Term:
     """`315.4 - T_room - 0.08 * T_out` reads better with each input less its usual value."""
-    inputs, ranges, digits = rows.inputs[:_ROWS, : len(space.signature.inputs)], {}, {}
+    inputs, digits = rows.inputs[:_ROWS, : len(space.signature.inputs)], {}
+    ranges: dict[Term, tuple[float, float]] = {}
     for k, (low, high) in enumerate(np.quantile(inputs, [0.05, 0.95], axis=0).T.tolist()):
         if 0 < _FAR_FROM_ZERO * (high - low) < abs(low + high) / 2:
             name, place = Name(input_name(k)), -math.floor(math.log10(high - low))

@@ -46,6 +46,9 @@ def tune(
     if not len(places):
         return genes[None][:0], change
     length, stretch = front.telling(size)
+    # Far from the reference, wide probes smooth over the chance failures that narrow ones meet.
+    least = max(_MOST_CHANGE * np.clip(-front.gaps[size], 0, 1) ** 0.5, _LEAST_CHANGE)
+    change = max(change, least)
     axes = _probe_axes(genes, places, rows, evaluator, change, rng) / change
     affordable = work / validation.block_work[length] / 2 / _PAIRS
     steps = min(max(affordable, _FEWEST_STEPS + len(places) / 12), _MOST_STEPS)
@@ -69,7 +72,7 @@ def tune(
         path.insert(0, _moved(path[0], places, change * step[None] @ axes)[0])
         trailing = gains[:, 0].mean() / (gains[:, 1:].std() + 1e-12)
         change *= np.exp(0.25 * np.clip(_TRAILING - trailing, -1.5, 0.5))
-        change = float(np.clip(change, _LEAST_CHANGE, _MOST_CHANGE))
+        change = float(np.clip(change, least, _MOST_CHANGE))
     # Steps wander about the best place, so the mean of the last few may beat them all.
     found = np.array([path[0], *path[:-1]])
     found["value"][0] = found["value"][1 : 2 + len(path) // 3].mean(axis=0) if path[1:] else 0

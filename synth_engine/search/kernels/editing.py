@@ -31,7 +31,9 @@ from synth_engine.machine.genes import (
 LEAVES, BRANCHES, WRAPPERS = range(3)
 REPLACE, WRAP, ADD_TERM, ADD_FACTOR, HOIST, RENAME, SWAP, NUDGE = range(8)
 # Each kind of edit is drawn as often as it stands here.
-_KINDS = (REPLACE,) * 10 + (WRAP,) * 12 + (ADD_TERM,) * 6 + (ADD_FACTOR,) + (HOIST,) * 6
+_KINDS: tuple[int, ...] = (
+    (REPLACE,) * 10 + (WRAP,) * 12 + (ADD_TERM,) * 6 + (ADD_FACTOR,) + (HOIST,) * 6
+)
 _KINDS += (RENAME, SWAP, NUDGE, NUDGE) * 2
 _BORROWING = 0.15
 
