@@ -61,9 +61,6 @@ def split(array: Any, sections: Any, axis: int = 0) -> Any:
     return [np.asarray(array)[(*[slice(None)] * (axis % np.ndim(array)), at)] for at in places]
 
 
-array_split = split
-
-
 def matrix_power(matrix: Any, n: Any) -> Any:
     found = np.eye(len(matrix))
     for _ in range(abs(n)):
