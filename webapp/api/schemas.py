@@ -120,7 +120,7 @@ class ProgramOut(Schema):
 class Front(Schema):
     recommended: int = Field(description="An index into `front`.")
     front: list[ProgramOut]
-    shortfall: str = Field(description="Why no program keeps the oracle's return, if none does.")
+    shortfall: str = Field(description="How it misses a requirement or the oracle's return.")
     played_in: str = Field(description="Where the search's episodes were played.")
     oracle_validation: Estimate | None
     oracle_test: Estimate | None
