@@ -75,7 +75,8 @@ def _follow(env: Any, path: str) -> tuple[list[Any], list[_Key]]:
             if isinstance(held[-1], _SHARED) or (key.is_attribute and key.name.startswith("__")):
                 raise LookupError
             held.append(getattr(held[-1], key.name) if key.is_attribute else held[-1][key.name])
-        if not isinstance(held[-1], numbers.Real | np.bool_ | np.ndarray) or np.ndim(held[-1]):
+        is_bare_array = isinstance(held[-1], np.ndarray) and not held[-1].ndim
+        if not (is_bare_array or isinstance(held[-1], numbers.Real | np.bool_)):
             raise LookupError
     except (SyntaxError, ValueError, TypeError, LookupError, AttributeError):
         raise PolicyscopeError(f"The environment has no number called {path[:80]!r}.") from None

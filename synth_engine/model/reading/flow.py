@@ -47,6 +47,8 @@ class Flow:
     # What holds on the way to here, as one truth and as known nodes.
     guard: Scalar = True
     facts: dict[int, bool] = field(default_factory=dict)
+    # Work that makes no node: how often a truth or an item was looked at.
+    looks: int = 0
     # Cells older than the innermost branch, with what they held before it.
     clock: int = 1
     branched_at: int = 0
@@ -95,11 +97,14 @@ def _decide(flow: Flow, node: int, depth: int = _REASONING_DEPTH) -> bool | None
     operation, operands, _ = flow.graph.nodes[node]
     if not operation.startswith("logical"):
         return None
-    parts = [_decide(flow, operand, depth - 1) for operand in operands]
+    flow.looks += 1
+    first = _decide(flow, operands[0], depth - 1)
     if operation == "logical_not":
-        return None if parts[0] is None else not parts[0]
+        return None if first is None else not first
     decisive = operation == "logical_or"
-    return decisive if decisive in parts else None if None in parts else not decisive
+    if first is decisive or (second := _decide(flow, operands[1], depth - 1)) is decisive:
+        return decisive
+    return None if first is None else second
 
 
 def resolve(value: Any) -> Any:
@@ -108,6 +113,7 @@ def resolve(value: Any) -> Any:
     if not flow.facts:
         return value
     if isinstance(value, Either):
+        flow.looks += len(value.cases)
         cases = [(resolve(test), case) for test, case in value.cases]
         cases = [pair for pair in cases if pair[0] is True] or [
             pair for pair in cases if pair[0] is not False

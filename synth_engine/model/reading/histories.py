@@ -31,7 +31,7 @@ def summarising(how: str, otherwise: Callable[..., Any]) -> Callable[..., Any]:
     def rule(values: Any, *rest: Any, **named: Any) -> Any:
         layout = FLOW.get().mirror.layout
         is_list = isinstance(values, Container) and values.most is None
-        content = read(values.cell) if is_list and not (rest or named) else ()
+        content: Any = read(values.cell) if is_list and not (rest or named) else ()
         if not (is_long(content) and layout.is_endless(content[0].path)):
             return otherwise(values, *rest, **named)
         layout.summarise(content[0].path, kept := "sum" if how == "mean" else how)

@@ -18,7 +18,7 @@ MOST_FORMS, _FEW_FORMS = 70, 3
 FEWEST_ROUNDS, MOST_ROUNDS = 4, 64
 # In statements and operations, over all readings. It is counted and not timed, so that every
 # machine comes to the same model.
-MOST_WORK = 400_000
+MOST_WORK, _LOOKS_PER_STATEMENT = 220_000, 8
 
 
 @dataclass
@@ -54,8 +54,9 @@ class Layout:
         return Layout(self.lengths, rigid=True, work=self.work // 2)
 
     def spend(self, statements: int = 1) -> None:
-        graph = FLOW.get().graph
-        self.work, graph.applied = self.work + statements + graph.applied, 0
+        flow = FLOW.get()
+        self.work += statements + flow.graph.applied + flow.looks // _LOOKS_PER_STATEMENT
+        flow.graph.applied, flow.looks = 0, flow.looks % _LOOKS_PER_STATEMENT
         if self.work > MOST_WORK:
             raise Refusal("the step does too much to be written out as straight-line code")
 

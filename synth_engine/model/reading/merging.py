@@ -38,6 +38,7 @@ class Merger:
         self._made: dict[tuple[Any, Any], Any] = {}
 
     def merge(self, a: Any, b: Any) -> Any:
+        FLOW.get().looks += 1
         if a is b or b is UNBOUND:
             return a
         if a is UNBOUND:
@@ -45,6 +46,7 @@ class Merger:
         if self._alike(a, b):
             return self._blend(a, b)
         cases, others = [], list(_cases(b))
+        FLOW.get().looks += len(others) * len(_cases(a)) // 2
         for test, value in _cases(a):
             at = next((k for k, (_, other) in enumerate(others) if self._alike(value, other)), None)
             if at is None:

@@ -51,7 +51,7 @@ class Mirror:
         self.steady: dict[Path, Any] = {}
         # Paths that lead to an object that was first reached by another.
         self.aliases: set[Path] = set()
-        self.attributes: dict[Path, dict[str, None]] = {}
+        self.attributes: dict[Path, dict[str | Item, None]] = {}
         # The content of each table, which is state only if a step replaces it.
         self.tables: dict[Path, Any] = {}
         # By identity. The real value is kept too, so that its identity is not used again.

@@ -58,7 +58,8 @@ def block(arrays: Any) -> Any:
 
 def split(array: Any, sections: Any, axis: int = 0) -> Any:
     places = np.array_split(np.array(range(np.shape(array)[axis])), sections)
-    return [np.asarray(array)[(*[slice(None)] * (axis % np.ndim(array)), at)] for at in places]
+    before: Any = (slice(None),) * (axis % np.ndim(array))
+    return [np.asarray(array)[before + (at,)] for at in places]  # noqa: RUF005
 
 
 def matrix_power(matrix: Any, n: Any) -> Any:
