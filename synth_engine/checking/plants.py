@@ -9,7 +9,7 @@ import numpy as np
 
 from synth_engine.arrays import Array
 from synth_engine.checking.boxes import Domain, Side
-from synth_engine.checking.circuits import Circuit, NoProof
+from synth_engine.checking.circuits import Circuit, NoProof, Tape
 from synth_engine.checking.proving import enclosure
 from synth_engine.checking.variation import Variation
 from synth_engine.envs import spaces
@@ -22,7 +22,7 @@ from synth_engine.model.graph import Graph
 from synth_engine.model.model import Model
 
 # A normal draw is taken to stay within so many standard deviations.
-NOISE_BOUND = 4.0
+NOISE_BOUND, _NEVER_PASSED = 4.0, 8.0
 REAL_SEEDS = range(FIRST_TRAINING_SEED, FIRST_TRAINING_SEED + 1000)
 _BELOW_ONE = float(np.nextafter(1.0, 0.0))
 
@@ -154,12 +154,29 @@ def _same_code(task: Task, model: Model, keyword: str, value: float) -> bool:
 
 @lru_cache(maxsize=4)
 def _real_starts(variation: Variation, model: Model) -> Array:
-    from synth_engine.model.access import read_state
+    from synth_engine.model.access import read_parameters, read_state
 
-    rows = []
+    states, view = [], _view_tape(model)
     for scenario in replace(variation, starts=()).scenarios(REAL_SEEDS):
         with open_episode(variation.task, scenario, variation.start_kind) as episode:
-            rows.append(read_state(model, episode.env))
-    if not np.isfinite(rows).all():
+            states.append(read_state(model, episode.env))
+            point = np.r_[states[-1], read_parameters(model, episode.env)]
+        low, high = enclosure(view, np.array([point, point]))
+        if not np.all((low <= episode.true_observation) & (episode.true_observation <= high)):
+            raise NoProof("Its reset was not compiled, and shows its state otherwise than step.")
+    if not np.isfinite(states).all():
         raise NoProof("Its reset leaves a state that the compiled model does not know.")
-    return np.array(rows)
+    return np.array(states)
+
+
+def _view_tape(model: Model) -> Tape:
+    """The observation, from the state and the parameters, under any noise that will ever occur."""
+    assert model.view is not None
+    xp = Circuit()
+    inputs = model.variables, model.parameters, model.view.draws
+    state, parameters, draws = ([xp.input() for _ in each] for each in inputs)
+    with xp.any_precision():
+        shown = model.view.run(xp, state, (), parameters, draws).observation
+    sides = [draw_side(draw.kind, _NEVER_PASSED) for draw in model.view.draws]
+    ranges = {draw.at: (side.low, side.high) for draw, side in zip(draws, sides, strict=True)}
+    return xp.tape([*state, *parameters], list(map(xp.single, shown)), ranges)

@@ -149,6 +149,23 @@ def test_a_box_of_sampled_starts_says_so_and_only_real_starts_refute():
     assert not example.scenario.state
 
 
+def test_sampled_starts_must_show_their_state_as_steps_do():
+    class Blinks(SampledStarts):
+        def reset(self, *, seed=None, options=None):
+            seen, info = super().reset(seed=seed)
+            return seen if self.level < 0.99 else seen - 9, info
+
+    found = verdict_of(task_of(Blinks), "-level", "always level < 2")
+    assert (found.verdict, "shows its state otherwise" in found.why_no_proof) == ("tested", True)
+
+
+def test_the_papers_starts_are_not_taken_for_gymnasiums():
+    policy = policy_of(make_task("Pendulum-v1", SHORT), "0")
+    plant = plant_of(variation_of(policy.task, starts="paper"))
+    theta = plant.seen[0]
+    assert (theta.low, theta.high) == pytest.approx((np.pi / 2, 3 * np.pi / 2), abs=0.04)
+
+
 class Truncates(Drift):
     def step(self, action):
         seen, reward, terminated, _, info = super().step(action)
