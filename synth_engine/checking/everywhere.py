@@ -30,7 +30,7 @@ _SAMPLES, _ORACLE_SAMPLES = 100_000, 10_000
 _PROOF_WORK, _SHARE_WORK = 100_000_000, 4_000_000
 _COUNTEREXAMPLES = 64
 # Memory that stays within this from step to step is known to be a number.
-_LARGEST_CELL = 1e60
+_LARGEST_CELL, _HEADROOM = 1e60, 1e-9
 _WHAT = "sampled observations"
 
 
@@ -156,18 +156,28 @@ def _memory_bounds(
         return {}
     starts = enclosure(xp.tape(observation, controller.first_cells(xp, observation)), domain.box)
 
+    def held(bounds: Array) -> dict[int, tuple[float, float]]:
+        return {cell.at: tuple(pair) for cell, pair in zip(cells, bounds.T, strict=True)}
+
     def reached(bounds: Array) -> Array:
-        held = {cell.at: tuple(pair) for cell, pair in zip(cells, bounds.T, strict=True)}
-        after = enclosure(xp.tape(observation, next_cells, held), domain.box)
+        # As inputs, cells get symbols, and so cancel in `cell + share * (new - cell)`.
+        known = np.flatnonzero(np.isfinite(bounds).all(axis=0))
+        tape = xp.tape([*(cells[k] for k in known), *observation], next_cells, held(bounds))
+        after = enclosure(tape, np.c_[bounds[:, known], domain.box])
         return np.array([np.minimum(starts[0], after[0]), np.maximum(starts[1], after[1])])
 
-    # Suppose that all are bounded, and give that up for each cell that may then leave its bounds.
-    bounds = np.array([[-_LARGEST_CELL], [_LARGEST_CELL]]).repeat(len(cells), axis=1)
-    for _ in range(len(cells) + 1):
-        bounds[:, ~np.all(np.abs(reached(bounds)) <= _LARGEST_CELL, axis=0)] = np.nan
+    # Suppose that each keeps to its first range; if it may leave that, to a vast one; then to none.
+    signs, bounds = np.array([[-1.0], [1.0]]), starts.copy()
+    bounds += signs * _HEADROOM * np.abs(starts).max(axis=0)
+    bounds[:, ~np.all(np.abs(bounds) < _LARGEST_CELL, axis=0)] = np.nan
+    while (leaves := ~np.all(signs * reached(bounds) <= signs * bounds, axis=0)).any():
+        if np.isnan(bounds[:, leaves]).all():
+            break
+        was_narrow = np.abs(bounds).max(axis=0) < _LARGEST_CELL
+        bounds[:, leaves] = np.where(was_narrow, signs * _LARGEST_CELL, np.nan)[:, leaves]
     for _ in cells:
         bounds = reached(bounds)
-    return {cell.at: tuple(pair) for cell, pair in zip(cells, bounds.T, strict=True)}
+    return held(bounds)
 
 
 def _assumptions(domain: Domain, controller: Controller) -> tuple[str, ...]:

@@ -242,3 +242,16 @@ def test_bad_luck_is_sought_until_gymnasium_has_it():
     task = task_of(partial(Drift, noise=0.1), steps=1)
     found = verdict_of(task, "-level", "after 1 steps level < 0.77")
     assert (found.verdict, found.tests[0].failures) == ("refuted", 0)
+
+
+@pytest.mark.parametrize(
+    ("program", "true", "false"),
+    [
+        ("0.01 * smooth(level, 0.2)", 1.5, 0.999),
+        ("0.01 * delta(smooth(level, 0.2))", 2.5, 0.3),
+        ("0.01 * smooth(total(level), 0.2)", 10.001, 9.9),
+    ],
+)
+def test_memory_is_bounded_by_all_that_it_can_come_to_hold(program, true, false):
+    assert verdict_of("Drift-v0", program, f"everywhere push < {true}").verdict == "proved"
+    assert verdict_of("Drift-v0", program, f"everywhere push < {false}").verdict != "proved"
