@@ -178,7 +178,7 @@ export interface Answers {
   code: Record<string, string>;
   map: Grid;
   regret: Grid;
-  part: Grid & { type: string; formula: string };
+  part: Grid & { along: { x: number; y?: number }; type: string; formula: string };
   truth: {
     best?: { status: string; label: string; note: string; best_return: number };
     exact?: Record<"value" | "best" | "gamma" | "expected_return", number> & {

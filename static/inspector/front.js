@@ -111,7 +111,11 @@ function figure(step, shown, measures) {
     traces,
     x: "Tokens",
     y: measures.map(({ title }) => title).join(" and "),
-    xaxis: { ...wholeTicks(front.at(-1).tokens), automargin: false, anchor: traces.at(-1)?.yaxis },
+    xaxis: {
+      ...wholeTicks(front.at(-1).tokens - front[0].tokens),
+      automargin: false,
+      anchor: traces.at(-1)?.yaxis,
+    },
     layout: { ...axes, margin: { l: 62, r: 4, t: 4, b: 40 }, showlegend: false, hoverdistance: 30 },
   };
 }

@@ -13,6 +13,7 @@ function isSame(a, b) {
 }
 
 export class Heatmap {
+  /** `onPick(values)` hears of a click, as values by the number of their axis. */
   constructor(parent, onPick) {
     this.onPick = onPick;
     this.title = el("h3");
@@ -85,7 +86,9 @@ export class Heatmap {
 
   listen() {
     this.plot.on("plotly_afterplot", () => this.paint());
-    this.plot.on("plotly_click", ({ points: [{ x, y }] }) => this.onPick?.(x, y));
+    this.plot.on("plotly_click", ({ points: [{ x, y }] }) =>
+      this.onPick?.({ [this.slice.x]: x, [this.slice.y]: y }),
+    );
     this.plot.on("plotly_unhover", () => (this.readout.hidden = true));
     this.plot.on("plotly_hover", ({ points: [point] }) => {
       this.pointed = point;

@@ -51,7 +51,7 @@ export class Maps {
     this.output = indexFromUrl("action", page.task.actions.low.length, space.action ?? 0);
     const at = fromUrl("at")?.split(",").map(Number);
     this.at = at?.length === count && at.every(Number.isFinite) && !offline ? at : [...space.at];
-    this.onPick = space.can_start && !offline ? (x, y) => onStart(this.stateAt(x, y)) : null;
+    this.onPick = space.can_start && !offline ? (values) => onStart(this.stateAt(values)) : null;
     byId("map-hint").hidden = !this.onPick;
     // On a grid, lines would hide the arrows.
     byId("show-paths").checked = !isGrid(this.slice);
@@ -79,8 +79,8 @@ export class Maps {
     };
   }
 
-  stateAt(x, y) {
-    return this.at.map((value, index) => (index === this.x ? x : index === this.y ? y : value));
+  stateAt(values) {
+    return this.at.map((value, index) => values[index] ?? value);
   }
 
   buildControls() {

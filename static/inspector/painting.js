@@ -145,6 +145,7 @@ export function paintOverlay(pen, place, { overlay, slice }) {
   for (const [left, top] of overlay.states.map(at)) pen.fillRect(left - 1, top - 1, 2.2, 2.2);
   for (const path of overlay.paths) {
     trail(path);
+    stroke("#ffffff60", 2.5);
     stroke(`${INK}d0`, 1);
   }
   for (const { states, step, ink } of overlay.runners) {

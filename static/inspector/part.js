@@ -33,7 +33,10 @@ export class Part {
     if (!isWanted()) return;
     byId("part-formula").textContent = map.formula ?? "";
     const title = { Bool: "Where it holds", Action: "What it chooses" }[map.type] ?? "Its value";
-    await this.heatmap.draw(title, map, map.z && partScale(map), this.maps.slice);
+    await this.heatmap.draw(title, map, map.z && partScale(map), {
+      ...this.maps.slice,
+      ...map.along,
+    });
   }
 
   async loadAblation(isWanted) {

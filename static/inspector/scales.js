@@ -30,7 +30,9 @@ function graded(name, colorscale, zmin, zmax, more = "") {
       within(zmax, zmax - zmin) + more,
     ),
   ];
-  return { name, colorscale, zmin, zmax: zmax > zmin ? zmax : zmin + 1, legend };
+  if (zmax > zmin) return { name, colorscale, zmin, zmax, legend };
+  const only = el("span", {}, `${name} ${within(zmin, 0)} throughout`);
+  return { name, colorscale, zmin, zmax: zmin + 1, legend: [only] };
 }
 
 function named(names, colours, marks) {
@@ -80,7 +82,9 @@ export function actionScale(output, maps) {
 export function partScale(map) {
   if (map.type === "Action") return choices();
   if (map.type === "Bool") return named(["does not hold", "holds"], [NEUTRAL, "#5ea4dc"]);
-  return numeric("value", extent(sortedValues([map]), OUTLYING));
+  const values = sortedValues([map]);
+  const [low, high] = extent(values, OUTLYING);
+  return numeric("value", high > low ? [low, high] : extent(values));
 }
 
 export function regretScale(maps) {

@@ -3,7 +3,7 @@
 import { drawBodies } from "@/inspector/bodies.js";
 import { page } from "@/inspector/data.js";
 import { amount } from "@/inspector/wording.js";
-import { el, fixed, within } from "@/js/dom.js";
+import { el, fixed, significant, within } from "@/js/dom.js";
 import { colour } from "@/js/theme.js";
 
 const PIXELS = 480;
@@ -22,6 +22,8 @@ function decimalsOf(index) {
   return whole ? 0 : Math.max(0, Math.min(2 - Math.floor(Math.log10(span)), 20));
 }
 
+const reading = (name, text, bar) => el("p", { class: "gauge" }, el("span", {}, name), text, bar);
+
 function describe(action) {
   const { discrete, names } = page.task.actions;
   if (discrete) return [el("p", { class: "chosen" }, names[action[0]])];
@@ -31,22 +33,25 @@ function describe(action) {
     const rest = effortOf({ [index]: 0 }, index);
     const [from, to] = [Math.min(effort, rest), Math.max(effort, rest)];
     const bar = el("i", { style: `left: ${50 + 50 * from}%; width: ${50 * (to - from)}%` });
-    return el(
-      "p",
-      { class: "gauge" },
-      el("span", {}, name),
-      fixed(action[index], decimalsOf(index)),
-      el("b", { style: `--rest: ${50 + 50 * rest}%` }, bar),
-    );
+    const track = el("b", { style: `--rest: ${50 + 50 * rest}%` }, bar);
+    return reading(name, fixed(action[index], decimalsOf(index)), track);
   });
 }
 
+/** Each variable with its place along its axis. */
 const describeState = (axes, state) =>
-  axes
+  axes.slice(0, MOST_GAUGES).map(({ name, low, high }, index) => {
+    const place = Math.max(0, Math.min(1, (state[index] - low) / (high - low || 1)));
+    const bar = el("b", { class: "place", style: `--rest: ${100 * place}%` });
+    return reading(name, within(state[index], high - low), bar);
+  });
+
+/** What a program remembers once it has acted at `step`. */
+const describeMemory = ({ named }, step) =>
+  named
+    .filter(({ kind }) => kind === "memory")
     .slice(0, MOST_GAUGES)
-    .map(({ name, low, high }, index) =>
-      el("p", { class: "gauge" }, el("span", {}, name), within(state[index], high - low)),
-    );
+    .map(({ name, values }) => reading(name, significant(values[step], 4)));
 
 export class Stage {
   constructor(parent, { label, ink }, scene, space) {
@@ -86,8 +91,9 @@ export class Stage {
     if (!episode.states) return;
     const last = episode.actions.length;
     const at = Math.min(step, last);
-    const action = episode.actions[Math.min(at, last - 1)];
-    this.action.replaceChildren(...describe(action));
+    const acted = Math.min(at, last - 1);
+    const action = episode.actions[acted];
+    this.action.replaceChildren(...describe(action), ...describeMemory(episode, acted));
     this.readings?.replaceChildren(...describeState(this.space.axes, episode.states[at]));
     this.earned.textContent = `so far ${amount(episode.earned[at], episode.earned[last])} · return ${amount(episode.earned[last])}`;
     if (this.scene) {

@@ -22,7 +22,8 @@ export const withMargin = ({ mean, margin }) => `${amount(mean)} ± ${amount(mar
 /** A paired difference. */
 export function describeGap({ mean, low, high }, reference) {
   if (low === 0 && high === 0) return `the same as ${reference} in every episode`;
-  const like = Math.max(-low, high);
+  // Decimals enough to tell the interval's ends apart.
+  const like = Math.min(Math.max(-low, high), 5 * (high - low) || Infinity);
   const interval = `95% interval ${signed(low, like)} to ${signed(high, like)}`;
   const size = amount(Math.abs(mean), like);
   if (size === amount(0, like)) return `about the same as ${reference} (${interval})`;

@@ -21,6 +21,11 @@ class Heatmap:
     y: Array
     values: Array
 
+    @property
+    def spread(self) -> float:
+        finite = self.values[np.isfinite(self.values)]
+        return float(np.ptp(finite)) if len(finite) else 0.0
+
 
 def heatmap(space: Space, cut: Slice, function: Callable[[Array], Array]) -> Heatmap:
     """`function` gives one number for each row of observations."""
@@ -36,6 +41,16 @@ def heatmap(space: Space, cut: Slice, function: Callable[[Array], Array]) -> Hea
     if real.any():
         values[real] = function(observations[real])
     return Heatmap(x, y, values.reshape(len(y), len(x)))
+
+
+def varying_slice(space: Space, cut: Slice, function: Callable[[Array], Array]) -> Slice:
+    """Through the same state, along the axes that change the function most, if any do."""
+    if cut.y is None:
+        return cut
+    axes = dict.fromkeys([cut.x, cut.y, *range(len(space.axes))])
+    spreads = {axis: heatmap(space, Slice(axis, None, cut.at), function).spread for axis in axes}
+    x, y, *_ = sorted(axes, key=lambda axis: -spreads[axis])
+    return Slice(x, y, cut.at)
 
 
 def next_actions(policy: AnyPolicy, history: Array, observations: Array) -> Array:

@@ -6,7 +6,7 @@ import pytest
 from scipy import stats
 
 from synth_engine.analysis.comparison import likeness, paired_gap
-from synth_engine.analysis.heatmaps import heatmap, next_actions
+from synth_engine.analysis.heatmaps import heatmap, next_actions, varying_slice
 from synth_engine.analysis.parts import Parts
 from synth_engine.analysis.space import Slice, space_of, telling_slice
 from synth_engine.analysis.starting import starting_at
@@ -69,6 +69,13 @@ def test_a_slice_holds_the_other_variables_where_it_is_told():
     task = make_task("CartPole-v1")
     drawn = heatmap(space_of(task, NOTHING_SEEN), Slice(2, 0, (0, 1.5, 0, 0)), lambda s: s[:, 1])
     assert (drawn.values == 1.5).all()
+
+
+def test_a_flat_slice_turns_to_the_axes_that_a_function_reads():
+    space = space_of(make_task("CartPole-v1"), np.empty((0, 4)))
+    cut = Slice(0, 1, (0.0,) * 4)
+    assert varying_slice(space, cut, lambda seen: seen[:, 3]) == Slice(3, 0, cut.at)
+    assert varying_slice(space, cut, lambda seen: np.ones(len(seen))) == cut
 
 
 def test_taxi_coordinates_number_states_as_gymnasium_does():

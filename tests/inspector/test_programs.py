@@ -35,6 +35,7 @@ def test_a_program_with_memory_is_mapped_at_the_players_step(visit, owner):
     page.get_by_label("Step", exact=True).fill("2")
     expect(page.locator("#memory-note")).to_contain_text("after 2 steps")
     expect_reading(page, "Program", 275, 293, "2")
+    expect(page.locator(".gauge").last).to_have_text("kept by total3")
 
 
 def test_a_robot_is_drawn_and_its_long_program_folds(visit, owner, mujoco):
@@ -67,9 +68,10 @@ def test_a_robot_is_drawn_and_its_long_program_folds(visit, owner, mujoco):
     page.set_viewport_size({"width": 390, "height": 800})
     page.wait_for_function("() => document.documentElement.scrollWidth === 390")
     assert page.locator("#formula").evaluate("frame => frame.scrollWidth <= frame.clientWidth")
-    weights.filter(has_text="rooty_angle").get_by_role("button").first.click()
-    expect(page.locator("#part-formula")).to_have_text("0.2 * rooty_angle")
+    weights.filter(has_text="foot_angle").get_by_role("button").first.click()
+    expect(page.locator("#part-formula")).to_have_text("0.5 * foot_angle")
     expect(page.locator("#part")).to_be_in_viewport()
+    expect(page.locator("#part .xtitle")).to_have_text("foot_angle")
 
 
 def test_a_run_with_no_oracle_shows_its_program_alone_with_its_dsls_functions(visit, owner):

@@ -193,6 +193,10 @@ def test_more_variables_get_axes_and_sliders_and_choices_a_legend(visit, owner):
     page.get_by_label("Across").select_option(label="x")
     expect(program.locator(".xtitle")).to_have_text("x")
 
+    expect(page.locator("#agreement tbody th")).to_have_text(["left", "right"])
+    page.set_viewport_size({"width": 390, "height": 800})
+    page.wait_for_function("() => document.documentElement.scrollWidth === 390")
+
 
 @pytest.mark.parametrize(
     ("env_id", "program"),

@@ -9,7 +9,7 @@ from dataclasses import asdict, replace
 import numpy as np
 
 from synth_engine.analysis.comparison import likeness, paired_gap
-from synth_engine.analysis.heatmaps import heatmap, next_actions
+from synth_engine.analysis.heatmaps import heatmap, next_actions, varying_slice
 from synth_engine.analysis.starting import first_state, start_axes
 from synth_engine.analysis.steps import Steps
 from synth_engine.analysis.traces import Film, abilities
@@ -87,7 +87,14 @@ def part_map(question: Question) -> Json:
     def values(seen: Array) -> Array:
         return parts.values(path, Steps.following(history, task.inputs(seen)))[len(history) :]
 
-    return grid(heatmap(question.space, question.cut, values)) | {
+    space, cut = question.space, question.cut
+    drawn = heatmap(space, cut, values)
+    if not drawn.spread:
+        # Most terms of a long program read neither of the page's two axes.
+        cut = varying_slice(space, cut, values)
+        drawn = heatmap(space, cut, values)
+    return grid(drawn) | {
+        "along": {"x": cut.x, "y": cut.y},
         "type": parts.types[path],
         "formula": formula(subterm(subject.term, path), task.signature),
         "has_memory": has_memory(subject.policy),
