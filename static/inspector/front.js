@@ -112,7 +112,7 @@ function figure(step, shown, measures) {
     x: "Tokens",
     y: measures.map(({ title }) => title).join(" and "),
     xaxis: {
-      ...wholeTicks(front.at(-1).tokens - front[0].tokens),
+      ...wholeTicks(front.at(-1).tokens - front[0].tokens + 3),
       automargin: false,
       anchor: traces.at(-1)?.yaxis,
     },

@@ -82,7 +82,7 @@ function drawEdge({ offset, role }, parent, way, step, gap) {
   const place =
     way === SIDEWAYS
       ? { x: -3, y: isBefore ? -5 : 12, "text-anchor": "end" }
-      : { x: isBefore ? -6 : 6, y: -4, "text-anchor": isBefore ? "end" : "start" };
+      : { y: -3, "text-anchor": "middle" };
   const edge = svg("path", { d: `M${points[0]} L${points[1]} C${points.slice(2).join(" ")}` });
   return role ? [edge, svg("text", { class: "role", ...place }, role)] : [edge];
 }
