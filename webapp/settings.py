@@ -1,5 +1,7 @@
 """Django's settings. All that differs between deployments comes from the environment."""
 
+import base64
+import hashlib
 import os
 import re
 import zlib
@@ -14,7 +16,6 @@ from django.core.exceptions import ImproperlyConfigured
 
 from synth_engine import limits
 from webapp.home import data_folder, stored_secret
-from webapp.inline import script_hash
 
 
 def package_folder(name: str) -> Path:
@@ -22,6 +23,11 @@ def package_folder(name: str) -> Path:
     spec = find_spec(name)
     assert spec and spec.origin
     return Path(spec.origin).parent
+
+
+def script_hash(script: str) -> str:
+    """How a content security policy admits one inline script, as an import map has to be."""
+    return f"'sha256-{base64.b64encode(hashlib.sha256(script.encode()).digest()).decode()}'"
 
 
 def seconds_in(variable: str, default: float) -> float:

@@ -16,8 +16,8 @@ from django.views.decorators.http import require_safe
 
 from webapp.accounts import access
 from webapp.exports.attachments import attachment
-from webapp.inline import script_hash
 from webapp.runs.models import Run
+from webapp.settings import script_hash
 
 POLICY = (
     "default-src 'none'; style-src 'unsafe-inline'; img-src data: blob:; "
