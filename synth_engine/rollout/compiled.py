@@ -116,11 +116,11 @@ class CompiledRollout(Rollout):
     ) -> Played:
         """`play`, from these places in a bank of new worlds."""
         own, grammar = self._own, self.programs.grammar
-        if len(getattr(own, "world", ())) != worlds.size:
+        if len(getattr(own, "world", ())) < worlds.size:
             own.world, own.machine = registers(worlds.size), grammar.machine(self.programs.width)
         returns = registers(len(genes), segments, len(tiles))
         native = worlds.address, worlds.work, worlds.tables
-        layout = own.world, worlds.places.inputs[0]
+        layout = own.world[: worlds.size], worlds.places.inputs[0]
         episodes = bank, tiles, self._ends[:segments]
         work = _roll_out(grammar.tables, own.machine, genes, *native, *layout, *episodes, returns)
         returns = returns.reshape(len(genes), segments, -1)

@@ -7,8 +7,8 @@ rises from a half to 1 with their share, so that a search can tell a near miss f
 
 from __future__ import annotations
 
-from collections.abc import Iterator, Sequence
-from dataclasses import dataclass, replace
+from collections.abc import Iterable, Iterator, Mapping, Sequence
+from dataclasses import dataclass, field, replace
 from functools import cached_property
 from itertools import count
 from pathlib import Path
@@ -31,16 +31,16 @@ from synth_engine.rollout.worlds import Places, Worlds
 # About how many vector instructions a requirement takes in a step, besides its condition's.
 _COUNTING_COST = 20
 
+# How much a fault on each requirement counts.
+Weights = Mapping[Requirement, float]
+
 
 def faults_of(
-    requirements: Sequence[Requirement],
-    policy: ProgramPolicy,
-    scenarios: Sequence[Scenario],
-    episodes: Episodes,
+    weights: Weights, policy: ProgramPolicy, scenarios: Sequence[Scenario], episodes: Episodes
 ) -> Array:
     """For each episode that Gymnasium played in detail, the sum of its faults."""
     task, faults = policy.task, np.zeros(len(scenarios))
-    for each in requirements:
+    for each, weight in weights.items():
         due, names = min(each.steps, task.horizon), [column.name for column in each.columns]
         failures = on_episodes(task, each, policy, scenarios, episodes).counterexamples
         for episode, failure in failures.items():
@@ -50,7 +50,7 @@ def faults_of(
             holds = np.logical_or.accumulate(holds) if each.form == "within" else holds
             left = max(task.horizon + 1 - max(failure.steps, due), 1)
             bad = np.sum(~holds[:-1] & (moments[:-1] >= due)) + left * ~holds[-1]
-            faults[episode] += _fault(np, bad, due, task.horizon)
+            faults[episode] += weight * _fault(np, bad, due, task.horizon)
     return faults
 
 
@@ -85,18 +85,16 @@ class WatchedWorlds(Worlds):
     """Worlds in which actions pass a guard, and an episode pays for its faults when it ends."""
 
     guard: Program | None = None
-    requirements: tuple[Requirement, ...] = ()
+    requirements: Weights = field(default_factory=dict)
 
     @classmethod
-    def of(
-        cls, plain: Worlds, guard: Program | None, requirements: Sequence[Requirement]
-    ) -> WatchedWorlds:
+    def of(cls, plain: Worlds, guard: Program | None, requirements: Weights) -> WatchedWorlds:
         # A step is stripped to its rewards and observations, so `info` goes in as more of those.
         step = plain.model.step
         info = (step.outputs.info[name] for name in info_keys(requirements))
         outputs = step.outputs._replace(observation=(*step.outputs.observation, *info))
         model = replace(plain.model, step=replace(step, outputs=outputs))
-        return cls(plain.task, model, plain.disturbances, plain.units, guard, tuple(requirements))
+        return cls(plain.task, model, plain.disturbances, plain.units, guard, requirements)
 
     def watching(self, begun: Array, fine: float, rewarded: bool = True) -> Array:
         """Plain new worlds, with the monitor's registers."""
@@ -139,7 +137,8 @@ class WatchedWorlds(Worlds):
         wanted = [
             (each.form, each.steps, each.condition, each.columns) for each in self.requirements
         ]
-        own = repr((self.guard, wanted, self.task.horizon, self.task.signature.output.first))
+        weights = list(self.requirements.values())
+        own = repr((self.guard, self.task.horizon, self.task.signature.output, wanted, weights))
         return super()._identity() + own.encode() + Path(__file__).read_bytes()
 
     def _actions(self, xp: Vectors, values: Memory, outputs: Sequence[Any]) -> Iterator[Vector]:
@@ -184,7 +183,8 @@ class WatchedWorlds(Worlds):
                 )
                 holds = _judged(xp, each, arguments, now + 1.0, holds, cells)[0]
             bad = bad + (1.0 - holds) * (horizon + 1.0 - xp.maximum(now + 1.0, due))
-            faults = faults + xp.where(bad > 0.5, _fault(xp, bad, due, horizon), 0.0)
+            fault = self.requirements[each] * _fault(xp, bad, due, horizon)
+            faults = faults + xp.where(bad > 0.5, fault, 0.0)
         for index, place in notes.inputs.items():
             world[place] = inputs[index]
         for name, place in notes.info.items():
@@ -195,7 +195,7 @@ class WatchedWorlds(Worlds):
         return xp.where(world[notes.rewarded] > 0.5, earned, 0.0) - fine
 
 
-def info_keys(requirements: Sequence[Requirement]) -> list[str]:
+def info_keys(requirements: Iterable[Requirement]) -> list[str]:
     return sorted({name for each in requirements for name in each.info_keys})
 
 

@@ -26,8 +26,12 @@ from synth_engine.records import StopCheck
 from synth_engine.rollout.base import SEGMENTS, Played, Programs, Rollout
 from synth_engine.rollout.compiled import CompiledRollout
 from synth_engine.rollout.stepped import SteppedRollout
-from synth_engine.steering.faults import WatchedWorlds, faults_of
+from synth_engine.steering.faults import WatchedWorlds, Weights, faults_of
 from synth_engine.steering.guards import Guards
+from synth_engine.steering.margins import tightened
+
+# What a near miss on a counterexample counts, beside a failure.
+_NEAR_MISS = 0.1
 
 
 class Fining(Rollout):
@@ -44,13 +48,15 @@ class Fining(Rollout):
 
 
 def steered_rollout(
-    plain: Rollout, guards: Guards, watched: Sequence[Requirement], fine: float
+    plain: Rollout, guards: Guards, watched: Sequence[Requirement], fine: float, inputs: Array
 ) -> Rollout:
-    """It is `Fining` if any requirement is `watched`."""
+    """It is `Fining` if any requirement is `watched`. `inputs` are those of usual states."""
+    usual = dict.fromkeys(watched, 1.0)
+    strict = {tightened(each, inputs): _NEAR_MISS for each in watched} | usual
     if isinstance(plain, CompiledRollout):
-        return _Compiled(plain, guards, watched, fine)
+        return _Compiled(plain, guards, usual, strict, fine)
     assert isinstance(plain, SteppedRollout)
-    rollout = _Stepped(plain, watched, fine) if watched else copy(plain)
+    rollout = _Stepped(plain, usual, strict, fine) if watched else copy(plain)
     rollout.programs = _Guarded(plain.programs, guards)
     return rollout
 
@@ -74,17 +80,19 @@ class _Compiled(Fining):
     block = most_counterexamples = LANES
 
     def __init__(
-        self, plain: CompiledRollout, guards: Guards, watched: Sequence[Requirement], fine: float
+        self, plain: CompiledRollout, guards: Guards, usual: Weights, strict: Weights, fine: float
     ) -> None:
         super().__init__(plain.task, plain.programs, plain.seed)
         self.plain, self.fine, self.step_work = plain, fine, plain.step_work
-        self.worlds = WatchedWorlds.of(
-            plain.worlds, guards.program if guards.all else None, watched
+        guard = guards.program if guards.all else None
+        self._usual, self._strict = (
+            WatchedWorlds.of(plain.worlds, guard, w) for w in (usual, strict)
         )
-        self._hard = registers(0, self.worlds.size)
+        self._hard = registers(0, self._strict.size)
 
     def add_to_the_race(self, counterexamples: Sequence[Scenario], fine: float) -> None:
         if not counterexamples:
+            self._hard = self._hard[:0]
             return
         plain, lanes = self.plain, np.arange(LANES) % len(counterexamples)
         starts = starts_of(self.task, plain.model, counterexamples, plain.starts)
@@ -93,27 +101,27 @@ class _Compiled(Fining):
             np.random.default_rng(self.seed),
             [counterexamples[k] for k in lanes],
         )
-        self._hard = self.worlds.watching(begun, fine, rewarded=False)
+        self._hard = self._strict.watching(begun, fine, rewarded=False)
 
     def play(self, genes: Array, blocks: Array, segments: int = SEGMENTS) -> Played:
-        usual = self.worlds.watching(self.plain.begun(blocks), self.fine)
-        played = self._play_from(usual, genes, segments)
+        usual = self._usual.watching(self.plain.begun(blocks), self.fine)
+        played = self._play_from(self._usual, usual, genes, segments)
         if not len(self._hard):
             return played
-        hard = self._play_from(self._hard, genes, segments)
+        hard = self._play_from(self._strict, self._hard, genes, segments)
         surcharges = hard.returns.mean(axis=2, keepdims=True)
         return Played(played.returns + surcharges, played.work + hard.work)
 
     def surcharges(self, genes: Array, blocks: Array, should_stop: StopCheck) -> Played:
-        hard = self._play_from(self._hard, genes, SEGMENTS)
+        hard = self._play_from(self._strict, self._hard, genes, SEGMENTS)
         each = hard.returns[:, -1].sum(axis=1, keepdims=True) / LANES
         return Played(np.repeat(each, len(blocks) * LANES, axis=1), hard.work)
 
     def record(self, policy: Policy, blocks: Array, count: int | None = None) -> Episodes:
         return self.plain.record(policy, blocks, count)
 
-    def _play_from(self, bank: Array, genes: Array, segments: int) -> Played:
-        return self.plain.play_from(self.worlds, bank, np.arange(len(bank)), genes, segments)
+    def _play_from(self, worlds: WatchedWorlds, bank: Array, genes: Array, segments: int) -> Played:
+        return self.plain.play_from(worlds, bank, np.arange(len(bank)), genes, segments)
 
 
 class _Stepped(SteppedRollout, Fining):
@@ -121,10 +129,10 @@ class _Stepped(SteppedRollout, Fining):
 
     most_counterexamples = 4
 
-    def __init__(self, plain: SteppedRollout, watched: Sequence[Requirement], fine: float) -> None:
+    def __init__(self, plain: SteppedRollout, usual: Weights, strict: Weights, fine: float) -> None:
         how = plain.starts, plain.threads, plain.scenarios_of
         super().__init__(plain.task, plain.programs, plain.seed, *how)
-        self.watched, self.fine = watched, fine
+        self._usual, self._strict, self.fine = usual, strict, fine
         self.add_to_the_race([], 0.0)
 
     def add_to_the_race(self, counterexamples: Sequence[Scenario], fine: float) -> None:
@@ -145,8 +153,8 @@ class _Stepped(SteppedRollout, Fining):
     ) -> tuple[list[Episodes], int]:
         """Whole episodes, with the fines taken from their last rewards."""
         surcharges, steps = self._surcharges(policies, scenarios, should_stop)
-        fined = []
-        for row, (episodes, faults) in enumerate(self._judged(policies, scenarios, should_stop)):
+        fined, judged = [], self._judged(self._usual, policies, scenarios, should_stop)
+        for row, (episodes, faults) in enumerate(judged):
             rewards = episodes.rewards.astype(np.float64)
             rewards[episodes.lengths.cumsum() - 1] -= self.fine * faults + surcharges[row]
             fined.append(replace(episodes, rewards=rewards, details=()))
@@ -160,17 +168,22 @@ class _Stepped(SteppedRollout, Fining):
             return found, steps
         picks = [[each.seed % len(self._hard) for each in own] for own in scenarios]
         hard = [[self._hard[k] for k in np.unique(own)] for own in picks]
-        for row, (episodes, faults) in enumerate(self._judged(policies, hard, should_stop)):
+        judged = self._judged(self._strict, policies, hard, should_stop)
+        for row, (episodes, faults) in enumerate(judged):
             found[row] = self._hard_fine * faults[np.unique(picks[row], return_inverse=True)[1]]
             steps += int(episodes.lengths.sum())
         return found, steps
 
     def _judged(
-        self, policies: list[ProgramPolicy], scenarios: list[list[Scenario]], should_stop: StopCheck
+        self,
+        weights: Weights,
+        policies: list[ProgramPolicy],
+        scenarios: list[list[Scenario]],
+        should_stop: StopCheck,
     ) -> list[tuple[Episodes, Array]]:
         how = self.starts, self.threads, should_stop
         played = play_many(self.task, policies, scenarios, *how, own_scenarios=True, detail=True)
         return [
-            (episodes, faults_of(self.watched, policy, own, episodes))
+            (episodes, faults_of(weights, policy, own, episodes))
             for policy, own, episodes in zip(policies, scenarios, played, strict=False)
         ]

@@ -153,12 +153,13 @@ class RequiringExtraction(VaryingExtraction):
         super()._set_up()
         assert self.state.calibration is not None
         guards, fine = self._guards(), _FINE * self.state.calibration.lead
+        inputs = self.task.inputs(self.state.arrays["scoring"][:, : self.task.columns])
         parts = self.variation, guards, self.space, self.pool, self._most_tokens
         self.examiner, self._earned = Examiner(self.requirements, *parts), cache(self._play)
         with reading("This run's checkpoint", "from a run like this one"):
             self.lessons = Lessons.model_validate(self.state.steering or {"fine": fine})
             self.racing = steered_rollout(
-                self.returns.rollout, guards, self._watched(), self.lessons.fine
+                self.returns.rollout, guards, self._watched(), self.lessons.fine, inputs
             )
             self._race_on(self.lessons)
 
@@ -173,11 +174,16 @@ class RequiringExtraction(VaryingExtraction):
         return has_stalled
 
     def _passes(self, size: int) -> bool:
-        shown = self.examiner.shown(self.search.front.texts[size])
+        shown = self._shown(self.search.front.texts[size])
         return self.examiner.refutations(shown, in_full=True) == []
 
+    def _shown(self, program: str) -> str:
+        """What was last reported has its guards already."""
+        is_reported = any(entry.program == program for entry in self.state.front)
+        return program if is_reported else self.examiner.shown(program)
+
     def entry(self, program: str) -> Entry:
-        return super().entry(self.examiner.shown(program))
+        return super().entry(self._shown(program))
 
     def front(self, token_cost: float = 0.0) -> tuple[tuple[Entry, ...], int]:
         """It recommends the best program that is not refuted, and learns from those that are."""
@@ -213,7 +219,7 @@ class RequiringExtraction(VaryingExtraction):
         keeps = front.keeps_return() & front.score.is_capped
         found = [_Contender(front.texts[k], float(front.scores[k]), keeps[k]) for k in front.held()]
         if passed and passed not in front.texts.values() and len(genes := space.genes([passed])):
-            gap, error = front.measures(np.tile(self._earned(self.examiner.shown(passed)), (2, 1)))
+            gap, error = front.measures(np.tile(self._earned(self._shown(passed)), (2, 1)))
             cost = front.score.costs(genes, self.search.evaluator)[0]
             score = float(front.score.worth(np.array(gap), error) - cost)
             found.append(
@@ -221,7 +227,7 @@ class RequiringExtraction(VaryingExtraction):
             )
 
         def merit(each: _Contender) -> tuple[bool, float]:
-            tokens = count_tokens(space.term(self.examiner.shown(each.program)))
+            tokens = count_tokens(space.term(self._shown(each.program)))
             return each.keeps_return, each.score - float(front.score.price(np.array(tokens)))
 
         return sorted(found, key=merit, reverse=True)
@@ -233,7 +239,7 @@ class RequiringExtraction(VaryingExtraction):
         for place, each in enumerate(ranked):
             if place < _EXAMINED or self._is_last or each.program == lessons.passed:
                 in_full = self._is_last and not self.pool.stopped()
-                answers.append(examiner.refutations(examiner.shown(each.program), in_full))
+                answers.append(examiner.refutations(self._shown(each.program), in_full))
                 # After a stop, what passed before still counts.
                 if answers[-1] == [] or (answers[-1] is None and each.program == lessons.passed):
                     chosen = each
