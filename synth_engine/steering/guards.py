@@ -130,11 +130,8 @@ class Guards:
             return Number(
                 inward * float(beyond if bound.is_strict else math.ceil(inward * value.value))
             )
-        if (
-            not bound.is_strict
-            and abs(value.value) < _FAR
-            and value.value == float(np.float32(value.value))
-        ):
+        # No rounding crosses zero, nor the end of the range, so these may be met exactly.
+        if not bound.is_strict and value.value in (0, *self._ends(bound.action, [])):
             return value
         return Number(round(value.value + inward * gap, 1 - round(math.log10(gap))) + 0.0)
 

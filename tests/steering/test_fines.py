@@ -34,7 +34,7 @@ def rollouts(texts, refusal=""):
     [
         ["always abs(x) < 0.1", "within 30 steps terminated"],
         ["after 20 steps theta > 0", "within 9 steps total(theta) > 0.05"],
-        ["always x_dot < 0.5 or action < 1"],
+        ["always theta < 0.06 or action < 1"],
     ],
 )
 def test_the_model_fines_as_gymnasium_does(texts):
@@ -49,7 +49,7 @@ def test_the_model_fines_as_gymnasium_does(texts):
 
 @pytest.mark.parametrize("refusal", ["", "a test"], ids=["compiled", "gymnasium"])
 def test_a_counterexample_adds_its_fine_and_no_reward(refusal):
-    space, plain, fined = rollouts(["within 1 steps theta > -0.04"], refusal)
+    space, _, fined = rollouts(["within 1 steps theta > -0.04"], refusal)
     genes = space.genes([WOBBLY])
     before = fined.play(genes, BLOCK).returns[0, -1]
     # Seed 0 starts at theta = -0.046, and is upright again a few steps later.
