@@ -44,6 +44,8 @@ from synth_engine.steering.solving import is_of_one_moment
 _FINE, _FIRST_SURCHARGE, _MOST_SURCHARGE = 0.5, 0.125, 4.0
 # Before its last iteration, a run gives up looking for a program that passes after so many.
 _EXAMINED = 4
+# At its last, it searches up to so many iterations' worth more while its leader is refuted.
+_MENDING_ROUNDS = 3
 # One iteration renews at most this share of the counterexamples.
 _RENEWED = 0.5
 
@@ -187,6 +189,7 @@ class RequiringExtraction(VaryingExtraction):
 
     def front(self, token_cost: float = 0.0) -> tuple[tuple[Entry, ...], int]:
         """It recommends the best program that is not refuted, and learns from those that are."""
+        self._mend()
         entries, _ = super().front(token_cost)
         plays = bool(self.search.front.best() and self.search.front.validation.required)
         ranked = self._by_score() if plays else self._by_loss(entries)
@@ -199,7 +202,25 @@ class RequiringExtraction(VaryingExtraction):
             own = replace(own, validation=Estimate.of(self._earned(own.program)))
         shorter = [e for e in entries if e.tokens < own.tokens and e.score < own.score]
         longer = [e for e in entries if e.tokens > own.tokens and e.score > own.score]
-        return (*shorter, own, *longer), len(shorter)
+        entries = (*shorter, own, *longer)
+        if plays:
+            entries = self.returns.validated(entries, len(shorter), self.search.evaluator)
+        return entries, len(shorter)
+
+    def _mend(self) -> None:
+        """The last check is the hardest, so what it refutes gets a little more searching."""
+        search = self.search
+        can_mend = self._is_last and isinstance(self.racing, Fining) and not search.is_exact
+        for attempt in range(_MENDING_ROUNDS if can_mend and search.front.best() else 0):
+            leader = self._shown(self._by_score()[0].program)
+            if self.pool.stopped() or not (refuted := self.examiner.refutations(leader, True)):
+                return
+            self._learn(refuted)
+            rng = self.random(4, self.state.done, attempt)
+            search.begin_iteration()
+            while search.has_work():
+                self.label_new_episodes()
+                search.race(search.propose(self.sample, rng), rng)
 
     def finish_iteration(self) -> Iteration:
         record = super().finish_iteration()

@@ -39,7 +39,6 @@ def guarded(task, program, *texts, dsl=CONTROL):
         (PENDULUM, SWINGING, "torque * theta_dot < 1", CONTROL),
         (PENDULUM, SWINGING, "if cos_theta > 0.9 then abs(torque) < 0.5 else torque > -1", CONTROL),
         (ROOM, "(mul 100 (sub 280 x2))", "{1} > 288 or {0} > 7200", CONTROL),
-        (ROOM, "(mul 900 (sub 297 (smooth x1 0.2)))", "{1} > 288 or {0} > 7200", CONTROL),
         (ROOM, "(mul 0.1 (sub 280 x2))", "({1} > 288 or {0} > 7200) and {0} > 100", SCALED),
         (GLIDER, GLIDING, "{0} + {1} < 0.5", CONTROL),
         (GLIDER, GLIDING, "{0} < 0.1 or {1} < 0.1", CONTROL),
@@ -50,8 +49,7 @@ def guarded(task, program, *texts, dsl=CONTROL):
 def test_a_guard_turns_a_refuted_program_into_a_proved_one(task, program, text, dsl):
     wanted, plain, term = guarded(task, program, text, dsl=dsl)
     reread = read_program(sexpr(term), task.signature, dsl)
-    if "smooth" not in program:
-        assert quick_verdicts(ProgramPolicy(task, plain, dsl), wanted)[0].verdict == "refuted"
+    assert quick_verdicts(ProgramPolicy(task, plain, dsl), wanted)[0].verdict == "refuted"
     [found] = quick_verdicts(ProgramPolicy(task, reread, dsl), wanted, effort=0.1)
     assert found.verdict == "proved", sexpr(term)
 

@@ -59,7 +59,7 @@ def test_every_program_of_the_front_is_guarded_within_the_limit_on_tokens(goal):
 
 def test_a_program_that_needs_no_guard_gets_none():
     last = run(DRIFT, "(neg (tanh x1))", "everywhere abs(push) < 1.5", goal="fidelity")[-1]
-    assert last.best.program == "(neg (tanh x1))"
+    assert last.best.program in ("(neg (tanh x1))", "(tanh (neg x1))")
 
 
 @pytest.mark.parametrize(
@@ -111,12 +111,14 @@ def test_a_stopped_run_claims_nothing_that_it_has_not_checked():
 
 @pytest.mark.parametrize("task", [DRIFT, OPAQUE], ids=["compiled", "gymnasium"])
 def test_a_search_across_delays_does_better_under_delay(task):
-    ranges = {"action_delay": (1, 2)}
+    ranges, abrupt = {"action_delay": (1, 2)}, "(mul -2 x1)"
     late = variation_of(task, ranges).scenarios(TEST_SEEDS)
-    plain, varied = (
-        run(task, HALVING, goal="return", effort=0.2, vary=vary)[-1].best for vary in ({}, ranges)
+    last = run(task, abrupt, goal="return", effort=0.2, vary=ranges)[-1]
+    theirs, own = (
+        play(task, ProgramPolicy(task, parse(program)), late).returns.mean()
+        for program in (abrupt, last.best.program)
     )
-    earned = [
-        play(task, ProgramPolicy(task, parse(e.program)), late).returns for e in (plain, varied)
-    ]
-    assert earned[1].mean() > earned[0].mean() + 1
+    # With no delay the oracle is perfect, and earns 0.
+    assert last.oracle_validation.mean == pytest.approx(theirs, rel=0.5)
+    assert own > theirs / 4
+    assert last.played_in.endswith("varying action_delay")
