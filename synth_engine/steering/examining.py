@@ -9,7 +9,7 @@ import zlib
 from collections.abc import Sequence
 from contextlib import suppress
 from dataclasses import replace
-from functools import cache
+from functools import cache, partial
 
 import numpy as np
 
@@ -19,7 +19,7 @@ from synth_engine.checking.controllers import Controller
 from synth_engine.checking.everywhere import check_everywhere
 from synth_engine.checking.loops import Loop
 from synth_engine.checking.plants import plant_of
-from synth_engine.checking.refuting import Refuter
+from synth_engine.checking.refuting import SCENARIOS, Refuter
 from synth_engine.checking.requirements import Requirement
 from synth_engine.checking.sampling import Sampler
 from synth_engine.checking.trials import Trials
@@ -110,7 +110,7 @@ class Examiner:
         for delay in reversed(delays):
             loop = Loop(plant, Controller(policy), requirement, delay, sound=False)
             refuter = Refuter(Sampler(loop, budget, rng), trials, delay)
-            for stage in (refuter.look, refuter.count, refuter.insist):
+            for stage in (refuter.look, partial(refuter.count, SCENARIOS), refuter.insist):
                 stage()
                 if refuter.examples:
                     return refuter.examples

@@ -114,12 +114,15 @@ class RequiringExtraction(VaryingExtraction):
         self._most_tokens = settings.max_tokens or limits.PROGRAM_TOKENS
         self._refuted: list[Verdict] | None = None
         self._is_last, self._keeps_to_the_oracle = False, settings.goal == "match"
-        inner = _for_the_race(task, dsl, settings, self.requirements)
+        self._to_guard, most = _room_for_guards(task, dsl, settings, self.requirements)
+        # Only a race on episodes can tell what a requirement on episodes needs.
+        needs_episodes = any(each.form != "everywhere" for each in self.requirements)
+        goal = "match" if settings.goal == "fidelity" and needs_episodes else settings.goal
+        inner = settings.model_copy(update={"goal": goal, "max_tokens": most})
         super().__init__(task, oracle, dsl, inner, checkpoint, should_stop)
 
     def _guards(self) -> Guards:
-        wanted = () if self.settings.constants_only else self.requirements
-        return Guards(wanted, self.space.signature, self.space.dsl)
+        return Guards(self._to_guard, self.space.signature, self.space.dsl)
 
     def _unguarded(self) -> list[Requirement]:
         guarded = [guard.requirement for guard in self._guards().all]
@@ -210,7 +213,8 @@ class RequiringExtraction(VaryingExtraction):
     def _mend(self) -> None:
         """The last check is the hardest, so what it refutes gets a little more searching."""
         search = self.search
-        can_mend = self._is_last and isinstance(self.racing, Fining) and not search.is_exact
+        is_fined = search.front.validation.required and self._watched()
+        can_mend = self._is_last and is_fined and not search.is_exact
         for attempt in range(_MENDING_ROUNDS if can_mend and search.front.best() else 0):
             leader = self._shown(self._by_score()[0].program)
             if self.pool.stopped() or not (refuted := self.examiner.refutations(leader, True)):
@@ -337,18 +341,18 @@ class RequiringExtraction(VaryingExtraction):
         )
 
 
-def _for_the_race(
+def _room_for_guards(
     task: Task, dsl: Dsl, settings: Settings, requirements: tuple[Requirement, ...]
-) -> Settings:
-    """With room left for the guards, and with episodes wherever a requirement speaks of them."""
-    changed: dict[str, object] = {}
-    if settings.goal == "fidelity" and any(each.form != "everywhere" for each in requirements):
-        changed["goal"] = "match"
-    if settings.max_tokens and not settings.constants_only:
-        space = ProgramSpace(task.signature, dsl, settings)
-        least = count_tokens(
-            space.term(space.start) if space.start else space.decode(space.smallest()[0])
-        )
-        room = settings.max_tokens - Guards(requirements, task.signature, dsl).tokens
-        changed["max_tokens"] = min(max(room, least), settings.max_tokens)
-    return settings.model_copy(update=changed)
+) -> tuple[tuple[Requirement, ...], int | None]:
+    """The requirements that may be guarded, and the tokens that this leaves to the race.
+
+    Guards that would take over half of the tokens are given up, and fines do their work.
+    """
+    if settings.constants_only:
+        return (), settings.max_tokens
+    if not (most := settings.max_tokens):
+        return requirements, None
+    space = ProgramSpace(task.signature, dsl, settings)
+    least = space.term(space.start) if space.start else space.decode(space.smallest()[0])
+    room = most - Guards(requirements, task.signature, dsl).tokens
+    return (requirements, room) if room >= max(count_tokens(least), most / 2) else ((), most)

@@ -50,11 +50,18 @@ def test_a_public_agents_program_is_proved_to_use_less_torque():
 @pytest.mark.parametrize("goal", ["match", "return", "fidelity"])
 def test_every_program_of_the_front_is_guarded_within_the_limit_on_tokens(goal):
     wanted = "everywhere abs(push) < 0.4 and (level > -3 or push > 0.3)"
-    last = run(DRIFT, None if goal == "return" else HALVING, wanted, goal=goal, max_tokens=18)[-1]
+    oracle, effort = (None, 0.6) if goal == "return" else (HALVING, 0.1)
+    last = run(DRIFT, oracle, wanted, goal=goal, max_tokens=22, effort=effort)[-1]
     for entry in last.front:
         assert verdict_of(DRIFT, entry.program, wanted).verdict == "proved"
-        assert entry.tokens == len(entry.program.split()) <= 18
+        assert entry.tokens == len(entry.program.split()) <= 22
     assert np.abs(levels(DRIFT, last.best.program)[:, -1]).max() < 0.05
+
+
+def test_a_guard_that_would_crowd_out_the_program_is_given_up():
+    wanted = "everywhere level < 2 or push < 0"
+    last = run(DRIFT, HALVING, wanted, max_tokens=8)[-1]
+    assert (last.best.program, last.shortfall) == (HALVING, "")
 
 
 def test_a_program_that_needs_no_guard_gets_none():
