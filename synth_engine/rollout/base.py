@@ -101,7 +101,7 @@ class Rollout(ABC):
             jobs = [(part, blocks) for part in parts]
         else:
             return self.play(genes, blocks, segments)
-        played = threads.map(lambda job: self.play(*job, segments), jobs)
+        played = threads.map(lambda job: self.play(job[0], job[1], segments), jobs)
         returns = np.concatenate([each.returns for each in played])
         return Played(
             returns.reshape(*genes.shape[:-1], segments, -1), sum(each.work for each in played)

@@ -21,7 +21,7 @@ from synth_engine.envs.scenarios import Scenario
 from synth_engine.language.terms import Term
 from synth_engine.language.units import Units
 from synth_engine.machine.lanes import LANES, registers
-from synth_engine.model.starts import starts_of
+from synth_engine.model.starts import Starts, starts_of
 from synth_engine.records import StopCheck
 from synth_engine.rollout.base import SEGMENTS, Played, Programs, Rollout
 from synth_engine.rollout.compiled import CompiledRollout
@@ -97,9 +97,9 @@ class _Compiled(Fining):
         plain, lanes = self.plain, np.arange(LANES) % len(counterexamples)
         starts = starts_of(self.task, plain.model, counterexamples, plain.starts)
         begun = plain.worlds.begun(
-            starts._make(column[lanes] for column in starts),
+            Starts(*(column[lanes] for column in starts)),
             np.random.default_rng(self.seed),
-            [counterexamples[k] for k in lanes],
+            [counterexamples[k] for k in lanes.tolist()],
         )
         self._hard = self._strict.watching(begun, fine, rewarded=False)
 
