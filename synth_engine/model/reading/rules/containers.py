@@ -17,12 +17,13 @@ from synth_engine.model.reading.conversions import (
     truth_of,
     whole_list,
 )
-from synth_engine.model.reading.flow import call, each, each_whole, fault, pin, read
+from synth_engine.model.reading.flow import call, each_whole, fault, pin, read
 from synth_engine.model.reading.items import delete_item, get_item, look_up, set_item
 from synth_engine.model.reading.operators import operate
 from synth_engine.model.reading.values import (
     Cell,
     Container,
+    Either,
     Forgotten,
     Raised,
     new_dict,
@@ -51,11 +52,20 @@ def copy_of(owner: Container) -> Container:
 
 @takes_cases
 def _append(owner: Container, item: Any) -> None:
-    each(lambda _: _extend(owner, (item,)), read(owner.cell))
+    _extend(owner, (item,))
 
 
 def _extend(owner: Container, more: Any) -> None:
-    content = (*read(owner.cell), *items_of(more))
+    held, items = read(owner.cell), items_of(more)
+    if isinstance(held, Either):
+        # Case by case: merging branches would leave lengths that cannot occur.
+        owner.cell.set(Either([(test, _fitted(owner, *own, *items)) for test, own in held.cases]))
+    else:
+        owner.cell.set(_fitted(owner, *held, *items))
+
+
+def _fitted(owner: Container, *content: Any) -> tuple[Any, ...]:
+    """Less what a deque has no room for."""
     if owner.most is not None and content and isinstance(first := content[0], Forgotten):
         room = owner.most - (len(content) - 1)
         if room < 1:
@@ -63,7 +73,7 @@ def _extend(owner: Container, more: Any) -> None:
         content = (Forgotten(first.path, s.minimum(first.count, room)), *content[1:])
     elif owner.most is not None:
         content = content[max(len(content) - owner.most, 0) :]
-    owner.cell.set(content)
+    return content
 
 
 _REARRANGING = ("pop", "popleft", "appendleft", "insert", "reverse", "rotate")
