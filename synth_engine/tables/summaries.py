@@ -109,7 +109,8 @@ class _Table:
 
     def leading_total(self) -> dict[int, str]:
         match = _Group(self, slice(1, None)).match(0) if self.count > 2 else None
-        if match and match.stands_out and match.chance < VERY_UNLIKELY:
+        is_total = match and match.statistic in ("sum", "mean") and match.stands_out
+        if match and is_total and match.chance < VERY_UNLIKELY:
             return {0: f"the {match.statistic} of the rows below"}
         return {}
 

@@ -73,6 +73,11 @@ def test_subtotals_between_groups_and_the_total_below_them(statistic):
     assert skipped([*lines, summaries[-1]]) == summaries
 
 
+def test_a_first_row_with_a_bad_cell_is_no_count_of_the_rest():
+    sheet = read_sheet(b"a,b,y\n#DIV/0!,2,3\n2.5,4,10\n3.5,1,3.5\n4,3,12", "log.csv")
+    assert sheet.row_numbers.tolist() == [2, 3, 4, 5]
+
+
 def test_a_summarys_label_is_no_category():
     lines = [line("ab"[row % 2], numbers) for row, numbers in enumerate(ORDERS)]
     text = "\n".join(["shop,qty,price,cost", *lines, summary("Total", sum, ORDERS)])
