@@ -59,7 +59,7 @@ def test_an_example_starts_with_one_click(owner_page, live_server):
     expect(owner_page.locator("h1")).to_contain_text("cruise-td3")
     expect(owner_page.get_by_text("a random policy earns")).to_be_visible()
     run = Run.objects.get(kind="extract")
-    assert run.status == "queued"
+    assert (run.status, run.settings["max_tokens"]) == ("queued", 9)
     assert run.settings["requirements"] == [EXAMPLES[0].requirement]
 
 

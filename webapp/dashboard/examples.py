@@ -9,6 +9,7 @@ class Example(NamedTuple):
     oracle: str
     env: str
     requirement: str = ""
+    max_tokens: int | None = None
 
 
 EXAMPLES = (
@@ -18,6 +19,7 @@ EXAMPLES = (
         "cruise-td3",
         "Cruise-v0",
         "everywhere gap > speed or closing < 0 or acceleration < 0",
+        max_tokens=9,
     ),
     Example(
         "Swing up a pendulum",
