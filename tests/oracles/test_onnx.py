@@ -203,6 +203,7 @@ def test_the_documented_recipe_for_a_cleanrl_actor(tmp_path):
         (torch.zeros(2, 3),),
         tmp_path / "actor.onnx",
         output_names=["action"],
+        dynamo=True,
         dynamic_shapes=({0: "rows"},),
     )
     expected = actor(torch.tensor(SEEN)).detach()
