@@ -80,7 +80,9 @@ def test_a_program_that_needs_no_guard_gets_none():
     ids=["always", "within", "after", "in Gymnasium"],
 )
 def test_the_recommended_program_meets_what_its_oracle_does_not(task, wanted, holds):
-    last = run(task, HALVING, wanted, iterations=3, effort=0.1 if task is DRIFT else 0.3)[-1]
+    # Gymnasium affords few episodes, so there only a gain is sought.
+    tuning = {"start_program": "(mul -1 x1)", "constants_only": True, "effort": 0.3}
+    last = run(task, HALVING, wanted, iterations=3, **tuning if task is OPAQUE else {})[-1]
     assert not holds(levels(task, HALVING)).all()
     assert holds(levels(task, last.best.program)).all()
     assert last.played_in.startswith("Gymnasium" if task is OPAQUE else "a compiled model")
