@@ -3,8 +3,8 @@
 from __future__ import annotations
 
 import math
-from collections.abc import Iterator
-from dataclasses import replace
+from collections.abc import Iterable, Iterator
+from dataclasses import dataclass, replace
 from functools import cache
 from typing import NamedTuple
 
@@ -17,6 +17,7 @@ from synth_engine.checking.requirements import Requirement, read_requirements
 from synth_engine.checking.trials import Case
 from synth_engine.checking.variation import variation_of
 from synth_engine.checking.verdicts import Verdict
+from synth_engine.envs.scenarios import Scenario
 from synth_engine.envs.task import Task
 from synth_engine.extraction.run import Extraction
 from synth_engine.files import reading
@@ -27,7 +28,7 @@ from synth_engine.oracles.base import Oracle
 from synth_engine.records import Entry, Estimate, Iteration, StopCheck
 from synth_engine.rollout.base import SEGMENTS, Rollout
 from synth_engine.rollout.choosing import rollout_for
-from synth_engine.search.score import KEEPS_RETURN
+from synth_engine.search.score import KEEPS_RETURN, Score
 from synth_engine.search.session import recommended_by_loss
 from synth_engine.search.space import ProgramSpace
 from synth_engine.search.validation import SHORT, WHOLE
@@ -54,6 +55,16 @@ def steered(settings: Settings) -> type[Extraction]:
     return RequiringExtraction if settings.requirements else VaryingExtraction
 
 
+@dataclass(frozen=True)
+class _RaisedScore(Score):
+    """Return counts until it is this far above the reference's."""
+
+    headroom: float = 0.0
+
+    def worth(self, gaps: Array, errors: Array | float = 0.0) -> Array:
+        return super().worth(gaps - self.headroom, errors)
+
+
 class VaryingExtraction(Extraction):
     """Every episode of the search is drawn from the ranges."""
 
@@ -76,6 +87,28 @@ class VaryingExtraction(Extraction):
         if sides:
             rollout.description += f", varying {', '.join(side.name for side in sides)}"
         return rollout
+
+    def _set_up(self) -> None:
+        super()._set_up()
+        search, variation = self.search, self.variation
+        if search.score.is_capped and (variation.noise or variation.delay):
+            search.score = _RaisedScore(**vars(search.score), headroom=self._lost_to_disturbances())
+            search.front.reweigh(search.score, search.evaluator.fork())
+
+    def _lost_to_disturbances(self) -> float:
+        """In leads. To match an oracle is not to copy how it suffers from noise and delay."""
+
+        def undisturbed(seeds: Iterable[int]) -> list[Scenario]:
+            return [replace(each, noise=(), delay=0) for each in self.variation.scenarios(seeds)]
+
+        assert self.returns.oracle is not None
+        how = self.pool.threads, self.state.refusal, undisturbed
+        rollout = rollout_for(self.task, self.space, self.settings, *how)
+        validation = self.search.front.validation
+        count = validation.required * validation.block
+        calm = rollout.record(self.returns.oracle, np.arange(-(-count // rollout.block)), count)
+        lost = calm.returns.mean() - validation.reference[WHOLE, :count].mean()
+        return max(float(lost / validation.lead), 0.0)
 
 
 class Lessons(BaseModel):

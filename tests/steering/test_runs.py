@@ -118,11 +118,13 @@ def test_a_stopped_run_claims_nothing_that_it_has_not_checked():
     assert "ended before any program was found to meet" in last.shortfall
 
 
-@pytest.mark.parametrize("task", [DRIFT, OPAQUE], ids=["compiled", "gymnasium"])
-def test_a_search_across_delays_does_better_under_delay(task):
+@pytest.mark.parametrize(
+    ("task", "goal"), [(DRIFT, "match"), (OPAQUE, "return")], ids=["compiled", "gymnasium"]
+)
+def test_a_search_across_delays_does_better_under_delay(task, goal):
     ranges, abrupt = {"action_delay": (1, 2)}, "(mul -2 x1)"
     late = variation_of(task, ranges).scenarios(TEST_SEEDS)
-    last = run(task, abrupt, goal="return", effort=0.2, vary=ranges)[-1]
+    last = run(task, abrupt, goal=goal, effort=0.2, vary=ranges)[-1]
     theirs, own = (
         play(task, ProgramPolicy(task, parse(program)), late).returns.mean()
         for program in (abrupt, last.best.program)
