@@ -27,7 +27,7 @@ from synth_engine.search.dataset import Dataset
 from synth_engine.search.evaluator import Evaluator
 from synth_engine.search.loop import Search
 from synth_engine.search.pool import STOPPED
-from synth_engine.search.score import Score
+from synth_engine.search.score import FAITHFUL_ENOUGH, Score
 from synth_engine.search.session import Session
 from synth_engine.search.space import ProgramSpace
 from synth_engine.search.validation import Validation, fresh_blocks
@@ -37,7 +37,7 @@ STATES_SHOWN = 300
 # The last iteration gives this share of its work to more validation episodes; earlier ones less.
 CONFIRMING_SHARE = 0.5
 # A run that has matched its oracle ends when it has not gained half a token's price for a
-# third of its iterations, and no fewer than `PATIENCE`.
+# third of its iterations, and no fewer than `PATIENCE`; or half that, if it is all but exact.
 PATIENCE = 4
 # A choice among this many is computed as a quantity if a straight line explains this much of it.
 _MANY_CHOICES, _LINEAR_SHARE = 6, 0.5
@@ -246,15 +246,16 @@ class Extraction(Session):
         return self.finish_iteration()
 
     def _has_stalled(self) -> bool:
-        state, front = self.state, self.search.front
+        state, front, is_lone = self.state, self.search.front, self.search.count == 1
+        best, score = front.recommended(), front.score
         # A lone island tries too little in an iteration to tell that no more return is to be had.
-        can_tell = self.search.count > 1 or front.score.is_capped
-        if not (can_tell and front.keeps_return()[front.recommended()]):
+        if (is_lone and not score.is_capped) or not front.keeps_return()[best]:
             return False
-        state.stalled = (
-            state.stalled + 1 if front.merit() < self._merit + front.score.token_price / 2 else 0
-        )
-        return state.stalled >= max(PATIENCE, self.settings.iterations // 3)
+        has_gained = front.merit() > self._merit + score.token_price / 2
+        state.stalled = 0 if has_gained else state.stalled + 1
+        is_close = score.is_capped and front.costs[best] < 1.2 * score.weight * FAITHFUL_ENOUGH
+        patience = max(PATIENCE, self.settings.iterations // 3)
+        return state.stalled >= (patience // 2 if is_close and not is_lone else patience)
 
 
 def _halves(episodes: Episodes) -> tuple[Episodes, Episodes]:

@@ -25,7 +25,7 @@ from synth_engine.settings import Goal
 # Where returns are known only roughly it pays more, up to the second, or luck would outweigh it.
 LEAST_WEIGHT, MOST_WEIGHT = 0.02, 0.1
 # Leaving less than this share unexplained gains a program little.
-_FAITHFUL_ENOUGH = 0.05
+FAITHFUL_ENOUGH = 0.05
 # What one more token costs a program of the usual size, as a share of that weight.
 TOKEN_PRICE = 0.004
 # Under `return`, where only size is weighed against return, tokens cost this many times more.
@@ -92,7 +92,7 @@ class Score:
         unexplained = np.minimum(losses, 1e9 * self.rows.spread) / self.rows.spread
         if self.goal == "fidelity":
             return np.asarray(np.log(unexplained + _EXACT) + ODDNESS_LOSS * oddness)
-        unfaithful = np.hypot(unexplained, _FAITHFUL_ENOUGH) if self.goal == "match" else 0.0
+        unfaithful = np.hypot(unexplained, FAITHFUL_ENOUGH) if self.goal == "match" else 0.0
         excess = np.maximum(unexplained - self.ceiling, 0)
         return np.asarray(self.weight * unfaithful + excess + self.token_price * oddness)
 
@@ -100,6 +100,6 @@ class Score:
         """The losses that alone would cost that much."""
         if self.goal != "match":
             return np.full(len(costs), np.inf)
-        unexplained = np.maximum(costs / self.weight, _FAITHFUL_ENOUGH)
-        unexplained = np.sqrt(unexplained**2 - _FAITHFUL_ENOUGH**2)
+        unexplained = np.maximum(costs / self.weight, FAITHFUL_ENOUGH)
+        unexplained = np.sqrt(unexplained**2 - FAITHFUL_ENOUGH**2)
         return np.asarray(self.rows.spread * np.minimum(unexplained, self.ceiling + costs))

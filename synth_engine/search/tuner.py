@@ -17,11 +17,14 @@ from synth_engine.search.front import Front
 from synth_engine.search.validation import fresh_blocks
 
 # A probe alters the outputs by this share of their spread, or twice this share of the choices.
-FIRST_CHANGE, _LEAST_CHANGE, _MOST_CHANGE = 0.06, 0.01, 0.15
+FIRST_CHANGE, _LEAST_CHANGE = 0.06, 0.01
 # Each step has this many mirrored pairs of probes.
 _PAIRS, _FEWEST_STEPS, _MOST_STEPS = 8, 4, 12
-# `change` settles where the mean probe trails the program by this many standard deviations.
-_TRAILING = 0.4
+# `change` settles where the mean probe trails the program by so many standard deviations, up to a
+# limit. Both are lower where a probe plays one episode, since then a step is partly luck.
+_ON_ONE, _ON_MANY = (0.4, 0.15), (0.8, 0.4)
+# It is at least this, times the root of the share of the lead that the program lacks.
+_SMOOTHING = 0.15
 # The widest standard deviation of a probe, as a share of its constant.
 _WIDEST = 0.5
 _ROWS, _NUDGE = 512, 0.15
@@ -47,13 +50,14 @@ def tune(
         return genes[None][:0], change
     length, stretch = front.telling(size)
     # Far from the reference, wide probes smooth over the chance failures that narrow ones meet.
-    least = max(_MOST_CHANGE * np.clip(-front.gaps[size], 0, 1) ** 0.5, _LEAST_CHANGE)
+    least = max(_SMOOTHING * np.clip(-front.gaps[size], 0, 1) ** 0.5, _LEAST_CHANGE)
     change = max(change, least)
     axes = _probe_axes(genes, places, rows, evaluator, change, rng) / change
     affordable = work / validation.block_work[length] / 2 / _PAIRS
     steps = min(max(affordable, _FEWEST_STEPS + len(places) / 12), _MOST_STEPS)
     # A group of probes shares its scenarios with the program itself.
     groups, path = 1 + (validation.block == 1), [genes]
+    wanted, most = _ON_ONE if validation.block == 1 else _ON_MANY
     weights = np.log(_PAIRS + 0.5) - np.log(np.arange(1, _PAIRS + 1))
     for _ in range(int(steps)):
         half = rng.standard_normal((groups, _PAIRS // groups, len(places)))
@@ -71,8 +75,8 @@ def tune(
         step = weights @ design[:, 1:].reshape(-1, len(places))[best] / weights.sum()
         path.insert(0, _moved(path[0], places, change * step[None] @ axes)[0])
         trailing = gains[:, 0].mean() / (gains[:, 1:].std() + 1e-12)
-        change *= np.exp(0.25 * np.clip(_TRAILING - trailing, -1.5, 0.5))
-        change = float(np.clip(change, least, _MOST_CHANGE))
+        change *= np.exp(0.25 * np.clip(wanted - trailing, -1.5, 0.5))
+        change = float(np.clip(change, least, most))
     # Steps wander about the best place, so the mean of the last few may beat them all.
     found = np.array([path[0], *path[:-1]])
     found["value"][0] = found["value"][1 : 2 + len(path) // 3].mean(axis=0) if path[1:] else 0
