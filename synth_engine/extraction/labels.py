@@ -64,7 +64,8 @@ class Labels:
     def check(self) -> None:
         """Kernels do not check bounds, so rows from a checkpoint must have this task's shape."""
         shapes = [self.arrays[name].shape[1:] if name in self.arrays else () for name in _GROUPS]
-        if set(shapes) != {(self._ends[1] + self.space.outputs,)}:
+        seen = self.arrays.get("held_out", self.latest).shape[1:]
+        if set(shapes) != {(self._ends[1] + self.space.outputs,)} or seen != (self.task.columns,):
             raise PolicyscopeError(f"This checkpoint is not from a run on {self.task.env_id}.")
 
     def real(self, observations: Array, actions: Array, first: Array | None = None) -> Dataset:

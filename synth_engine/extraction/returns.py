@@ -237,7 +237,8 @@ def shortfall(front: Front) -> str:
         return ""
     gap = -front.gaps[best] * front.validation.lead
     amount = f"{gap:,.{max(0, 2 - math.floor(math.log10(gap)))}f}"
-    room = f", more than {front.most} tokens," if best > 0.7 * front.most else ""
+    is_cramped = front.most < max(1.4 * best, front.score.usual_size)
+    room = f", more than {front.most} tokens," if is_cramped else ""
     return (
         f"No program found keeps the oracle's return: this one earns {amount} less an episode, so "
         f"try more effort{room} or the goal return."

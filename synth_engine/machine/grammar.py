@@ -36,7 +36,7 @@ from synth_engine.machine.lanes import registers
 
 # No user can type these, so they clash with nothing.
 SHARED_NAMES = tuple(f"#{number}" for number in range(1, 17))
-_ROLES = dict.fromkeys(("tanh", "exp", "log", "sqrt", "pow", "atan2"), g.CURVED)
+_ROLES = dict.fromkeys(("abs", "tanh", "exp", "log", "sqrt", "pow", "atan2"), g.CURVED)
 _ROLES |= dict.fromkeys(("sin", "cos"), g.PERIODIC)
 
 
@@ -125,7 +125,7 @@ class Grammar:
             row = [arity, operator.tokens, kind, role, result, start, len(bodies)]
             row += map(g.TYPES.index, operator.arguments)
             symbols[symbol, : len(row)] = row
-        first_step, code = self._register(), []
+        first_step, code = self._register(), list[list[int]]()
         spans = np.zeros((len(self._columns), 2), np.int32)
         for column, (term, _) in enumerate(self.derived, len(self.signature.inputs)):
             lines = self._derivation(lower(term), column, first_step)
@@ -153,7 +153,7 @@ class Grammar:
     def _derivation(self, program: Program, column: int, first_step: int) -> list[list[int]]:
         """The code that takes one step of the program, and leaves its output in that column."""
         code: list[list[int]] = []
-        cells, places = [self._register() for _ in program.cells], []
+        cells, places = [self._register() for _ in program.cells], list[int]()
 
         def emit(name: str, target: int, *operands: int) -> int:
             code.append([OPCODES[name], target, *operands, 0, 0, 0][:INSTRUCTION_WIDTH])

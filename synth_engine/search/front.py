@@ -22,7 +22,7 @@ RULES = {
 # To join, a program must gain this share of the price of the tokens that it adds to a shorter one.
 _PRICE_TO_JOIN = 0.4
 # Nor may it trail a longer one by more than this times the logarithm of their sizes' ratio.
-_TRAILING = 0.15
+_TRAILING = 0.3
 # A program fails late if its gap is this many times what its start foretells, and that is small.
 _LATE, _STARTS_WELL = 1.3, 0.2
 _HOPELESS = -1e9

@@ -92,8 +92,15 @@ def imitate(context: Context) -> Proposal:
     if front.validation.required:
         fresh = int(not len(known) or rng.random() < _AFRESH)
         known, work = known[: 0 if fresh else None], min(work, _ROUND_WORK) * (1 + fresh)
+    if front.validation.required and front.validation.block == 1:
+        # Other islands have a limit for life. The only one tries several, short ones first.
+        is_near = front.best() and front.gaps[front.best()] > -_FAR_BEHIND / 3
+        usual = front.best() if is_near else most * (0.85 if front.score.is_capped else 0.68)
+        most = int(np.clip(usual * rng.uniform(0.8, 1.25), min(most, 12), most))
     found = imitations(known, context.dataset, context.evaluator, work, rng, fresh, most)
-    context.habits.imitations = found
+    earlier = context.habits.imitations
+    longer = earlier[context.evaluator.space.grammar.count_tokens(earlier) > most]
+    context.habits.imitations = np.concatenate([longer, found])
     return _by_promise(found, context.dataset, context)
 
 

@@ -54,13 +54,18 @@ def tidy(programs: Array, rows: Dataset, evaluator: Evaluator, by_loss: bool) ->
     evaluator.work += _TOKEN_WORK * int(np.count_nonzero(programs["symbol"]))
     terms = (space.simplified(grammar.decode(genes), any_digits=True) for genes in programs)
     programs = space.stacked(map(grammar.encode, terms))
+    for genes in programs if space.dsl.free_constants else ():
+        # An output that is a constant should be the one that takes effect.
+        for k, part in enumerate(grammar.split(genes)[: space.outputs]):
+            if part["symbol"][0] == CONSTANT:
+                part["value"] = part["value"].clip(space.units.lowest[k], space.units.highest[k])
     if space.dsl.free_constants and len(programs) and by_loss:
         losses, _ = evaluator.measure(programs, rows.tiles)
-        bounds = losses * (1 + _LOSS_TOLERANCE) + 4 * rows.negligible_loss()
+        limits = losses * (1 + _LOSS_TOLERANCE) + 4 * rows.negligible_loss()
         _round(
             programs,
-            bounds,
-            lambda trials, at: evaluator.measure(trials, rows.tiles, bounds[at])[0],
+            limits,
+            lambda trials, at: evaluator.measure(trials, rows.tiles, limits[at])[0],
         )
     elif space.dsl.free_constants and len(programs):
         own = evaluator.outputs(programs, rows, _ROWS)
