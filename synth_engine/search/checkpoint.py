@@ -7,7 +7,6 @@ checkpoint may come from another server or release.
 from __future__ import annotations
 
 import json
-from typing import Literal
 
 from pydantic import BaseModel, ConfigDict, Field, JsonValue, NonNegativeInt
 
@@ -23,7 +22,7 @@ FORMAT = Format("This run's checkpoint", "from this release", VERSION)
 
 class IslandState(BaseModel):
     # How many rows of `arrays["islands"]` are its programs, its imitations and its tuning.
-    rows: tuple[NonNegativeInt, NonNegativeInt, Literal[0, 2]]
+    rows: tuple[NonNegativeInt, ...] = Field(min_length=3, max_length=3)
     credit: tuple[float, ...]
     most: int = Field(ge=1)
     ceiling: float

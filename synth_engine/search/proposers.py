@@ -152,7 +152,7 @@ def tune(context: Context) -> Proposal:
     front, habits, size = context.front, context.habits, context.parents(1)[0]
     parent, rng = front.genes[[size]], context.rng
     # A parent may owe its place to luck, so a lost race does not undo the steps taken from it.
-    goes_on = np.array_equal(habits.tuning[:1], parent) and rng.random() < _GOING_ON
+    goes_on = np.array_equal(habits.tuning[:-1], parent) and rng.random() < _GOING_ON
     genes, rest = habits.tuning[1] if goes_on else parent[0], (context.dataset, context.evaluator)
     found, habits.change = tuner.tune(front, size, genes, *rest, context.work, habits.change, rng)
     habits.tuning = np.concatenate([parent[: len(found)], found[:1]])

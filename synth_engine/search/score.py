@@ -32,6 +32,8 @@ TOKEN_PRICE = 0.004
 _RETURN_THRIFT = 4
 # A shortfall within this share of the lead, or within its own error, keeps the oracle's return.
 KEEPS_RETURN = 0.002
+# A program gets the benefit of this many standard errors, or luck would pay for straying.
+_BENEFIT = 0.5
 _EXACT = 1e-12
 
 
@@ -78,7 +80,7 @@ class Score:
             return gaps
         # A softplus this wide is close to the mean shortfall of a normal distribution.
         width = 0.58 * errors + 1e-12
-        return np.asarray(-width * np.logaddexp(0.0, -gaps / width))
+        return np.asarray(-width * np.logaddexp(0.0, -(gaps + _BENEFIT * errors) / width))
 
     def price(self, tokens: Array) -> Array:
         """Each token costs more than the one before."""
