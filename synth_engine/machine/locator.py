@@ -32,7 +32,7 @@ class ByContent(_CacheLocator):
 
 
 class _Storage(CompileResultCacheImpl):
-    _locator_classes = [ByContent]
+    _locator_classes: list[Any] = [ByContent]
 
 
 class KernelCache(FunctionCache):

@@ -32,8 +32,8 @@ TOKEN_PRICE = 0.004
 _RETURN_THRIFT = 4
 # A shortfall within this share of the lead, or within its own error, keeps the oracle's return.
 KEEPS_RETURN = 0.002
-# A program gets the benefit of this many standard errors, or luck would pay for straying.
-_BENEFIT = 0.5
+# A program gets the benefit of this share of any larger error, or luck would pay for straying.
+_BENEFIT = 0.7
 _EXACT = 1e-12
 
 
@@ -62,7 +62,7 @@ class Score:
     @classmethod
     def of(cls, goal: Goal, rows: Dataset, signature: Signature, error: float = 0.0) -> Score:
         """`error` is the standard error of the oracle's return, in shares of its lead."""
-        weight = _weight(6 * error) * (1 if goal == "match" else _RETURN_THRIFT)
+        weight = _weight(8 * (error - KEEPS_RETURN)) * (1 if goal == "match" else _RETURN_THRIFT)
         return cls(goal, rows, usual_size(signature), weight, TOKEN_PRICE * weight)
 
     def behind(self, shortfall: float) -> Score:
@@ -79,8 +79,8 @@ class Score:
         if not self.is_capped:
             return gaps
         # A softplus this wide is close to the mean shortfall of a normal distribution.
-        width = 0.58 * errors + 1e-12
-        return np.asarray(-width * np.logaddexp(0.0, -(gaps + _BENEFIT * errors) / width))
+        width, benefit = 0.58 * errors + 1e-12, _BENEFIT * np.maximum(errors - KEEPS_RETURN, 0)
+        return np.asarray(-width * np.logaddexp(0.0, -(gaps + benefit) / width))
 
     def price(self, tokens: Array) -> Array:
         """Each token costs more than the one before."""
