@@ -162,7 +162,9 @@ def _memory_bounds(
     def reached(bounds: Array) -> Array:
         # As inputs, cells get symbols, and so cancel in `cell + share * (new - cell)`.
         known = np.flatnonzero(np.isfinite(bounds).all(axis=0))
-        tape = xp.tape([*(cells[k] for k in known.tolist()), *observation], next_cells, held(bounds))
+        tape = xp.tape(
+            [*(cells[k] for k in known.tolist()), *observation], next_cells, held(bounds)
+        )
         after = enclosure(tape, np.c_[bounds[:, known], domain.box])
         return np.array([np.minimum(starts[0], after[0]), np.maximum(starts[1], after[1])])
 

@@ -40,7 +40,9 @@ _LOWEST_LIMIT = 0.3
 _FOLLOWING, _RESTARTING = 4, 4
 # The rounds for which a new island is spared, and the chance that it gets the others' imitations.
 _YOUTH, _INHERITING = 2, 0.7
-_NO_CEILING = 1e9
+_NO_CEILING, _GUIDANCE = 1e9, 0.2
+# Where episodes are cheap, a run that is still behind after so many iterations works harder.
+_EARLY, _CATCHING_UP = 3, 3
 # Islands share this many datasets.
 _DATASETS = 4
 BUDGET_SPENT = "spent its budget"
@@ -96,7 +98,10 @@ class Search:
 
     def begin_iteration(self, reserve: float = 0.0) -> None:
         """`reserve` is the share of its work to leave for other uses."""
-        self._limit = self.evaluator.work + self.work - self.state.overspent
+        is_behind = not self.front.keeps_return(2)[self.front.recommended()]
+        is_pushed = self.count > 1 and self.state.done >= _EARLY and is_behind
+        work = self.work * (_CATCHING_UP if is_pushed else 1)
+        self._limit = self.evaluator.work + work - self.state.overspent
         self._end = max(self._limit - reserve * self.work, self.evaluator.work + 1)
         self.stop_reason, self.given = BUDGET_SPENT, []
         self.ledger.fade()
@@ -105,7 +110,9 @@ class Search:
 
     def shares(self) -> Array:
         progress = self.state.done / self.settings.iterations
-        return self.ledger.shares(promise(self.proposers, self.front, self.space, progress))
+        expected = promise(self.proposers, self.front, self.space, progress)
+        # Many islands soon show what pays, and need little guidance.
+        return self.ledger.shares(expected if self.count == 1 else expected**_GUIDANCE)
 
     def has_work(self) -> bool:
         return self.evaluator.work < self._end and not self.evaluator.pool.stopped()
