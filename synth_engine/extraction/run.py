@@ -187,7 +187,8 @@ class Extraction(Session):
 
     def sample(self, rng: np.random.Generator) -> Dataset:
         """With no oracle, the rows are labelled by a program on the front or by a random plane."""
-        dataset, front = self.labels.sample(rng), self.search.front
+        front, best = self.search.front, self.search.front.recommended()
+        dataset = self.labels.sample(rng, bool(best and front.keeps_return()[best]))
         if self.oracle is not None:
             return dataset
         if front.best() and rng.random() < 0.5:

@@ -12,7 +12,16 @@ from synth_engine.language.evaluation import batches
 from synth_engine.language.formula import formula
 from synth_engine.language.lowering import lower_parts
 from synth_engine.language.signature import Signature
-from synth_engine.language.terms import Lambda, Path, Term, children, head_name, subterm
+from synth_engine.language.terms import (
+    Lambda,
+    Path,
+    Term,
+    call,
+    children,
+    head_name,
+    subterm,
+    with_children,
+)
 from synth_engine.records import Branch
 
 
@@ -56,3 +65,33 @@ def _conditionals(term: Term, path: Path) -> Iterator[Path]:
     if not isinstance(term, Lambda):
         for index, child in enumerate(children(term)):
             yield from _conditionals(child, (*path, index))
+
+
+def merged(term: Term) -> Term:
+    """Join nested `if`s that share a branch by `and` or `or`.
+
+    This may turn a comparison round, which changes what a tie or a NaN gives.
+    """
+    term = with_children(term, tuple(map(merged, children(term))))
+    if head_name(term) != "if":
+        return term
+    test, *branches = children(term)
+    for side, join in enumerate(("and", "or")):
+        inner, shared = branches[side], branches[1 - side]
+        if head_name(inner) == "if":
+            second, *leaves = children(inner)
+            if leaves[1 - side] == shared:
+                return call("if", call(join, test, second), *leaves)
+            if leaves[side] == shared and (opposite := _opposite(second)):
+                return call("if", call(join, test, opposite), *reversed(leaves))
+    return term
+
+
+def _opposite(test: Term) -> Term | None:
+    name, parts = head_name(test), children(test)
+    if name == "gt":
+        return call("gt", *reversed(parts))
+    opposites = [each for part in parts if (each := _opposite(part))]
+    if name in ("and", "or") and len(opposites) == 2:
+        return call("and" if name == "or" else "or", *opposites)
+    return None

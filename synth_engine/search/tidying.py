@@ -9,6 +9,7 @@ from functools import partial
 import numpy as np
 
 from synth_engine.arrays import Array
+from synth_engine.language.branches import merged
 from synth_engine.language.centring import recentred
 from synth_engine.language.terms import (
     Name,
@@ -54,6 +55,8 @@ def tidy(programs: Array, rows: Dataset, evaluator: Evaluator, by_loss: bool) ->
     evaluator.work += _TOKEN_WORK * int(np.count_nonzero(programs["symbol"]))
     terms = (space.simplified(grammar.decode(genes), any_digits=True) for genes in programs)
     programs = space.stacked(map(grammar.encode, terms))
+    if {"and", "or"} <= set(space.dsl.primitives) and not space.settings.constants_only:
+        _merge_branches(programs, rows, evaluator)
     for genes in programs if space.dsl.free_constants else ():
         # An output that is a constant should be the one that takes effect.
         for k, part in enumerate(grammar.split(genes)[: space.outputs]):
@@ -79,6 +82,16 @@ def tidy(programs: Array, rows: Dataset, evaluator: Evaluator, by_loss: bool) ->
         _round(programs, np.full(len(programs), most), changes)
     terms = (space.simplified(space.decode(genes)) for genes in programs)
     return [space.text(term if by_loss else _centred(term, rows, space)) for term in terms]
+
+
+def _merge_branches(programs: Array, rows: Dataset, evaluator: Evaluator) -> None:
+    """Wherever that changes no row's outputs."""
+    space = evaluator.space
+    for genes in programs:
+        if (shorter := merged(term := space.grammar.decode(genes))) != term:
+            both = space.stacked([genes, space.grammar.encode(shorter)])
+            if np.array_equal(*evaluator.outputs(both, rows, len(rows))):
+                genes[:] = both[1]
 
 
 def _centred(term: Term, rows: Dataset, space: ProgramSpace) -> Term:

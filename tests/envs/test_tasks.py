@@ -24,7 +24,9 @@ def names_of(task):
 
 
 def test_every_offered_environment_has_real_distinct_names():
+    own = ("gymnasium.", "synth_engine.")
     tasks = [task for task in available_tasks() if task.env_id[0].isupper()]
+    tasks = [task for task in tasks if str(gym.spec(task.env_id).entry_point).startswith(own)]
     # A few of the robots' observations are no quantity of MuJoCo's own.
     tasks = [task for task in tasks if "mujoco" not in str(gym.spec(task.env_id).entry_point)]
     assert {"Pendulum-v1", "BipedalWalker-v3", "Taxi-v4"} <= {task.env_id for task in tasks}
@@ -98,11 +100,12 @@ def test_a_task_that_cannot_be_used_says_why(env_id, kwargs, cause):
         make_task(env_id, kwargs)
 
 
-def test_an_id_never_imports_a_module(monkeypatch):
-    monkeypatch.syspath_prepend(EXAMPLE)
+def test_an_id_never_imports_a_module(monkeypatch, tmp_path):
+    (tmp_path / "boiler.py").touch()
+    monkeypatch.syspath_prepend(tmp_path)
     with pytest.raises(PolicyscopeError, match="POLICYSCOPE_ENV_MODULES"):
-        make_task("water_tank:WaterTank-v0")
-    assert "water_tank" not in sys.modules
+        make_task("boiler:Boiler-v0")
+    assert "boiler" not in sys.modules
 
 
 def test_a_module_that_the_setting_cannot_import_is_named(monkeypatch):

@@ -241,7 +241,7 @@ def test_gamma_must_be_from_zero_to_one(gamma):
 @pytest.mark.parametrize(
     ("source", "error", "reason"),
     [
-        (("CartPole-v1",), PolicyscopeError, "two state variables"),
+        (("CartPole-v1",), PolicyscopeError, "it has 4 state variables"),
         (("Taxi-v4", {"fickle_passenger": True}), PolicyscopeError, "full table"),
         (("five-tiles", {"goal": 5}), PolicyscopeError, "from 0 to 4"),
         (("five-tiles", {"width": 5}), PolicyscopeError, "width"),
