@@ -47,7 +47,7 @@ def tables(records: Sequence[Record]) -> str:
         [
             "Return on 100 test episodes: the median seed, then the worst in brackets. The peers "
             "only imitate, and use return just to choose a round; Policyscope also spends "
-            "episodes, on a compiled simulator where there is one. Operon and the trees are run "
+            "episodes, on a compiled model where there is one. Operon and the trees are run "
             "at several sizes: the return is that of the best run, the cost that of the cheapest.",
             _table(["Agent (return)", "Method", *within, "Any size", "CPU s", "Episodes"], returns),
             "Action error on held-out states of the oracle: the share of discrete actions that "

@@ -38,7 +38,7 @@ def test_resuming_gives_the_same_network_and_front():
     assert second.record.finished and not first.record.finished
 
 
-def test_both_returns_are_measured_where_there_is_no_simulator():
+def test_both_returns_are_measured_where_there_is_no_compiled_model():
     task = make_task("LunarLander-v3", {"max_episode_steps": 20})
     for each in run(task):
         assert each.record.best.validation.episodes == each.record.oracle_validation.episodes
