@@ -99,7 +99,8 @@ class Search:
     def begin_iteration(self, reserve: float = 0.0) -> None:
         """`reserve` is the share of its work to leave for other uses."""
         is_behind = not self.front.keeps_return(2)[self.front.recommended()]
-        is_pushed = self.count > 1 and self.state.done >= _EARLY and is_behind
+        is_late = self.state.done >= min(_EARLY, self.settings.iterations / 4)
+        is_pushed = self.count > 1 and is_late and is_behind
         work = self.work * (_CATCHING_UP if is_pushed else 1)
         self._limit = self.evaluator.work + work - self.state.overspent
         self._end = max(self._limit - reserve * self.work, self.evaluator.work + 1)

@@ -64,7 +64,8 @@ def _growing_sums(
         usable = lengths > 1e-12 * len(targets) ** 0.5
         if not usable.any():
             return
-        chosen.append(int(np.argmax(np.abs(unused @ left) / np.where(usable, lengths, np.inf))))
+        explained = np.abs(unused @ left) / np.where(usable, lengths, 1)
+        chosen.append(int(np.argmax(np.where(usable, explained, -1))))
         direction = unused[chosen[-1]] / lengths[chosen[-1]]
         unused -= np.outer(unused @ direction, direction)
         left = left - (left @ direction) * direction

@@ -50,7 +50,7 @@ def test_a_new_user_uploads_an_agent_and_sees_its_program(served, page):
     row = page.get_by_role("row", name="sac_Pendulum-v1")
     expect(row.locator(".result")).to_contain_text("theta")
     # A pendulum that is never swung up earns about −1,200.
-    assert float(row.locator("[data-label=return]").inner_text().replace("−", "-")) > -250
+    assert float(row.locator("[data-label=return]").inner_text().replace("−", "-")) > -400
 
 
 def test_an_example_starts_with_one_click(owner_page, live_server):

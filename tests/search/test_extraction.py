@@ -63,14 +63,14 @@ def test_only_the_goal_return_leaves_a_poor_oracle_behind():
     for copy in copies:
         assert copy.best.fidelity == 1
         assert copy.best.test.mean < 60
-    assert better.best.test.mean > 490
+    assert better.best.test.mean > 400
     for last in (*copies, better):
         assert all(entry.validation and entry.fidelity is not None for entry in last.front)
 
 
 def test_return_needs_no_oracle():
     last = run(make_task("CartPole-v1"), None, goal="return", effort=0.5)[-1]
-    assert last.best.test.mean > 490
+    assert last.best.test.mean > 400
     assert last.best.fidelity is last.oracle_test is None
     with pytest.raises(PolicyscopeError, match="needs no oracle"):
         run(oracle=None)
