@@ -38,7 +38,10 @@ _NETWORKS, _NETWORKS_BY_LOSS, _NETWORK_ROWS = 2, 14, 1024
 _NEW_RUN, _FEWEST_WEIGHTS = 0.25, 16
 # One edit makes little difference to a program of over this many tokens.
 _LONG = 50
-_FAR_BEHIND, _GOING_ON = 0.3, 0.85
+# The share of the lead that a program lacks if far behind, and leaves unexplained if unlike.
+_FAR_BEHIND, _UNLIKE = 0.3, 0.3
+# The chance that tuning goes on from where it was, though that lost its race.
+_GOING_ON = 0.85
 # On a typical state, a graft moves its constant by this share.
 _REACH = 0.45
 _GRAFT_TOKENS, _GRAFTS = 4, 64
@@ -93,15 +96,21 @@ def imitate(context: Context) -> Proposal:
         fresh = int(not len(known) or rng.random() < _AFRESH)
         known, work = known[: 0 if fresh else None], min(work, _ROUND_WORK) * (1 + fresh)
     if front.validation.required and front.validation.block == 1:
-        # Other islands have a limit for life. The only one tries several, short ones first.
-        is_near = front.best() and front.gaps[front.best()] > -_FAR_BEHIND / 3
-        usual = front.best() if is_near else most * (0.85 if front.score.is_capped else 0.68)
-        most = int(np.clip(usual * rng.uniform(0.8, 1.25), min(most, 12), most))
+        # Other islands have a limit for life. The only one tries several.
+        most = int(np.clip(_likely_size(front) * rng.uniform(0.8, 1.25), min(most, 12), most))
     found = imitations(known, context.dataset, context.evaluator, work, rng, fresh, most)
     earlier = context.habits.imitations
     longer = earlier[context.evaluator.space.grammar.count_tokens(earlier) > most]
     context.habits.imitations = np.concatenate([longer, found])
     return _by_promise(found, context.dataset, context)
+
+
+def _likely_size(front: Front) -> float:
+    """That of the best program, once it is near the reference's return and as faithful as asked."""
+    best, score = front.best(), front.score
+    if not best or front.gaps[best] <= -_FAR_BEHIND / 3:
+        return front.most * (0.85 if score.is_capped else 0.68)
+    return front.most if score.is_capped and front.costs[best] > _UNLIKE * score.weight else best
 
 
 def shrink(context: Context) -> Proposal:
