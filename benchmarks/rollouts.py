@@ -36,7 +36,7 @@ PROGRAMS = {
     "MountainCarContinuous-v0": "(mul 0.2 (sign x2))",
     "Acrobot-v1": "(if (gt x5 0) a0 a2)",
 }
-THREAD_SEEDS = 5
+THREAD_SEEDS = 3
 COMPILED_EPISODES, STEPPED_EPISODES = 65_536, 30
 
 
@@ -100,7 +100,7 @@ def threads() -> None:
     print("|---|---|--:|--:|--:|---|")
     # A process for each run, so that none finds its programs simplified already.
     with ProcessPoolExecutor(1, max_tasks_per_child=1) as processes:
-        for goal in ("return", "fidelity"):
+        for goal in ("match", "fidelity"):
             pairs = [
                 [processes.submit(timed_run, goal, seed, count).result() for count in (1, 2)]
                 for seed in range(THREAD_SEEDS)
