@@ -20,6 +20,7 @@ from synth_engine.rollout.base import SEGMENTS, Rollout, segment_ends
 from synth_engine.search.checkpoint import Calibration
 from synth_engine.search.evaluator import Evaluator
 from synth_engine.search.front import Front
+from synth_engine.search.score import KEEPS_RETURN
 from synth_engine.search.session import WORK_PER_ITERATION, Session
 from synth_engine.search.validation import WHOLE, Validation, short_segments
 
@@ -230,13 +231,21 @@ def _contenders(front: Front) -> list[int]:
     return [best, *sorted(rivals, key=lambda size: -priced[size])[:2]]
 
 
+def known_loss(front: Front, gap: float, error: float) -> str:
+    """How much less than the reference an episode earns, as text. Empty if that is in doubt."""
+    if gap + 2 * error >= -KEEPS_RETURN:
+        return ""
+    lost = -gap * front.validation.lead
+    return f"{lost:,.{max(0, 2 - math.floor(math.log10(lost)))}f}"
+
+
 def shortfall(front: Front) -> str:
     """One sentence, if the recommended program is known to earn less than the oracle."""
     best = front.recommended()
-    if not (front.score.is_capped and best) or front.keeps_return(errors=2)[best]:
+    if not (front.score.is_capped and best):
         return ""
-    gap = -front.gaps[best] * front.validation.lead
-    amount = f"{gap:,.{max(0, 2 - math.floor(math.log10(gap)))}f}"
+    if not (amount := known_loss(front, front.gaps[best], front.errors[best])):
+        return ""
     is_cramped = front.most < max(1.4 * best, front.score.usual_size)
     room = f", more than {front.most} tokens," if is_cramped else ""
     return (

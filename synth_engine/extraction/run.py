@@ -95,11 +95,10 @@ class Extraction(Session):
         """Watch the oracle, choose coordinates, and measure what a score is made of."""
         rng, state, oracle = self.random(1), self.state, self.oracle
         teacher = self.returns.oracle or random_policy(self.task, rng)
-        first = self._record(teacher, self.settings.oracle_episodes, rng)
         if oracle and (cause := self.returns.rollout.disagreement(teacher)):
             state.refusal = cause
             self.returns = Returns(self.task, teacher, self._rollout(), self)
-            return self._begin()
+        first = self._record(teacher, self.settings.oracle_episodes, rng)
         if self._is_quantity(first):
             self.space = self.space.computing()
         rows = self._labels().real(first.observations, first.actions, starts_of(first.lengths))

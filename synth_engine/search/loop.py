@@ -40,7 +40,10 @@ _LOWEST_LIMIT = 0.3
 _FOLLOWING, _RESTARTING = 4, 4
 # The rounds for which a new island is spared, and the chance that it gets the others' imitations.
 _YOUTH, _INHERITING = 2, 0.7
-_NO_CEILING, _GUIDANCE = 1e9, 0.2
+# Finite, so that a checkpoint's JSON can hold it.
+_NO_CEILING = 1e9
+# With many islands, a proposer's promise counts only to this power.
+_GUIDANCE = 0.2
 # Where episodes are cheap, a run that is still behind after so many iterations works harder.
 _EARLY, _CATCHING_UP = 3, 3
 # Islands share this many datasets.
@@ -191,10 +194,10 @@ class Search:
         """Some follow the run's front. Of the others, the worst start again from imitations."""
         islands, front, none = self.islands[: self.count], self.front, self.front.genes[:0]
         if self.count == 1:
-            credit = self.shares() * self.work / 2
-            self.islands = islands or [
-                Island(none, Habits(none, none), credit, front.most, _NO_CEILING)
-            ]
+            if not islands:
+                credit = self.shares() * self.work / 2
+                islands = [Island(none, Habits(none, none), credit, front.most, _NO_CEILING)]
+            self.islands = islands
             return
         pooled = np.concatenate([none, *(island.habits.imitations for island in islands)])
         pooled, unexplained = self._most_faithful(pooled)

@@ -2,7 +2,6 @@
 
 from __future__ import annotations
 
-import math
 from collections.abc import Iterable, Iterator
 from dataclasses import dataclass, replace
 from functools import cache
@@ -19,6 +18,7 @@ from synth_engine.checking.variation import variation_of
 from synth_engine.checking.verdicts import Verdict
 from synth_engine.envs.scenarios import Scenario
 from synth_engine.envs.task import Task
+from synth_engine.extraction.returns import known_loss
 from synth_engine.extraction.run import Extraction
 from synth_engine.files import reading
 from synth_engine.language.dsl import Dsl
@@ -364,10 +364,8 @@ class RequiringExtraction(VaryingExtraction):
         if not (self._keeps_to_the_oracle and front.best()):
             return ""
         gap, error = front.measures(np.tile(self._earned(best.program), (2, 1)))
-        if gap + 2 * error >= -KEEPS_RETURN:
+        if not (amount := known_loss(front, gap, error)):
             return ""
-        lost = -gap * front.validation.lead
-        amount = f"{lost:,.{max(0, 2 - math.floor(math.log10(lost)))}f}"
         return (
             "No program found both meets the requirements and keeps the oracle's return: this one "
             f"meets them, and earns {amount} less an episode."
