@@ -2,21 +2,11 @@
 
 import { page } from "@/inspector/data.js";
 import { el, within } from "@/js/dom.js";
-import { bands, categoryColour, DIFFERENCE, DIVERGING, SEQUENTIAL } from "@/js/theme.js";
+import { ARROWS, bands, categoryColour, DIFFERENCE, DIVERGING, SEQUENTIAL } from "@/js/theme.js";
 
 const NEUTRAL = "#e9e7e2";
 // The share of values at each end which, near a pole, would wash out the rest.
 const OUTLYING = 0.02;
-const ARROWS = {
-  left: "←",
-  west: "←",
-  right: "→",
-  east: "→",
-  up: "↑",
-  north: "↑",
-  down: "↓",
-  south: "↓",
-};
 
 function graded(name, colorscale, zmin, zmax, more = "") {
   const gradient = `background: linear-gradient(to right, ${colorscale.map(([, stop]) => stop)})`;

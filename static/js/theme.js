@@ -58,3 +58,15 @@ export const bands = (colours) =>
     [index / colours.length, band],
     [(index + 1) / colours.length, band],
   ]);
+
+// The mark of an action that is named after a direction.
+export const ARROWS = {
+  left: "←",
+  west: "←",
+  right: "→",
+  east: "→",
+  up: "↑",
+  north: "↑",
+  down: "↓",
+  south: "↓",
+};

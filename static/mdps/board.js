@@ -2,22 +2,9 @@
 
 import { chart, plain } from "@/js/charts.js";
 import { significant } from "@/js/dom.js";
-import { bands, categoryColour, DIVERGING, SEQUENTIAL } from "@/js/theme.js";
+import { ARROWS, bands, categoryColour, DIVERGING, SEQUENTIAL } from "@/js/theme.js";
 
-const ARROWS = {
-  left: "←",
-  west: "←",
-  right: "→",
-  east: "→",
-  up: "↑",
-  north: "↑",
-  down: "↓",
-  south: "↓",
-  coast: "·",
-  stay: "·",
-  pick_up: "P",
-  drop_off: "D",
-};
+const MARKS = { ...ARROWS, coast: "·", stay: "·", pick_up: "P", drop_off: "D" };
 const TERMINAL = "◎";
 // Stands out on every colour of the scales, in both themes.
 const CHANGED = "#e4003a";
@@ -48,7 +35,7 @@ export class Board {
     const name = this.actions[action];
     if (this.continuous) return ["←", "·", "→"][Math.sign(Number(name)) + 1];
     const key = name.toLowerCase();
-    return Object.hasOwn(ARROWS, key) ? ARROWS[key] : plain(shorten(name, letters));
+    return Object.hasOwn(MARKS, key) ? MARKS[key] : plain(shorten(name, letters));
   }
 
   /** The cells of one panel as rows, each `read(cell, column, row)` or null where there is no state. */
