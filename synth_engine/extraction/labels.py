@@ -8,7 +8,7 @@ import numpy as np
 
 from synth_engine.arrays import Array
 from synth_engine.envs.episodes import Episodes
-from synth_engine.envs.policy import label
+from synth_engine.envs.policy import Policy, label
 from synth_engine.envs.task import Task
 from synth_engine.errors import PolicyscopeError
 from synth_engine.language.units import units
@@ -17,7 +17,7 @@ from synth_engine.search.dataset import Dataset
 from synth_engine.search.space import ProgramSpace
 
 # Beyond these, states are thinned evenly, so that a long run's checkpoint stays small.
-MOST_STATES, MOST_ADDED, STATES_PER_EPISODE = 16_384, 2048, 256
+MOST_STATES, MOST_ADDED, STATES_PER_EPISODE = 16_384, 2048, 100
 FIDELITY_ROWS, RETURN_ROWS, SCORING_ROWS, HELD_OUT_ROWS = 4096, 1024, 4096, 8192
 # Fidelity is measured on the oracle's states, so there the programs' get only this share of rows.
 FIDELITY_PROGRAM_SHARE = 0.15
@@ -30,7 +30,10 @@ PROBES, PROBE_SHARE, _PROBED_INPUTS = 1024, 0.04, 5
 # States within a quarter of a standard deviation of each other count as near-copies.
 _CELLS_PER_DEVIATION = 4
 _LEAST_WEIGHT = 0.01
-_GROUPS = ("oracle", "programs", "probes", "scoring")
+_EARLY, _SHAKEN = 0.7, 0.6
+# The noise that a shaken oracle adds to its actions, as a share of their spread.
+_SHAKING = 0.4
+_GROUPS = ("oracle", "programs", "shaken", "probes", "scoring")
 
 
 def thinned(rows: Array, most: int) -> Array:
@@ -74,9 +77,13 @@ class Labels:
         output, error = self.space.signature.output, self.space.settings.loss
         return Dataset.of(output, self.task.inputs(observations), outputs, error, self.units, first)
 
-    def _rows(self, episodes: Episodes, most: int, by_oracle: bool) -> Array:
+    def _rows(self, episodes: Episodes, most: int, by_oracle: bool, early: float = 0.0) -> Array:
         observations, lengths = episodes.observations, episodes.lengths
         kept, oracle = thinned(np.arange(len(observations)), most), self.oracle
+        if early and len(kept) == most:
+            steps = np.concatenate([np.arange(length) for length in lengths])
+            keys = np.random.default_rng(len(steps)).exponential((steps + 10.0) ** early)
+            kept = np.sort(np.argsort(keys)[:most])
         if by_oracle or oracle is None:
             actions = episodes.actions[kept]
         elif oracle.has_memory:
@@ -104,7 +111,7 @@ class Labels:
         """From the oracle's first episodes, and half of its validation episodes to score on."""
         arrays, is_guided = self.arrays, self.space.settings.search == "guided"
         arrays["oracle"] = self._rows(first, MOST_STATES, by_oracle=True)
-        arrays["programs"] = arrays["probes"] = arrays["oracle"][:0]
+        arrays["programs"] = arrays["probes"] = arrays["shaken"] = arrays["oracle"][:0]
         self.latest = first.observations
         if is_guided and self.oracle and not self.oracle.has_memory:
             probes = _probes(self.task, thinned(first.observations, MOST_STATES), rng)
@@ -117,11 +124,29 @@ class Labels:
         probes = arrays["probes"][: round(len(visited) * self._probing)]
         arrays["scoring"] = rng.permutation(np.concatenate([visited, probes]))
 
+    def shaken(self, usual: Episodes, rng: np.random.Generator) -> Policy | None:
+        """The oracle with an unsteady hand, if programs must earn a return and it can have one."""
+        oracle, settings, units = self.oracle, self.space.settings, self.units
+        is_wanted = settings.goal != "fidelity" and settings.search == "guided" and _SHAKING
+        if not (oracle and is_wanted and settings.program_episodes) or oracle.has_memory or self.task.signature.output.kind != "continuous":
+            return None
+        spread = _SHAKING * units.outputs(usual.actions).std(axis=0)
+
+        def act(observations: Array) -> Array:
+            outputs = units.outputs(oracle.act(observations))
+            return self.task.typed(units.actions(outputs + rng.normal(0, spread, outputs.shape)))
+
+        return act
+
+    def add_recoveries(self, episodes: Episodes) -> None:
+        """States from which the oracle finds its way back, as DART has (Laskey et al., 2017)."""
+        self.arrays["shaken"] = self._rows(episodes, MOST_STATES // 4, False, _EARLY)
+
     def add(self, visits: list[Episodes]) -> None:
         """A program that never finishes must not swamp the rest, so each episode gives few."""
         each = self.task.step_limit if self.space.settings.search == "exact" else STATES_PER_EPISODE
         rows = [
-            self._rows(seen, min(each * len(seen.lengths), MOST_ADDED), False) for seen in visits
+            self._rows(seen, min(each * len(seen.lengths), MOST_ADDED), False, _EARLY) for seen in visits
         ]
         new = thinned(np.concatenate(rows), MOST_STATES // 2)
         old = thinned(self.arrays["programs"], MOST_STATES - len(new))
@@ -165,8 +190,10 @@ class Labels:
     ) -> Array:
         """`share` of the rows are the programs'. Near-copies count less by the power `thinning`."""
         # Where a program lingers is often where it fails, so its states are thinned less.
+        shaken = _SHAKEN * rng.random() * bool(thinning and len(self.arrays["shaken"]))
         groups = [
-            (own, 1 - share, thinning),
+            (own, (1 - share) * (1 - shaken), thinning),
+            ("shaken", (1 - share) * shaken, thinning),
             ("programs", share, thinning / 2),
             ("probes", self._probing, 0),
         ]

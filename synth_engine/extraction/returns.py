@@ -73,7 +73,7 @@ class Returns:
             else reference
         )
         leads = np.mean(reference[:, :few] - chance[:, :few], axis=1)
-        short = short_segments(leads, self.task.horizon)
+        short = short_segments(leads, self.task.horizon, steps)
         # An oracle no better than chance has no lead, so the spread of returns is the unit.
         lead = max(abs(leads[-1]), reference[-1].std(), chance[-1].std())
         lead = lead if lead > 1e-9 * np.abs(reference).max() else 1.0

@@ -9,7 +9,7 @@ import numpy as np
 
 from synth_engine.arrays import Array
 from synth_engine.envs.episodes import Episodes, check_starts
-from synth_engine.envs.policy import Policy
+from synth_engine.envs.policy import Policy, ProgramPolicy
 from synth_engine.envs.task import Task
 from synth_engine.errors import SettingError
 from synth_engine.extraction import labels
@@ -33,7 +33,7 @@ from synth_engine.search.space import ProgramSpace
 from synth_engine.search.validation import Validation, fresh_blocks
 from synth_engine.settings import Settings
 
-STATES_SHOWN = 300
+STATES_SHOWN, _WATCHED = 300, 2
 # The last iteration gives this share of its work to more validation episodes; earlier ones less.
 CONFIRMING_SHARE = 0.5
 # A run that has matched its oracle ends when it has not gained half a token's price for a
@@ -114,6 +114,8 @@ class Extraction(Session):
         scoring, held_out = _halves(validation)
         self.labels.begin(first, scoring, rng)
         self._keep_held_out(held_out)
+        if oracle and (shaken := self.labels.shaken(first, rng)):
+            self.labels.add_recoveries(self._record(shaken, -(-len(first.lengths) // 2), rng))
 
     def _is_quantity(self, episodes: Episodes) -> bool:
         output, space = self.task.signature.output, self.space
@@ -171,10 +173,14 @@ class Extraction(Session):
             return
         better_half = state.front[rng.integers(len(state.front) // 2, len(state.front))].program
         program = state.current if search.is_exact and state.current else better_half
-        episodes = self._record(self.returns.policy(program), settings.program_episodes, rng)
-        search.evaluator.visited.append(episodes)
-        search.evaluator.episodes += len(episodes.lengths)
-        search.evaluator.work += int(episodes.lengths.sum() * self.returns.rollout.step_work)
+        # Imitations that never reach the front have the most to learn from their own mistakes.
+        imitations = rng.permutation(search.habits.imitations)[: _WATCHED * bool(search.islands)]
+        for term in (*map(self.space.decode, imitations), self.space.term(program)):
+            policy = ProgramPolicy(self.task, term, self.space.dsl)
+            episodes = self._record(policy, settings.program_episodes, rng)
+            search.evaluator.visited.append(episodes)
+            search.evaluator.episodes += len(episodes.lengths)
+            search.evaluator.work += int(episodes.lengths.sum() * self.returns.rollout.step_work)
         if self.oracle is None:
             self._keep_held_out(episodes)
             self._hold_out()
@@ -246,7 +252,7 @@ class Extraction(Session):
         return self.finish_iteration()
 
     def _has_stalled(self) -> bool:
-        state, front, is_lone = self.state, self.search.front, self.search.count == 1
+        state, front, is_lone = self.state, self.search.front, not self.search.islands
         best, score = front.recommended(), front.score
         # A lone island tries too little in an iteration to tell that no more return is to be had.
         if (is_lone and not score.is_capped) or not front.keeps_return()[best]:

@@ -18,6 +18,7 @@ if TYPE_CHECKING:
     from synth_engine.language.dsl import Dsl
     from synth_engine.language.terms import Term
     from synth_engine.language.units import Units
+    from synth_engine.machine.acting import Course
     from synth_engine.machine.grammar import Grammar
 
 # The time limit is cut into this many segments, so that a race can play short episodes first.
@@ -87,25 +88,19 @@ class Rollout(ABC):
     def record(self, policy: Policy, blocks: Array, count: int | None = None) -> Episodes:
         """Any policy's whole episodes, in order, on the first `count` of the blocks' scenarios."""
 
-    def play_batch(self, genes: Array, blocks: Array, segments: int, threads: Threads) -> Played:
-        """`play`, spread over threads.
+    def courses(self, blocks: Array) -> tuple[Course, Course] | None:
+        """The blocks, if a kernel can play them; and a tile or none whose mean adds to each."""
+        return None
 
-        Groups of programs may each have their own blocks: then `genes`, `blocks` and the returns
-        have the groups along one more axis, the first.
-        """
-        work = genes.size // genes.shape[-1] * blocks.shape[-1] * self.block * self.step_work
-        if blocks.ndim > 1:
-            jobs = list(zip(genes, blocks, strict=True))
-        elif threads.threads > 1 and work * self.task.horizon > _WORTH_SPREADING:
-            parts = np.array_split(genes, min(len(genes), _JOBS_PER_THREAD * threads.threads))
-            jobs = [(part, blocks) for part in parts]
-        else:
+    def play_batch(self, genes: Array, blocks: Array, segments: int, threads: Threads) -> Played:
+        """`play`, spread over threads."""
+        work = len(genes) * len(blocks) * self.block * self.step_work * self.task.horizon
+        if threads.threads == 1 or work <= _WORTH_SPREADING:
             return self.play(genes, blocks, segments)
-        played = threads.map(lambda job: self.play(job[0], job[1], segments), jobs)
+        parts = np.array_split(genes, min(len(genes), _JOBS_PER_THREAD * threads.threads))
+        played = threads.map(lambda part: self.play(part, blocks, segments), parts)
         returns = np.concatenate([each.returns for each in played])
-        return Played(
-            returns.reshape(*genes.shape[:-1], segments, -1), sum(each.work for each in played)
-        )
+        return Played(returns, sum(each.work for each in played))
 
     def observe(
         self, policy: Policy, blocks: Array, count: int | None = None

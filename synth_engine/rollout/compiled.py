@@ -14,16 +14,16 @@ from synth_engine.envs.episodes import FIRST_TRAINING_SEED, Episodes
 from synth_engine.envs.policy import Policy, is_one_at_a_time, start
 from synth_engine.envs.scenarios import as_scenarios
 from synth_engine.envs.task import Task
-from synth_engine.machine.acting import act, begin_episode
+from synth_engine.machine.acting import RETURN, RUNNING, Course, begin_tile, play_steps
 from synth_engine.machine.cache import lean_kernel
-from synth_engine.machine.genes import Machine, Tables, assemble
-from synth_engine.machine.lanes import LANES, call_native, load, registers, store, total
+from synth_engine.machine.genes import Tables, assemble
+from synth_engine.machine.lanes import LANES, load, registers, store
 from synth_engine.model import comparing
 from synth_engine.model.compiling import recheck
 from synth_engine.model.model import Model
 from synth_engine.model.starts import draw_starts, many_starts_of, starts_of
 from synth_engine.rollout.base import SEGMENTS, Played, Programs, Rollout, ScenariosOf, segment_ends
-from synth_engine.rollout.worlds import RETURN, REWARD, RUNNING, TERMINATED, Disturbances, Worlds
+from synth_engine.rollout.worlds import REWARD, TERMINATED, Disturbances, Worlds
 
 # Blocks below the first number are distinct. All others share so many more, which are fewer where
 # each start takes a real `reset`.
@@ -31,46 +31,20 @@ _DISTINCT_BLOCKS, _DRAWN_BLOCKS, _REAL_BLOCKS = 64, 1024, 64
 # Enough scenarios to meet every delay and every parameter that varies.
 _SURVEYED_BLOCKS = 4
 _CHECKED_EPISODES, _CHECKED_STEPS = 2, 100
-_STEPS_BETWEEN_CHECKS = 8
 _Step = ctypes.CFUNCTYPE(None, *[ctypes.c_void_p] * 4)
 
 
 @lean_kernel
-def _roll_out(
-    tables: Tables,
-    machine: Machine,
-    programs: Array,
-    step: int,
-    step_work: int,
-    data: Array,
-    world: Array,
-    first_input: int,
-    bank: Array,
-    tiles: Array,
-    ends: Array,
-    returns: Array,
-) -> int:
+def _roll_out(tables: Tables, course: Course, programs: Array, ends: Array, returns: Array) -> int:
     """Fill (programs, segments, tiles, LANES) `returns`, and give the work done."""
-    work = 0
+    work, tiles = 0, len(course.bank)
     for program in range(len(programs)):
-        length = assemble(tables, programs[program], machine)
-        for tile in range(len(tiles)):
-            begun = tiles[tile] * len(world)
-            for k in range(first_input):
-                store(world, k, load(bank, begun + k))
-            for k in range(first_input, len(world)):
-                store(machine.values, k - first_input, load(bank, begun + k))
-            begin_episode(tables, machine)
-            taken = 0
-            for segment in range(len(ends)):
-                while taken < ends[segment] and (
-                    taken % _STEPS_BETWEEN_CHECKS or total(load(world, RUNNING))
-                ):
-                    work += act(tables, machine, length) + step_work
-                    call_native(step, world, machine.values, machine.outputs, data)
-                    taken += 1
-                place = (program * len(ends) + segment) * len(tiles) + tile
-                store(returns, place, load(world, RETURN))
+        length = assemble(tables, programs[program], course.machine)
+        for tile in range(tiles):
+            begin_tile(tables, course, tile)
+            for k in range(len(ends)):
+                work += play_steps(tables, course, length, ends[k - 1] if k else 0, ends[k])
+                store(returns, (program * len(ends) + k) * tiles + tile, load(course.world, RETURN))
     return work
 
 
@@ -102,27 +76,26 @@ class CompiledRollout(Rollout):
         self._bank = registers(_DISTINCT_BLOCKS + self._shared_blocks, self.worlds.size)
         self._is_made = np.zeros(len(self._bank), bool)
         self._ends = segment_ends(task.horizon)
-        self._own, self._lock, self._checks = threading.local(), threading.Lock(), 0
+        self._lock, self._checks = threading.Lock(), 0
 
     def play(self, genes: Array, blocks: Array, segments: int = SEGMENTS) -> Played:
-        return self.play_from(self.worlds, self._bank, self._tiles(blocks), genes, segments)
+        return self.play_on(self.courses(blocks)[0], genes, segments)
+
+    def courses(self, blocks: Array) -> tuple[Course, Course]:
+        course = self.course(self.worlds, self.begun(blocks))
+        return course, course._replace(bank=course.bank[:0])
+
+    def course(self, worlds: Worlds, bank: Array) -> Course:
+        return worlds.course(bank, self.programs.grammar.machine(self.programs.width))
 
     def begun(self, blocks: Array) -> Array:
         """These blocks' new worlds, (blocks, size, LANES)."""
-        return np.asarray(self._bank[self._tiles(blocks)])
+        out = registers(len(blocks), self.worlds.size)
+        return self._bank.take(self._tiles(blocks), axis=0, out=out, mode="clip")
 
-    def play_from(
-        self, worlds: Worlds, bank: Array, tiles: Array, genes: Array, segments: int
-    ) -> Played:
-        """`play`, from these places in a bank of new worlds."""
-        own, grammar = self._own, self.programs.grammar
-        if len(getattr(own, "world", ())) < worlds.size:
-            own.world, own.machine = registers(worlds.size), grammar.machine(self.programs.width)
-        returns = registers(len(genes), segments, len(tiles))
-        native = worlds.address, worlds.work, worlds.tables
-        layout = own.world[: worlds.size], worlds.places.inputs[0]
-        episodes = bank, tiles, self._ends[:segments]
-        work = _roll_out(grammar.tables, own.machine, genes, *native, *layout, *episodes, returns)
+    def play_on(self, course: Course, genes: Array, segments: int) -> Played:
+        returns, ends = registers(len(genes), segments, len(course.bank)), self._ends[:segments]
+        work = _roll_out(self.programs.grammar.tables, course, genes, ends, returns)
         returns = returns.reshape(len(genes), segments, -1)
         if not (finite := np.isfinite(returns)).all():
             # The plant has blown up, which counts as the worst that happened.

@@ -21,6 +21,8 @@ from synth_engine.arrays import Array
 from synth_engine.envs.scenarios import Scenario
 from synth_engine.envs.task import Task
 from synth_engine.language.units import Units
+from synth_engine.machine.acting import RETURN, RUNNING, Course
+from synth_engine.machine.genes import Machine
 from synth_engine.machine.lanes import LANES, Memory, Vector, registers
 from synth_engine.model import native
 from synth_engine.model.code import Code, Outcome
@@ -29,8 +31,7 @@ from synth_engine.model.optimising import for_returns, specialised, with_carried
 from synth_engine.model.starts import Starts
 from synth_engine.model.vectors import Vectors
 
-# The first registers of every world.
-RETURN, RUNNING, REWARD, TERMINATED, _COUNTER, _FIRST_FREE = range(6)
+REWARD, TERMINATED, _COUNTER, _FIRST_FREE = range(RUNNING + 1, RUNNING + 5)
 # About how many vector instructions an operation takes, where that is more than one.
 _COSTS = {"divide": 6, "sqrt": 6, "take": 12, "poisson": 170, "arctan2": 28, "tanh": 28}
 _COSTS |= dict.fromkeys(("sin", "cos", "exp", "log"), 14)
@@ -142,6 +143,10 @@ class Worlds:
         the first registers there.
         """
         return native.address_of(self._identity(), self._define)
+
+    def course(self, bank: Array, machine: Machine) -> Course:
+        native = self.address, self.work, self.tables
+        return Course(bank, self.places.inputs[0], *native, registers(self.size), machine)
 
     def _identity(self) -> bytes:
         """All that the native code depends on."""

@@ -8,7 +8,7 @@ from __future__ import annotations
 
 import json
 
-from pydantic import BaseModel, ConfigDict, Field, JsonValue, NonNegativeInt
+from pydantic import BaseModel, ConfigDict, Field, JsonValue, NonNegativeInt, PositiveInt
 
 from synth_engine.arrays import Array
 from synth_engine.files import reading
@@ -18,16 +18,6 @@ from synth_engine.search.space import Layout
 
 VERSION = 2
 FORMAT = Format("This run's checkpoint", "from this release", VERSION)
-
-
-class IslandState(BaseModel):
-    # How many rows of `arrays["islands"]` are its programs, its imitations and its tuning.
-    rows: tuple[NonNegativeInt, ...] = Field(min_length=3, max_length=3)
-    credit: tuple[float, ...]
-    most: int = Field(ge=1)
-    ceiling: float
-    change: float = Field(gt=0)
-    age: int
 
 
 class Calibration(BaseModel):
@@ -65,13 +55,17 @@ class Checkpoint(BaseModel):
     refusal: str = ""
     # The best program of each size, with how many columns of `arrays["returns"]` are its own.
     members: tuple[tuple[str, int], ...] = ()
+    # The same for `Habits.openings`, and `arrays["openings"]`.
+    openers: tuple[tuple[str, int], ...] = ()
     # Programs to race before any other.
     waiting: tuple[str, ...] = ()
-    islands: tuple[IslandState, ...] = ()
-    # Tells whether the islands' genes mean the same in this release.
+    # Tells whether `arrays["genes"]` mean the same in this release, and the fields down to `credit`.
     symbols: str = ""
-    # Each proposer's gains and costs, and work spent ahead of the budget.
-    ledger: tuple[tuple[float, float], ...] = ()
+    # How many of those are the imitations, the tuning, and each island's; and the islands' fields.
+    rows: tuple[NonNegativeInt, ...] = ()
+    ages: tuple[tuple[PositiveInt, bool, int, float], ...] = ()
+    # The work that each proposer is owed, and work spent ahead of the budget.
+    credit: tuple[float, ...] = ()
     overspent: float = 0.0
     # What a run with requirements has learned of them. `steering` reads it.
     steering: dict[str, JsonValue] = Field(default_factory=dict)

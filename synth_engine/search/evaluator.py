@@ -23,7 +23,6 @@ if TYPE_CHECKING:
 
 # What Python spends around one call of a kernel.
 CALL_WORK = 15_000
-# A population must hold something to edit, however badly it does.
 _WORST_LOSS = 1e300
 
 
@@ -63,10 +62,7 @@ class Evaluator:
         return found.reshape(len(programs), self.space.outputs, tiles * LANES).transpose(0, 2, 1)
 
     def play(self, programs: Array, blocks: Array, segments: int) -> Array:
-        """Returns so far, as (programs, segments, scenarios). After a stop they mean nothing.
-
-        With a row of blocks for each, `programs` has groups of programs along its first axis.
-        """
+        """Returns so far, as (programs, segments, scenarios). After a stop they mean nothing."""
         assert self.rollout is not None
         played = self.rollout.play_batch(programs, blocks, segments, self.pool)
         self.work += played.work + CALL_WORK

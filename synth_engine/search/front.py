@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+from collections.abc import Sequence
 from dataclasses import dataclass, field
 
 import numpy as np
@@ -48,7 +49,7 @@ class Front:
     """Row `k` of each array is for `k` tokens. Row 0 is the reference, which anything beats."""
 
     def __init__(self, score: Score, validation: Validation, most: int, width: int) -> None:
-        self.score, self.validation, self.most = score, validation, most
+        self.score, self.validation, self.most, self.shape = score, validation, most, (most, width)
         self.genes = np.zeros((most + 1, width), GENE)
         self.texts: dict[int, str] = {}
         self.returns: dict[int, Array] = {}
@@ -108,6 +109,20 @@ class Front:
         self.returns[size], self._bars = returns, None
         self.gaps[size], self.errors[size] = self.measures(returns)
         self.scores[size] = self.score.worth(self.gaps[size], self.errors[size]) - self.costs[size]
+
+    def saved(self) -> tuple[tuple[tuple[str, int], ...], Array]:
+        """Each program with the number of its returns, and all those side by side."""
+        held = self.held()
+        returns = np.concatenate([np.zeros((2, 0)), *(self.returns[k] for k in held)], axis=1)
+        return tuple((self.texts[k], self.returns[k].shape[1]) for k in held), returns
+
+    def restore(self, members: Sequence[tuple[str, int]], returns: Array, evaluator: Evaluator) -> None:
+        for text, count in members:
+            own, returns = returns[:, :count], returns[:, count:]
+            genes, sizes = evaluator.space.genes([text]), np.array([len(text.split())])
+            if sizes[0] <= self.most and len(genes):
+                costs = self.score.costs(genes, evaluator)
+                self.offer(Candidates(genes, sizes, costs, np.array([text], object)), 0, own)
 
     def bars(self) -> tuple[Array, Array]:
         """For each size, the score to beat, and the size of the rival that sets it."""

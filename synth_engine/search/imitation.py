@@ -14,12 +14,13 @@ from itertools import chain
 import numpy as np
 
 from synth_engine.arrays import Array
-from synth_engine.machine.genes import GENE
 from synth_engine.machine.grammar import stack_genes, trim
 from synth_engine.machine.losses import Tiles
 from synth_engine.search.dataset import Dataset
 from synth_engine.search.evaluator import Evaluator
-from synth_engine.search.kernels.evolution import ODDNESS_LOSS, Population, Scratch, evolve
+from synth_engine.search.kernels.evolution import Scratch, evolve
+from synth_engine.search.kernels.population import Population
+from synth_engine.search.kernels.trial import Trial
 from synth_engine.search.regression import first_programs
 
 # The most work in one kernel call, so that a stop is seen within about a tenth of a second.
@@ -85,13 +86,10 @@ def pareto(losses: Array) -> Array:
 def _population(parts: Array, tiles: Tiles, most: int, evaluator: Evaluator) -> Population:
     space = evaluator.space
     parts = stack_genes([*parts, space.smallest_part], space.width)
-    sizes = space.grammar.count_tokens(parts) - (space.outputs > 1)
-    rows = max(most, sizes[-1]) + 1
-    population = Population(np.zeros((rows, space.width), GENE), np.full(rows, np.inf))
-    losses, oddness = evaluator.measure(parts, tiles)
-    for genes, size, loss in zip(parts, sizes, losses * (1 + ODDNESS_LOSS * oddness), strict=True):
-        if size < rows and loss < population.losses[size]:
-            population.genes[size], population.losses[size] = genes, loss
+    most = max(most, space.grammar.count_tokens(parts[-1]) - (space.outputs > 1))
+    population = Population.of(space.smallest_part, most, space.width, np.zeros(1))
+    scratch, trial = evaluator.scratch, Trial.none(evaluator.scratch.machine)
+    evaluator.work += evolve(scratch, tiles, tiles, trial, population, parts, parts, 0, 0)[1]
     return population
 
 
@@ -100,9 +98,8 @@ def _run(jobs: list[_Job], evaluator: Evaluator, rng: np.random.Generator) -> No
 
     def run_slice(job: _Job) -> int:
         scratch = Scratch.of(space.grammar, space.productions, space.width)
-        return evolve(
-            scratch, job.tiles, job.population, job.donors, min(job.work, _SLICE), job.seed
-        )
+        rest = job.population, job.donors[:0], job.donors, min(job.work, _SLICE), job.seed
+        return evolve(scratch, job.tiles, job.tiles, Trial.none(scratch.machine), *rest)[0]
 
     while (jobs := [job for job in jobs if job.work > 0]) and not evaluator.pool.stopped():
         for job in jobs:
@@ -117,7 +114,7 @@ def _combined(populations: Sequence[Population], room: int) -> Iterator[Array]:
     """The front of whole programs. The outputs' losses add up, so this is a knapsack."""
     front: list[tuple[int, float, tuple[Array, ...]]] = [(0, 0.0, ())]
     for population in populations:
-        genes, losses = population
+        genes, losses = population.genes[0], population.losses[0]
         options = [(int(size), losses[size], trim(genes[size])) for size in pareto(losses)]
         grown = [
             (tokens + size, so_far + loss, (*parts, part))
@@ -140,9 +137,9 @@ def _halving(
     racing = fresh
     for _ in range(rounds):
         each = int(work / rounds * (1 - at_home) / max(len(racing), 1))
-        jobs = [_Job(population, tiles, population.genes[:0], each) for population in racing]
+        jobs = [_Job(population, tiles, population.genes[0, :0], each) for population in racing]
         if home is not None:
-            donors = np.concatenate([i.genes[pareto(i.losses)] for i in (home, *fresh)])
+            donors = np.concatenate([i.genes[0, pareto(i.losses[0])] for i in (home, *fresh)])
             jobs.insert(0, _Job(home, tiles, donors, int(work / rounds * at_home)))
         yield jobs
         racing = sorted(racing, key=_area_under_front)[: (len(racing) + 1) // 2]
@@ -150,5 +147,5 @@ def _halving(
 
 def _area_under_front(population: Population) -> float:
     """In logarithms, so that every size counts; the smallest say little about promise."""
-    best = np.minimum.accumulate(population.losses)
+    best = np.minimum.accumulate(population.losses[0])
     return float(np.log(best[len(best) // 4 :].clip(1e-30, 1e30)).sum())

@@ -1,120 +1,133 @@
-"""Islands share out a run's work among proposers, by what each has lately gained for its cost.
+"""Where kernels can play episodes, islands search on loss and return together.
 
-Where episodes cost little there are many islands. Each races its own candidates on a few scenarios,
-so that a new shape can mature before it meets the run's front. Where they cost much, one island
-proposes straight to that front.
+Each keeps the best program of every size at several prices of return, from none up to the score's
+own. So a faithful program can be mended until it works, and one that works be made more faithful.
 """
 
 from __future__ import annotations
 
-import math
-from dataclasses import dataclass, field
+from dataclasses import dataclass
 
 import numpy as np
 
 from synth_engine.arrays import Array
+from synth_engine.machine.lanes import LANES, registers
+from synth_engine.rollout.base import segment_ends
+from synth_engine.search.dataset import Dataset
+from synth_engine.search.evaluator import Evaluator
 from synth_engine.search.front import Front
-from synth_engine.search.proposers import Context, Habits, Proposal, Proposer
-from synth_engine.search.race import hopeful, race
+from synth_engine.search.imitation import pareto
+from synth_engine.search.kernels import evolution
+from synth_engine.search.kernels.population import Population
+from synth_engine.search.kernels.trial import Trial
+from synth_engine.search.regression import first_programs
 
-# This share of the work goes by promise alone, so that no proposer is forgotten.
-_EVEN_SHARE = 0.4
-# What is left of an iteration's gains and costs after the next.
-_MEMORY = 0.7
-# Gains count by their logarithm from here up, or the first program would outweigh all later ones.
-_SMALL_GAIN, _LARGE_GAIN = 0.0002, 0.1
-# An island keeps this many programs from one round to the next.
-_KEPT = 8
-# What Python spends on any proposal.
-_PROPOSAL_WORK = 150_000
-
-
-@dataclass
-class Ledger:
-    """For each proposer, its recent gains and costs."""
-
-    gains: Array
-    costs: Array
-
-    @classmethod
-    def empty(cls, proposers: int) -> Ledger:
-        return cls(np.zeros(proposers), np.zeros(proposers))
-
-    def note(self, proposer: int, gain: float, cost: float) -> None:
-        self.gains[proposer] += math.log1p(min(max(gain, 0.0), _LARGE_GAIN) / _SMALL_GAIN)
-        self.costs[proposer] += cost
-
-    def add(self, other: Ledger) -> None:
-        self.gains, self.costs = self.gains + other.gains, self.costs + other.costs
-
-    def fade(self) -> None:
-        self.gains, self.costs = _MEMORY * self.gains, _MEMORY * self.costs
-
-    def shares(self, promise: Array) -> Array:
-        # One that has hardly been tried is taken to do as well as the others together.
-        tried = self.costs.sum() / len(self.costs) / 4 + 1
-        usual = (self.gains.sum() + 1e-3) / (self.costs.sum() + 1)
-        rates = (self.gains + usual * tried) / (self.costs + tried)
-        earned = promise * rates / (promise @ rates)
-        return np.asarray(_EVEN_SHARE * promise / promise.sum() + (1 - _EVEN_SHARE) * earned)
+# Of every four islands one follows the run's front, and of the others the worst starts afresh.
+_FOLLOWING, _RESTARTING = 4, 4
+# The chances that a new island starts from others' imitations, or else from a regression; and that
+# its loss is on DAgger's rows, where programs fail, rather than on those that fidelity is.
+_MENDING, _REGRESSING, _CORRECTING = 0.5, 0.3, 0.6
+# Islands draw their limit on size, down to this share of the run's, and keep so many of each level.
+_LOWEST_LIMIT, _KEPT = 0.4, 4
+# An island plays enough blocks, up to so many, for this standard error in shares of the lead.
+_MOST_BLOCKS, _PRECISION = 6, 0.003
+# It aims this many standard errors above the oracle or, for return alone, this far above the best.
+_MARGIN, _AHEAD = 0.5, 0.01
+# There, a shortfall of one lead outweighs the loss of so many constant programs.
+_RETURN_FIRST = 3000
 
 
 @dataclass
 class Island:
     programs: Array
-    habits: Habits
-    # The work that each proposer is owed.
-    credit: Array
-    # Its limit on size.
     most: int
-    # Its `Score.ceiling`.
-    ceiling: float
-    # The rounds since it started afresh, and its front's `merit` after the last.
+    corrects: bool
+    # The rounds since it started afresh, and how it did in the last.
     age: int = 0
     merit: float = 0.0
-    ledger: Ledger = field(init=False)
-
-    def __post_init__(self) -> None:
-        self.ledger = Ledger.empty(len(self.credit))
-
-    def genes(self) -> tuple[Array, Array, Array]:
-        return self.programs, self.habits.imitations, self.habits.tuning
-
-    def propose(self, proposers: list[Proposer], context: Context) -> tuple[int, Proposal]:
-        """From the proposer that is owed most."""
-        turn = int(np.argmax(self.credit)) if len(context.front.held()) else 0
-        proposal = proposers[turn](context)
-        context.evaluator.work += _PROPOSAL_WORK
-        return turn, proposal
-
-    def settle(self, turn: int, shares: Array, gain: float, cost: float) -> None:
-        self.credit += shares * cost
-        self.credit[turn] -= cost
-        self.ledger.note(turn, gain, cost)
-
-    def evolve(
-        self, proposers: list[Proposer], shares: Array, context: Context, work: float
-    ) -> Array:
-        """Propose and race on the context's front, which is this island's own. Gives its news."""
-        front, evaluator, rng = context.front, context.evaluator, context.rng
-        race(front, hopeful(front, self.programs, evaluator), evaluator, math.inf, rng)
-        before = front.genes.copy()
-        while evaluator.work < work and not evaluator.pool.stopped():
-            merit, spent, is_new = front.merit(), evaluator.work, not len(front.held())
-            turn, proposal = self.propose(proposers, context)
-            candidates = hopeful(front, proposal.programs, evaluator)
-            race(front, candidates, evaluator, context.work / 2, rng)
-            if not is_new:
-                self.settle(turn, shares, front.merit() - merit, evaluator.work - spent)
-        self.programs, self.merit, self.age = best_programs(front), front.merit(), self.age + 1
-        sizes = front.sizes()
-        return np.asarray(front.genes[sizes[(front.genes != before)[sizes].any(axis=1)]])
 
 
-def best_programs(front: Front, most: int | None = None) -> Array:
-    """The few on the front, within that size, that come nearest to being the best at some price."""
-    sizes = front.sizes()
-    sizes = sizes[sizes <= (most or front.most)]
-    priced = front.scores[sizes] - np.array([[0], [1], [4], [16]]) * front.prices[sizes]
-    behind = (priced.max(axis=1, keepdims=True, initial=-np.inf) - priced).min(axis=0)
-    return np.asarray(front.genes[sizes[np.argsort(behind, kind="stable")[:_KEPT]]])
+def renewed(
+    islands: list[Island],
+    count: int,
+    front: Front,
+    imitations: Array,
+    rows: Dataset,
+    evaluator: Evaluator,
+    rng: np.random.Generator,
+) -> list[Island]:
+    space = evaluator.space
+
+    def new(follows: bool) -> Island:
+        most = max(round(front.most * _LOWEST_LIMIT ** rng.random()), min(front.most, 12))
+        programs = imitations[rng.random(len(imitations)) < 0.3 * (rng.random() < _MENDING)]
+        if follows:
+            others = (each.programs for each in islands if rng.random() < 0.15)
+            programs = np.concatenate([front.genes[front.sizes()], *others])
+        elif not len(programs) and space.outputs == 1 and rng.random() < _REGRESSING:
+            terms = first_programs(rows, 0, space.offered_inputs, space.dsl, most)
+            programs = space.stacked(map(space.grammar.encode, terms))
+        return Island(programs, most, not follows and rng.random() < _CORRECTING)
+
+    own = [k for k, island in enumerate(islands) if k % _FOLLOWING]
+    grown = sorted((k for k in own if islands[k].age > 1), key=lambda k: islands[k].merit)
+    staying = set(own) - set(grown[: -(-len(grown) // _RESTARTING)])
+    return [islands[k] if k in staying else new(not k % _FOLLOWING) for k in range(count)]
+
+
+def climb(
+    island: Island,
+    front: Front,
+    dataset: Dataset,
+    donors: Array,
+    evaluator: Evaluator,
+    work: float,
+    rng: np.random.Generator,
+) -> tuple[Array, Array, Array]:
+    """One round. Gives its best programs, what they may score for their size, and its imitations."""
+    space, score, lead = evaluator.space, front.score, front.validation.lead
+    rows = dataset if island.corrects or not score.is_capped else score.fewer_rows
+    top = 1 / score.weight if score.is_capped else _RETURN_FIRST
+    prices, (trial, aim) = np.array([0, 1, top**0.5, top]), _trial(front, evaluator, rng)
+    least, most = space.smallest(), island.most - (space.outputs > 1)
+    population = Population.of(
+        least[0], most, space.width, prices * rows.spread / lead, len(trial.aim)
+    )
+    tiles = dataset.tiles, rows.tiles
+    programs = np.concatenate([least, island.programs]), donors
+    scored, spent = evolution.evolve(
+        evaluator.scratch, *tiles, trial, population, *programs, int(work), int(rng.integers(2**31))
+    )
+    evaluator.scored, evaluator.work = evaluator.scored + scored, evaluator.work + spent
+    kept, thrifts = [], np.array([[0], [1], [4], [16]])
+    for genes, losses, price in zip(population.genes, population.losses, prices, strict=True):
+        sizes = pareto(losses)
+        priced = losses[sizes] / rows.spread / max(price, 1 / score.weight)
+        priced = priced + thrifts * front.prices[sizes]
+        behind = (priced - priced.min(axis=1, keepdims=True)).min(axis=0)
+        kept.append(genes[sizes[np.argsort(behind, kind="stable")[:_KEPT]]])
+    lacked = population.lacked[-1, sizes, len(trial.aim) // 2 :].mean(axis=(1, 2), dtype=float)
+    scores = score.worth(aim - np.nan_to_num(lacked / lead, nan=1e9)) - score.costs(genes[sizes], evaluator)
+    priced = scores - thrifts[1:3] * front.prices[sizes]
+    island.merit, island.age = float(priced.max(axis=1).mean()), island.age + 1
+    island.programs = distinct(np.concatenate(kept[::-1]))
+    return genes[sizes], priced[0], kept[0]
+
+
+def _trial(front: Front, evaluator: Evaluator, rng: np.random.Generator) -> tuple[Trial, float]:
+    """On a few of the validation's blocks. Also gives how far above the reference it aims."""
+    validation, rollout, best = front.validation, evaluator.rollout, front.best()
+    spread = front.errors[best] ** 2 * front.returns_of(best).shape[1]
+    count = int(np.clip(spread / _PRECISION**2 / LANES, 1, _MOST_BLOCKS))
+    places = rng.permutation(len(validation.blocks))[:count]
+    assert rollout is not None and (courses := rollout.courses(validation.blocks[places]))
+    aim = _MARGIN * front.errors[best] if front.score.is_capped else max(front.gaps[best], 0) + _AHEAD
+    aims = registers(2 * len(places))
+    aims.flat = validation.reference[:, validation.scenarios(places)] + aim * validation.lead
+    short, whole = segment_ends(rollout.task.horizon)[np.array(validation.segments) - 1].tolist()
+    return Trial(*courses, (short, whole), aims, registers(len(aims))), aim
+
+
+def distinct(programs: Array) -> Array:
+    firsts = {genes.tobytes(): row for row, genes in reversed(list(enumerate(programs)))}
+    return programs[sorted(firsts.values())]

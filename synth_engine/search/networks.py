@@ -31,7 +31,7 @@ from synth_engine.machine.grammar import SHARED_NAMES
 from synth_engine.search.dataset import Dataset
 from synth_engine.search.space import ProgramSpace
 
-FEATURES = 6
+FEATURES, _FEWEST_FEATURES = 8, 3
 # Each round of pruning takes this share of the weights, and each refit first adds so many.
 _PRUNED, _REGROWN = 0.07, 6
 _DECAY = 1e-5
@@ -51,6 +51,8 @@ class Network:
         self.weights = rng.standard_normal(shape) / shape[1] ** 0.5
         self.weights[FEATURES:] /= 3
         self.weights[:FEATURES, self.one + 1 :] = 0
+        unused = slice(rng.integers(_FEWEST_FEATURES, FEATURES + 1), FEATURES)
+        self.weights[unused], self.weights[:, self.one + 1 :][:, unused] = 0, 0
         # `add`, `mul`, the weight, and what it multiplies.
         tokens = [space.grammar.operators[2 + k].tokens + 3 for k in self.columns]
         self.tokens = np.tile([*tokens, 0] + [4] * FEATURES, (shape[0], 1))
@@ -91,7 +93,7 @@ class Network:
         inputs = self._standard(rows)
         if self.size() <= most:
             self._regrow(inputs, rows)
-        elif self.weights[FEATURES:].all():
+        elif self.weights[FEATURES:, : self.one].all():
             self._fit(inputs, rows, 10)
         while (excess := self.size() - most) > 0 and (self.tokens * self.weights).any():
             count = min(int(_PRUNED * np.count_nonzero(self.weights)), -(-excess // 4))

@@ -57,4 +57,5 @@ def productions_of(grammar: Grammar, inputs: Sequence[int]) -> Productions:
         add=grammar.symbol_of("add"),
         multiply=grammar.symbol_of("mul"),
         power=power,
+        square=grammar.symbol_of("sqr"),
     )

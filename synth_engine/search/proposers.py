@@ -2,8 +2,9 @@
 
 from __future__ import annotations
 
+import math
 from collections.abc import Callable
-from dataclasses import dataclass, replace
+from dataclasses import dataclass, field, replace
 from typing import NamedTuple
 
 import numpy as np
@@ -11,14 +12,13 @@ import numpy as np
 from synth_engine.arrays import Array
 from synth_engine.machine.genes import CONSTANT, END, GENE
 from synth_engine.machine.grammar import trim
-from synth_engine.search import tuner
+from synth_engine.search import islands, tuner
 from synth_engine.search.dataset import Dataset
 from synth_engine.search.evaluator import Evaluator
 from synth_engine.search.front import Front
 from synth_engine.search.imitation import imitations
 from synth_engine.search.kernels.evolution import propose
 from synth_engine.search.networks import Network
-from synth_engine.search.space import ProgramSpace
 from synth_engine.search.validation import SHORT, WHOLE
 
 _PARENTS, _MOST_CHILDREN, _EDITING_WORK = 32, 256, 10_000_000
@@ -34,14 +34,13 @@ _POPULATION_WORK, _MOST_POPULATIONS = 12_000_000, 15
 _RUNG_BLOCKS = 32
 # One proposal's networks, where they are raced and where they are only shrunk.
 _NETWORKS, _NETWORKS_BY_LOSS, _NETWORK_ROWS = 2, 14, 1024
-# The chance of a new run of networks, and the fewest inputs times outputs that they are tried on.
-_NEW_RUN, _FEWEST_WEIGHTS = 0.25, 16
-# One edit makes little difference to a program of over this many tokens.
-_LONG = 50
+_NEW_RUN = 0.2
+# Islands share this many datasets, and leave the rest of this share of the work to the race.
+_DATASETS, _EVOLVING_SHARE, _ISLAND_RUNG = 4, 0.9, 400
 # The share of the lead that a program lacks if far behind, and leaves unexplained if unlike.
-_FAR_BEHIND, _UNLIKE = 0.3, 0.3
+FAR_BEHIND, _UNLIKE = 0.3, 0.3
 # The chance that tuning goes on from where it was, though that lost its race.
-_GOING_ON = 0.85
+_GOING_ON = 0.95
 # On a typical state, a graft moves its constant by this share.
 _REACH = 0.45
 _GRAFT_TOKENS, _GRAFTS = 4, 64
@@ -49,13 +48,15 @@ _GRAFT_TOKENS, _GRAFTS = 4, 64
 
 @dataclass
 class Habits:
-    """What an island's proposers keep between their turns."""
+    """What proposers keep between their turns."""
 
     # The last imitations. They go on improving even while they lose their races.
     imitations: Array
     # None, or the last parent to be tuned and what became of it.
     tuning: Array
-    change: float = tuner.FIRST_CHANGE
+    # The best programs on short episodes, for as long as all are far behind on whole ones.
+    openings: Front
+    islands: list[islands.Island] = field(default_factory=list)
 
 
 @dataclass
@@ -67,21 +68,28 @@ class Context:
     # Gives other rows, weighted in another way.
     sample: Callable[[np.random.Generator], Dataset]
     evaluator: Evaluator
-    # About how much to spend.
+    # About how much to spend, and what is left of the iteration's work.
     work: float
+    left: float
+    progress: float
+    islands: int
     rng: np.random.Generator
     habits: Habits
 
     def parents(self, count: int) -> Array:
         """Sizes on the front."""
-        thrift = _MOST_THRIFT ** self.rng.uniform(-0.3, 1, (count, 1))
-        return np.asarray(np.argmax(self.front.scores - thrift * self.front.prices, axis=1))
+        front = self.front
+        is_near = max(1 + front.gaps[front.best()] / FAR_BEHIND, 0)
+        thrift = _MOST_THRIFT ** (min(is_near, 1) * self.rng.uniform(-0.3, 1, (count, 1)))
+        return np.asarray(np.argmax(front.scores - thrift * front.prices, axis=1))
 
 
 class Proposal(NamedTuple):
     programs: Array
     # What each of their first rungs may cost, in blocks of short episodes, if more than is usual.
     blocks: int = 0
+    # Whether it has had the rest of the iteration's work.
+    is_last: bool = False
 
 
 Proposer = Callable[[Context], Proposal]
@@ -95,8 +103,6 @@ def imitate(context: Context) -> Proposal:
     if front.validation.required:
         fresh = int(not len(known) or rng.random() < _AFRESH)
         known, work = known[: 0 if fresh else None], min(work, _ROUND_WORK) * (1 + fresh)
-    if front.validation.required and front.validation.block == 1:
-        # Other islands have a limit for life. The only one tries several.
         most = int(np.clip(_likely_size(front) * rng.uniform(0.8, 1.25), min(most, 12), most))
     found = imitations(known, context.dataset, context.evaluator, work, rng, fresh, most)
     earlier = context.habits.imitations
@@ -108,7 +114,7 @@ def imitate(context: Context) -> Proposal:
 def _likely_size(front: Front) -> float:
     """That of the best program, once it is near the reference's return and as faithful as asked."""
     best, score = front.best(), front.score
-    if not best or front.gaps[best] <= -_FAR_BEHIND / 3:
+    if not best or front.gaps[best] <= -FAR_BEHIND / 3:
         return front.most * (0.85 if score.is_capped else 0.68)
     return front.most if score.is_capped and front.costs[best] > _UNLIKE * score.weight else best
 
@@ -159,11 +165,16 @@ def edit(context: Context) -> Proposal:
 def tune(context: Context) -> Proposal:
     """The same shape, with constants that score more."""
     front, habits, size = context.front, context.habits, context.parents(1)[0]
+    openings = habits.openings
+    # Standing still earns more than walking and falling, but only the second leads anywhere.
+    if front.gaps[size] < -FAR_BEHIND and (opener := openings.best()):
+        own = openings.measures(front.returns[size][[SHORT, SHORT], : front.validation.required])[0]
+        front, size = (openings, opener) if openings.gaps[opener] > own + FAR_BEHIND / 2 else (front, size)
     parent, rng = front.genes[[size]], context.rng
     # A parent may owe its place to luck, so a lost race does not undo the steps taken from it.
     goes_on = np.array_equal(habits.tuning[:-1], parent) and rng.random() < _GOING_ON
     genes, rest = habits.tuning[1] if goes_on else parent[0], (context.dataset, context.evaluator)
-    found, habits.change = tuner.tune(front, size, genes, *rest, context.work, habits.change, rng)
+    found = tuner.tune(front, size, genes, *rest, context.work, context.progress, rng)
     habits.tuning = np.concatenate([parent[: len(found)], found[:1]])
     return Proposal(found)
 
@@ -229,35 +240,24 @@ def graft(context: Context) -> Proposal:
     return Proposal(grafts, _RUNG_BLOCKS)
 
 
-def _weights(space: ProgramSpace) -> int:
-    return len(space.signature.inputs) * space.outputs
+def evolve(context: Context) -> Proposal:
+    """A round on every island, each a job for a thread."""
+    front, evaluator, rng, habits = context.front, context.evaluator, context.rng, context.habits
+    more = (context.sample(rng) for _ in range(min(context.islands, _DATASETS) - 1))
+    datasets, count = [context.dataset, *more], context.islands
+    rounds = math.ceil(context.left / count / _ROUND_WORK)
+    work = max(_EVOLVING_SHARE * context.left / count / rounds, _ROUND_WORK / 100)
+    known = habits.islands, count, front, habits.imitations, context.dataset
+    habits.islands = islands.renewed(*known, evaluator, rng)
+    donors = np.concatenate([front.genes[front.sizes()], *(i.programs for i in habits.islands)])
+    forks, generators = [evaluator.fork() for _ in range(count)], rng.spawn(count)
 
+    def climb(k: int) -> tuple[Array, Array, Array]:
+        rows, own = datasets[generators[k].integers(len(datasets))], 0 if forks[k].pool.stopped() else work
+        return islands.climb(habits.islands[k], front, rows, donors, forks[k], own, generators[k])
 
-def proposers_for(space: ProgramSpace, plays: bool) -> list[Proposer]:
-    """The first needs nothing on the front, unless it only changes constants."""
-    if space.settings.constants_only:
-        return [tune if plays else refit]
-    is_free, weights = space.dsl.free_constants, _weights(space)
-    has_sums = is_free and {"add", "mul", "tanh"} <= set(space.dsl.primitives)
-    is_wide = has_sums and space.grammar.root_type == "Float" and weights >= _FEWEST_WEIGHTS
-    return [imitate, *[regress] * is_wide, *[edit, shrink, *[tune, graft] * is_free] * plays]
-
-
-def promise(proposers: list[Proposer], front: Front, space: ProgramSpace, progress: float) -> Array:
-    """What to expect of each, apart from its record.
-
-    A program that is far behind needs more imitation before it is worth refining. A long one
-    gains little from one edit, and is so dear to tune that it must be chosen well.
-    """
-    size = max(front.best(), 2 * _weights(space) * (regress in proposers), 1)
-    is_long = 1 / (1 + (_LONG / size) ** 4)
-    is_lost = np.clip(-front.gaps[front.best()] / _FAR_BEHIND, 0, 1) * (1 - progress)
-    is_short = (1.02 - is_long) * (1 - 0.9 * is_lost)
-    wants_return = not (front.score.is_capped and front.keeps_return(0)[front.best()])
-    expected: dict[Proposer, float] = {
-        imitate: 1.02 - is_long,
-        regress: 0.2 + 2 * is_long * (1 - progress) ** 3,
-        tune: is_short * (1 + wants_return) / 4**is_long + 4 * is_long * progress**2,
-        graft: is_short * (0.2 + 0.4 * wants_return) * (1 - is_long),
-    }
-    return np.array([expected.get(proposer, is_short) for proposer in proposers])
+    results = zip(*evaluator.pool.map(climb, range(count)), strict=True)
+    programs, scores, habits.imitations = map(np.concatenate, results)
+    for fork in forks:
+        evaluator.join(fork)
+    return Proposal(islands.distinct(programs[np.argsort(-scores, kind="stable")]), _ISLAND_RUNG, rounds == 1)

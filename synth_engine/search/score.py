@@ -11,6 +11,7 @@ from __future__ import annotations
 
 import math
 from dataclasses import dataclass, replace
+from functools import cached_property
 
 import numpy as np
 
@@ -56,8 +57,6 @@ class Score:
     usual_size: float
     weight: float
     token_price: float
-    # Leaving more than this share unexplained costs as much as losing that share of the lead.
-    ceiling: float = math.inf
 
     @classmethod
     def of(cls, goal: Goal, rows: Dataset, signature: Signature, error: float = 0.0) -> Score:
@@ -68,6 +67,10 @@ class Score:
     def behind(self, shortfall: float) -> Score:
         """While no program is near the oracle's return, fidelity is the better guide there."""
         return replace(self, weight=max(self.weight, _weight(shortfall)))
+
+    @cached_property
+    def fewer_rows(self) -> Dataset:
+        return self.rows.take(slice(len(self.rows) // 2 + 1))
 
     @property
     def is_capped(self) -> bool:
@@ -95,13 +98,11 @@ class Score:
         if self.goal == "fidelity":
             return np.asarray(np.log(unexplained + _EXACT) + ODDNESS_LOSS * oddness)
         unfaithful = np.hypot(unexplained, FAITHFUL_ENOUGH) if self.goal == "match" else 0.0
-        excess = np.maximum(unexplained - self.ceiling, 0)
-        return np.asarray(self.weight * unfaithful + excess + self.token_price * oddness)
+        return np.asarray(self.weight * unfaithful + self.token_price * oddness)
 
     def most_losses(self, costs: Array) -> Array:
         """The losses that alone would cost that much."""
         if self.goal != "match":
             return np.full(len(costs), np.inf)
         unexplained = np.maximum(costs / self.weight, FAITHFUL_ENOUGH)
-        unexplained = np.sqrt(unexplained**2 - FAITHFUL_ENOUGH**2)
-        return np.asarray(self.rows.spread * np.minimum(unexplained, self.ceiling + costs))
+        return np.asarray(self.rows.spread * np.sqrt(unexplained**2 - FAITHFUL_ENOUGH**2))

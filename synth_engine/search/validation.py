@@ -11,8 +11,6 @@ from synth_engine.rollout.base import SEGMENTS
 
 # Blocks below this number are for validation. Tuning and DAgger draw from the rest.
 _FIRST_FRESH_BLOCK = 1 << 12
-# A lead has settled once its gain per segment stays within this share of the largest.
-_SETTLED = 0.2
 # A short episode has at least this many segments, or else this many steps.
 _SHORTEST, _ENOUGH_STEPS = 3, 250
 SHORT, WHOLE = 0, 1
@@ -47,17 +45,20 @@ class Validation:
         """The columns of `reference` for the blocks at these places."""
         return (self.block * places[:, None] + np.arange(self.block)).ravel()
 
-    def sample(self, count: int, short: bool, rng: np.random.Generator) -> Validation:
-        """Some of the blocks, perhaps with only their short episodes."""
-        places = rng.permutation(len(self.blocks))[:count]
-        kept = [SHORT, SHORT if short else WHOLE]
+    @property
+    def has_openings(self) -> bool:
+        return self.block_work[SHORT] < self.block_work[WHOLE] / 2
+
+    def openings(self) -> Validation:
+        """With short episodes in place of whole ones."""
+        short, work = self.segments[SHORT], self.block_work[SHORT]
         return replace(
             self,
-            blocks=self.blocks[places],
-            required=len(places),
-            segments=(self.segments[kept[0]], self.segments[kept[1]]),
-            reference=self.reference[kept][:, self.scenarios(places)],
-            block_work=(self.block_work[kept[0]], self.block_work[kept[1]]),
+            blocks=self.blocks[: self.required],
+            segments=(short, short),
+            reference=self.reference[[SHORT, SHORT]],
+            lead=self.lead * (work + 1) / (self.block_work[WHOLE] + 1),
+            block_work=(work, work),
         )
 
 
@@ -65,11 +66,13 @@ def fresh_blocks(rng: np.random.Generator, *shape: int) -> Array:
     return rng.integers(_FIRST_FRESH_BLOCK, 2**29, shape)
 
 
-def short_segments(leads: Array, horizon: int) -> int:
-    """How much of an episode shows what the rest will be like, from a lead's growth over it."""
-    gains = np.diff(leads, prepend=0.0)
-    if not gains.any():
-        return SEGMENTS
-    unsettled = np.flatnonzero(np.abs(gains - gains[-1]) > _SETTLED * np.abs(gains).max())
+def short_segments(leads: Array, horizon: int, steps: float) -> int:
+    """How much of an episode shows what the rest will be like, from an oracle's growing lead.
+
+    Where its `steps` end well within the time limit, only an episode that can end tells anything.
+    """
+    segments = np.arange(1, SEGMENTS + 1)
     shortest = min(_SHORTEST, -(-_ENOUGH_STEPS * SEGMENTS // horizon))
-    return int(np.clip(unsettled.max(initial=-1) + 2, shortest, SEGMENTS))
+    shortest = max(shortest, 1.5 * SEGMENTS * steps / horizon * (steps < horizon / 2))
+    shows = leads * np.sign(leads[-1]) >= abs(leads[-1]) * segments / SEGMENTS / 2
+    return int(segments[shows & (segments >= shortest)][0]) if leads[-1] else SEGMENTS

@@ -20,6 +20,7 @@ from synth_engine.envs.policy import Policy, ProgramPolicy
 from synth_engine.envs.scenarios import Scenario
 from synth_engine.language.terms import Term
 from synth_engine.language.units import Units
+from synth_engine.machine.acting import Course
 from synth_engine.machine.lanes import LANES, registers
 from synth_engine.model.starts import Starts, starts_of
 from synth_engine.records import StopCheck
@@ -103,25 +104,26 @@ class _Compiled(Fining):
         )
         self._hard = self._strict.watching(begun, fine, rewarded=False)
 
+    def courses(self, blocks: Array) -> tuple[Course, Course]:
+        plain, usual = self.plain, self._usual.watching(self.plain.begun(blocks), self.fine)
+        return plain.course(self._usual, usual), plain.course(self._strict, self._hard)
+
     def play(self, genes: Array, blocks: Array, segments: int = SEGMENTS) -> Played:
-        usual = self._usual.watching(self.plain.begun(blocks), self.fine)
-        played = self._play_from(self._usual, usual, genes, segments)
+        usual, hard = self.courses(blocks)
+        played = self.plain.play_on(usual, genes, segments)
         if not len(self._hard):
             return played
-        hard = self._play_from(self._strict, self._hard, genes, segments)
-        surcharges = hard.returns.mean(axis=2, keepdims=True)
-        return Played(played.returns + surcharges, played.work + hard.work)
+        extra = self.plain.play_on(hard, genes, segments)
+        surcharges = extra.returns.mean(axis=2, keepdims=True)
+        return Played(played.returns + surcharges, played.work + extra.work)
 
     def surcharges(self, genes: Array, blocks: Array, should_stop: StopCheck) -> Played:
-        hard = self._play_from(self._strict, self._hard, genes, SEGMENTS)
+        hard = self.plain.play_on(self.plain.course(self._strict, self._hard), genes, SEGMENTS)
         each = hard.returns[:, -1].sum(axis=1, keepdims=True) / LANES
         return Played(np.repeat(each, len(blocks) * LANES, axis=1), hard.work)
 
     def record(self, policy: Policy, blocks: Array, count: int | None = None) -> Episodes:
         return self.plain.record(policy, blocks, count)
-
-    def _play_from(self, worlds: WatchedWorlds, bank: Array, genes: Array, segments: int) -> Played:
-        return self.plain.play_from(worlds, bank, np.arange(len(bank)), genes, segments)
 
 
 class _Stepped(SteppedRollout, Fining):

@@ -35,7 +35,8 @@ _KINDS: tuple[int, ...] = (
     (REPLACE,) * 10 + (WRAP,) * 12 + (ADD_TERM,) * 6 + (ADD_FACTOR,) + (HOIST,) * 6
 )
 _KINDS += (RENAME, SWAP, NUDGE, NUDGE) * 2
-_BORROWING = 0.15
+# The chances that a new expression is one of the donor's, and else a product of two leaves.
+_BORROWING, _PRODUCT = 0.15, 0.15
 
 
 class Productions(NamedTuple):
@@ -50,6 +51,7 @@ class Productions(NamedTuple):
     add: int
     multiply: int
     power: int
+    square: int
 
 
 @subroutine
@@ -113,6 +115,12 @@ def _fill(
         stop = subtree_end(symbols, donor, start) if start >= 0 else 0
         if stop and not _reads_shared(symbols, donor, start, stop):
             return copy_genes(donor, start, stop, child, at)
+    if kind == FLOAT and productions.multiply and np.random.random() < _PRODUCT:
+        left, right = _draw(productions, FLOAT, LEAVES), _draw(productions, FLOAT, LEAVES)
+        is_square = left == right and productions.square != END
+        at = _write(productions, productions.square if is_square else productions.multiply, child, at)
+        at = _write(productions, left, child, at)
+        return at if is_square else _write(productions, right, child, at)
     branches = 0
     while np.random.random() < 0.35:
         branches += 1

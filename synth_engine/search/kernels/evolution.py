@@ -1,4 +1,4 @@
-"""Local search on imitation loss: draw an edit, fit its constants, keep it if it is the best yet.
+"""Local search: draw an edit, fit its constants, and keep it if it is the best yet.
 
 Work is counted in instructions on one tile, so that a budget gives the same result on any machine.
 """
@@ -12,34 +12,34 @@ import numpy as np
 
 from synth_engine.arrays import Array
 from synth_engine.machine.cache import lean_kernel, subroutine
-from synth_engine.machine.genes import END, GENE, TOKENS, Machine, Tables, assemble, count_genes
+from synth_engine.machine.genes import GENE, TOKENS, Machine, Tables, assemble, count_genes
 from synth_engine.machine.grammar import Grammar
 from synth_engine.machine.instructions import run
 from synth_engine.machine.lanes import load, store
 from synth_engine.machine.losses import Tiles, effective, load_tile, loss_between
 from synth_engine.search.kernels.editing import Productions, below, copy_genes, edit
-from synth_engine.search.kernels.fitting import Fitter, choose_constants, fit, guess_constants
+from synth_engine.search.kernels.fitting import Fitter, choose_constants, fit, guess_constants, jolt
+from synth_engine.search.kernels.population import (
+    Population,
+    copy_program,
+    keep,
+    pick_parent,
+    set_bars,
+)
 from synth_engine.search.kernels.reading import oddness
+from synth_engine.search.kernels.trial import Trial, shortfall
 
 _EDIT_WORK, _TILE_WORK = 60, 6
-_CHILDREN_PER_PARENT = 8
-# Chances: that an edit is followed by another, and that a parent is off the front.
-_ANOTHER_EDIT, _STEPPING_STONES = 0.3, 0.3
+_CHILDREN_PER_PARENT, _ANOTHER_EDIT = 8, 0.3
+# The chances that a child's constants are fitted at all, and that the old ones are spared if the
+# parent was chosen by loss, or by return. Such a parent's children may also just be jolted.
+_FITTED, _SPARED, _SPARED_IF_TUNED, _JOLTED = 0.8, 0.3, 0.6, 0.25
 # A child's constants are first fitted roughly. They are polished if it then beats the best of its
 # size, and with `_SECOND_CHANCE` if its loss is within `_NEAR_MISS` times that.
 _ROUGH_TILES, _ROUGH_STEPS, _POLISH_STEPS = 4, 2, 4
 _NEAR_MISS, _SECOND_CHANCE = 1.1, 0.3
-# A program is not kept if its loss is this many times a shorter one's.
-_WORST_KEPT = 1.2
 # What a token's worth of `oddness` adds to a loss, as a share of it.
 ODDNESS_LOSS = 0.01
-
-
-class Population(NamedTuple):
-    """Row `k` holds the best program of `k` tokens, if its loss, oddness included, is finite."""
-
-    genes: Array
-    losses: Array
 
 
 class Scratch(NamedTuple):
@@ -70,61 +70,40 @@ def _count_tokens(symbols: Array, genes: Array) -> int:
 
 
 @subroutine
-def _keep(genes: Array, row: Array) -> None:
-    for at in range(copy_genes(genes, 0, count_genes(genes), row, 0), len(row)):
-        row[at].symbol, row[at].value = END, 0.0
+def _child(
+    scratch: Scratch, tiles: Tiles, parent: Array, donors: Array, sizes: int, is_tuned: bool
+) -> tuple[int, int, int]:
+    """Vary the parent into the first draft, assemble that, and roughly fit it on a few tiles.
 
-
-@subroutine
-def _pick_parent(losses: Array) -> int:
-    """Mostly a program on the front; sometimes any, as a stepping stone."""
-    on_front, best, seen, picked = np.random.random() >= _STEPPING_STONES, math.inf, 0, 0
-    for size in range(len(losses)):
-        if losses[size] < best:
-            if on_front:
-                best = losses[size] * 0.998
-            seen += 1
-            if below(seen) == 0:
-                picked = size
-    return picked
-
-
-@subroutine
-def _neighbour(scratch: Scratch, parent: Array, donors: Array) -> int:
-    """Edit the parent once or more. Gives the row of `drafts` that holds the result, or −1."""
-    symbols, drafts, row = scratch.tables.symbols, scratch.drafts, 0
-    donor = donors[below(len(donors))] if len(donors) and below(2) else parent
-    fits = edit(symbols, scratch.productions, parent, donor, drafts[row])
-    while fits and np.random.random() < _ANOTHER_EDIT:
-        fits, row = edit(symbols, scratch.productions, drafts[row], donor, drafts[1 - row]), 1 - row
-    return row if fits else -1
-
-
-@subroutine
-def _prepare(
-    scratch: Scratch,
-    tiles: Tiles,
-    start: int,
-    stop: int,
-    child: Array,
-    new_only: float,
-    fitted: float,
-) -> tuple[int, int]:
-    """Assemble a child and roughly fit its constants on a few tiles. Gives code length and work.
-
-    `fitted` is the chance of fitting at all, and `new_only` that of sparing the old constants.
+    Gives its tokens, or 0 unless they are below `sizes`; its code's length; and the work.
     """
-    machine, work = scratch.machine, 3 * count_genes(child)
-    length = assemble(scratch.tables, child, machine)
-    if scratch.productions.free:
-        count = choose_constants(child, np.random.random() < new_only, scratch.fitter.chosen)
-        load_tile(tiles, start, machine)
-        guess_constants(scratch.tables, scratch.productions, child, machine, length)
-        if count and np.random.random() < fitted:
+    tables, productions, machine, fitter, drafts = scratch
+    donor = donors[below(len(donors))] if len(donors) and below(2) else parent
+    is_jolted, row = is_tuned and productions.free and np.random.random() < _JOLTED, 0
+    if is_jolted:
+        copy_program(parent, drafts[0])
+    fits = is_jolted or edit(tables.symbols, productions, parent, donor, drafts[0])
+    while fits and not is_jolted and np.random.random() < _ANOTHER_EDIT:
+        fits, row = edit(tables.symbols, productions, drafts[row], donor, drafts[1 - row]), 1 - row
+    size = _count_tokens(tables.symbols, drafts[row]) if fits else sizes
+    if size >= sizes:
+        return 0, 0, _EDIT_WORK
+    child, window = drafts[0], min(_ROUGH_TILES, len(tiles.table))
+    copy_genes(drafts[row], 0, count_genes(drafts[row]) + 1, child, 0)
+    length, first = assemble(tables, child, machine), below(len(tiles.table) - window + 1)
+    work = _EDIT_WORK + 3 * size
+    if is_jolted:
+        work += jolt(tiles, first, first + window, child, machine, length, fitter)
+    elif productions.free:
+        spares = np.random.random() < (_SPARED_IF_TUNED if is_tuned else _SPARED)
+        count = choose_constants(child, spares, fitter.chosen)
+        load_tile(tiles, first, machine)
+        guess_constants(tables, productions, child, machine, length)
+        if count and np.random.random() < _FITTED:
             work += fit(
-                tiles, start, stop, child, machine, length, scratch.fitter, count, _ROUGH_STEPS
+                tiles, first, first + window, child, machine, length, fitter, count, _ROUGH_STEPS
             )
-    return length, work
+    return size, length, work
 
 
 @subroutine
@@ -139,93 +118,100 @@ def _polish(scratch: Scratch, tiles: Tiles, genes: Array, length: int, steps: in
     )
 
 
+@subroutine
+def _loss(
+    scratch: Scratch, rows: Tiles, length: int, bound: float, polished: float
+) -> tuple[float, int]:
+    """The first draft's, cut short past `bound`; and the work. Near `polished`, it is that first."""
+    machine, every, work = scratch.machine, len(rows.table), 0
+    near = polished * _NEAR_MISS if scratch.productions.free else 0.0
+    loss, read = loss_between(rows, 0, every, machine, length, max(bound, near))
+    if loss < near and (loss < polished or np.random.random() < _SECOND_CHANCE):
+        work = _polish(scratch, rows, scratch.drafts[0], length, _POLISH_STEPS)
+        loss, again = loss_between(rows, 0, every, machine, length, bound)
+        read += again
+    return loss, work + read * (length + _TILE_WORK)
+
+
 @lean_kernel
 def evolve(
-    scratch: Scratch, tiles: Tiles, population: Population, donors: Array, budget: int, seed: int
-) -> int:
-    """Improve a population, borrowing subexpressions from donors. Gives the programs scored."""
+    scratch: Scratch,
+    fitting: Tiles,
+    rows: Tiles,
+    trial: Trial,
+    population: Population,
+    entrants: Array,
+    donors: Array,
+    budget: int,
+    seed: int,
+) -> tuple[int, int]:
+    """Add the entrants to a population and improve it, borrowing subexpressions from donors.
+
+    Losses are on `rows`, and constants fit those or `fitting`. Gives the programs scored and work.
+    """
     np.random.seed(seed)
-    every, losses = len(tiles.table), population.losses
-    window = min(_ROUGH_TILES, every)
-    slack = _NEAR_MISS if scratch.productions.free else 1.0
-    work = drawn = scored = parent = 0
-    while work < budget:
-        if drawn % _CHILDREN_PER_PARENT == 0:
-            parent = _pick_parent(losses)
-        drawn, work = drawn + 1, work + _EDIT_WORK
-        row = _neighbour(scratch, population.genes[parent], donors)
-        child = scratch.drafts[row]
-        size = _count_tokens(scratch.tables.symbols, child) if row >= 0 else len(losses)
-        if size >= len(losses):
-            continue
-        bar = losses[size]
-        for smaller in range(size):
-            bar = min(bar, losses[smaller] * _WORST_KEPT)
-        first = below(every - window + 1)
-        length, spent = _prepare(
-            scratch, tiles, first, first + window, child, new_only=0.3, fitted=0.8
-        )
-        loss, read = loss_between(tiles, 0, every, scratch.machine, length, bar * slack)
-        if (
-            scratch.productions.free
-            and loss < bar * slack
-            and (loss < bar or np.random.random() < _SECOND_CHANCE)
-        ):
-            spent += _polish(scratch, tiles, child, length, _POLISH_STEPS)
-            loss, again = loss_between(tiles, 0, every, scratch.machine, length, bar)
-            read += again
-        if loss < bar:
-            loss *= 1 + ODDNESS_LOSS * oddness(
-                scratch.tables, child, tiles, scratch.machine, length
-            )
-        if loss < bar:
-            _keep(child, population.genes[size])
-            losses[size] = loss
-        scored, work = scored + 1, work + spent + read * (length + _TILE_WORK)
-    return scored
+    tables, child, bars = scratch.tables, scratch.drafts[0], population.bars
+    sizes, top, drawn = population.losses.shape[1], len(bars) - 1, -len(entrants)
+    work = scored = level = parent = 0
+    while work < budget or drawn < 0:
+        if drawn < 0:
+            copy_program(entrants[drawn + len(entrants)], child)
+            size, spent = _count_tokens(tables.symbols, child), _EDIT_WORK
+            length = assemble(tables, child, scratch.machine)
+        else:
+            if drawn % _CHILDREN_PER_PARENT == 0:
+                level, parent = pick_parent(population)
+            genes, tiles = population.genes[level, parent], fitting if below(2) else rows
+            size, length, spent = _child(scratch, tiles, genes, donors, sizes, level > 0)
+        if 0 < size < sizes:
+            set_bars(population, size)
+            # Episodes are dear, so a child's loss must be good enough for the next level at least.
+            bound = max(bars[level], bars[top if drawn < 0 else min(level + 1, top)], bars[0])
+            loss, more = _loss(scratch, rows, length, bound, bars[0] if drawn >= 0 else 0.0)
+            scored, spent, lacks, most = scored + 1, spent + more, 0.0, 0.0
+            if loss < bound:
+                odd = 1 + ODDNESS_LOSS * oddness(tables, child, rows, scratch.machine, length)
+                for other in range(top + 1):
+                    if loss * odd < bars[other]:
+                        most = max(most, (bars[other] / odd - loss) / population.prices[other])
+                if most and top:
+                    lacked = population.lacked[level, parent]
+                    lacks, more = shortfall(tables, trial, child, lacked, most)
+                    spent += more
+                keep(population, child, size, loss * odd, lacks * odd, trial.lacked)
+        population.spent[level] += spent if drawn >= 0 else 0
+        drawn, work = drawn + 1, work + spent
+    return scored, work
 
 
 @lean_kernel
 def propose(
     scratch: Scratch,
-    tiles: Tiles,
-    judging: Tiles,
+    fitting: Tiles,
+    rows: Tiles,
     bounds: Array,
     parents: Array,
     children: Array,
     budget: int,
     seed: int,
 ) -> tuple[int, int, int]:
-    """Edit random parents until `children` is full or the budget spent.
+    """Vary random parents until `children` is full or the budget spent.
 
-    A child's constants are fitted to `tiles`, and it is kept if its loss on `judging` is under the
-    bound for its size. Gives the children kept, those scored, and the work.
+    A child is kept if its loss is under the bound for its size. Gives the children kept, those
+    scored, and the work.
     """
     np.random.seed(seed)
-    machine, every, judged = scratch.machine, len(tiles.table), len(judging.table)
-    window = min(_ROUGH_TILES, every)
     kept = scored = work = 0
     while work < budget and kept < len(children):
-        work += _EDIT_WORK
-        row = _neighbour(scratch, parents[below(len(parents))], parents)
-        child = scratch.drafts[row]
-        size = _count_tokens(scratch.tables.symbols, child) if row >= 0 else len(bounds)
-        if size >= len(bounds) or not bounds[size] > 0:
-            continue
-        first, bound = below(every - window + 1), bounds[size]
-        # The parent was tuned on return, so imitation does not always get to move its constants.
-        length, spent = _prepare(scratch, tiles, first, first + window, child, 0.6, 0.7)
-        scored, loss, read = scored + 1, 0.0, 0
-        if bound < math.inf:
-            loss, read = loss_between(judging, 0, judged, machine, length, bound * _NEAR_MISS)
-            if scratch.productions.free and loss < bound * _NEAR_MISS and below(3) == 0:
-                spent += _polish(scratch, tiles, child, length, 1 + below(_POLISH_STEPS))
-                loss, again = loss_between(judging, 0, judged, machine, length, bound)
-                read += again
-        work += spent + read * (length + _TILE_WORK)
+        parent = parents[below(len(parents))]
+        size, length, spent = _child(scratch, fitting, parent, parents, len(bounds), True)
+        loss, bound, more = 0.0, bounds[size] if size else 0.0, 0
+        if 0 < bound < math.inf:
+            loss, more = _loss(scratch, rows, length, bound, 0.0 if below(3) else bound)
         if loss < bound:
-            _keep(child, children[kept])
+            copy_program(scratch.drafts[0], children[kept])
             kept += 1
+        scored, work = scored + (bound > 0), work + spent + more
     return kept, scored, work
 
 

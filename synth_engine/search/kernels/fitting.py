@@ -202,8 +202,11 @@ def _linearise(
 
 
 @subroutine
-def _solve(equations: Array, count: int, damping: float) -> None:
-    """Cholesky's method on the damped equations. The step ends up in `equations[1, :, -1]`."""
+def _solve(equations: Array, count: int, damping: float, share: float, noise: float) -> None:
+    """Cholesky's method on the damped equations. The step ends up in `equations[1, :, -1]`.
+
+    It goes that share of the way, and strays by `noise` along each direction of equal effect.
+    """
     given, work = equations[0], equations[1]
     for row in range(count):
         for column in range(row + 1):
@@ -221,7 +224,7 @@ def _solve(equations: Array, count: int, damping: float) -> None:
             rest -= work[row, k] * work[k, MOST_FITTED]
         work[row, MOST_FITTED] = rest * work[row, row]
     for row in range(count - 1, -1, -1):
-        rest = work[row, MOST_FITTED]
+        rest = share * work[row, MOST_FITTED] + (noise and noise * np.random.standard_normal())
         for k in range(row + 1, count):
             rest -= work[k, row] * work[k, MOST_FITTED]
         work[row, MOST_FITTED] = rest * work[row, row]
@@ -249,7 +252,7 @@ def fit(
             work += passes * (4 * length + 12) + (passes + 2) * count * (count + 3) // 2
             if not 0 < loss < math.inf:
                 break
-        _solve(fitter.equations, count, damping)
+        _solve(fitter.equations, count, damping, 1.0, 0.0)
         for row in range(count):
             proposed = genes[chosen[row]].value - fitter.equations[1, row, MOST_FITTED]
             store(values, machine.slots[chosen[row]], proposed if abs(proposed) < 1e30 else 1.0)
@@ -265,3 +268,20 @@ def fit(
             break
         damping = damping * 0.1 if moved else damping * 30 + 0.1
     return work
+
+
+@subroutine
+def jolt(
+    tiles: Tiles, start: int, stop: int, genes: Array, machine: Machine, length: int, fitter: Fitter
+) -> int:
+    """Move the constants part of the way to a better fit, and a little aside. Gives the work."""
+    count = choose_constants(genes, False, fitter.chosen)
+    loss = _linearise(tiles, start, stop, machine, length, fitter, count)
+    noise = math.sqrt(loss / max(count, 1)) * 0.03 ** np.random.random()
+    _solve(fitter.equations, count, 0.001 ** np.random.random(), np.random.random() ** 3, noise)
+    for row in range(count):
+        place = fitter.chosen[row]
+        moved = genes[place].value - fitter.equations[1, row, MOST_FITTED]
+        genes[place].value = moved if abs(moved) < 1e30 else genes[place].value
+        store(machine.values, machine.slots[place], genes[place].value)
+    return (stop - start) * len(tiles.ranges) * (4 * length + 12 + count * (count + 3) // 2)

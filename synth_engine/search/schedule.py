@@ -1,0 +1,75 @@
+"""Which proposers a search has, and the share of its work that each gets."""
+
+from __future__ import annotations
+
+import numpy as np
+
+from synth_engine.arrays import Array
+from synth_engine.search import proposers as ways
+from synth_engine.search.evaluator import Evaluator
+from synth_engine.search.front import Front
+from synth_engine.search.proposers import FAR_BEHIND, Proposer
+from synth_engine.search.space import ProgramSpace
+from synth_engine.search.validation import WHOLE, Validation
+
+# An island needs work for this many blocks of whole episodes in an iteration.
+MOST_ISLANDS, _ISLAND_BLOCKS = 16, 200
+# The fewest inputs times outputs that networks are tried on.
+_FEWEST_WEIGHTS = 16
+# One edit makes little difference to a program of over this many tokens.
+_LONG = 50
+# A run explores for about this share of its iterations, and then refines what it has.
+_EXPLORING = 0.3
+# For a short program and for a long one: while exploring, and after.
+_SHARES: dict[Proposer, tuple[tuple[float, float], tuple[float, float]]] = {
+    ways.imitate: ((1.0, 0.3), (0.05, 0.01)),
+    ways.regress: ((0.2, 0.05), (1.0, 0.05)),
+    ways.edit: ((0.1, 0.15), (0.0, 0.0)),
+    ways.shrink: ((0.25, 0.2), (0.0, 0.02)),
+    ways.graft: ((0.0, 0.15), (0.0, 0.0)),
+    ways.tune: ((0.05, 1.2), (0.0, 1.0)),
+    ways.refit: ((1.0, 1.0), (1.0, 1.0)),
+    ways.evolve: ((6.0, 6.0), (1.0, 1.0)),
+}
+
+
+def count_islands(evaluator: Evaluator, validation: Validation, work: float) -> int:
+    """None unless kernels can play the episodes, and cheaply."""
+    settings, rollout = evaluator.space.settings, evaluator.rollout
+    if settings.constants_only or settings.search == "exact":
+        return 0
+    if not (validation.required and rollout and rollout.courses(validation.blocks[:1])):
+        return 0
+    return min(int(work / _ISLAND_BLOCKS / validation.block_work[WHOLE]), MOST_ISLANDS)
+
+
+def _weights(space: ProgramSpace) -> int:
+    return len(space.signature.inputs) * space.outputs
+
+
+def proposers_for(space: ProgramSpace, plays: bool, has_islands: bool) -> list[Proposer]:
+    """The first needs nothing on the front, unless it only changes constants."""
+    if space.settings.constants_only:
+        return [ways.tune if plays else ways.refit]
+    is_free, weights = space.dsl.free_constants, _weights(space)
+    has_sums = is_free and {"add", "mul", "tanh"} <= set(space.dsl.primitives)
+    is_wide = has_sums and space.grammar.root_type == "Float" and weights >= _FEWEST_WEIGHTS
+    fitting = [ways.imitate, *[ways.regress] * is_wide]
+    if has_islands:
+        # Islands imitate too, but not one output at a time.
+        return [*fitting, ways.evolve, *[ways.tune] * is_wide] if space.outputs > 1 else [ways.evolve]
+    return [*fitting, *[ways.edit, ways.shrink, *[ways.tune, ways.graft] * is_free] * plays]
+
+
+def shares(proposers: list[Proposer], front: Front, space: ProgramSpace, progress: float) -> Array:
+    """A short program that is far behind needs more imitation before it is worth refining. One that
+    keeps the oracle's return needs little tuning, unless more return counts."""
+    best, plays = front.best(), bool(front.validation.required)
+    is_long = 1 / (1 + (_LONG / max(best, 2 * _weights(space) * (ways.regress in proposers), 1)) ** 4)
+    is_late = np.clip(0.5 + (progress - _EXPLORING) * 6, 0, 1) * plays
+    is_late *= 1 - (1 - is_long) * (1 - progress) * (front.gaps[best] < -FAR_BEHIND)
+    found = np.array([_SHARES[each] for each in proposers]) @ [1 - is_late, is_late]
+    found = found @ [1 - is_long, is_long] + 1e-6
+    if front.score.is_capped and front.keeps_return(0)[best]:
+        found /= [3 if each in (ways.tune, ways.graft) else 1 for each in proposers]
+    return np.asarray(found / found.sum())
