@@ -161,7 +161,7 @@ class Extraction(Session):
         """Add episodes of the previous programs: the paper's M."""
         state, settings, search = self.state, self.settings, self.search
         progress = (state.done + 1) / settings.iterations
-        self._confirming = CONFIRMING_SHARE * (0.1 + 0.9 * progress**4)
+        self._confirming = CONFIRMING_SHARE * (0.25 + 0.75 * progress**4)
         self._confirming *= bool(search.front.validation.required)
         search.begin_iteration(reserve=self._confirming)
         self._merit = search.front.merit()

@@ -93,14 +93,24 @@ class Rollout(ABC):
         return None
 
     def play_batch(self, genes: Array, blocks: Array, segments: int, threads: Threads) -> Played:
-        """`play`, spread over threads."""
-        work = len(genes) * len(blocks) * self.block * self.step_work * self.task.horizon
-        if threads.threads == 1 or work <= _WORTH_SPREADING:
+        """`play`, spread over threads.
+
+        Groups of programs may each have their own blocks: then `genes`, `blocks` and the returns
+        have the groups along one more axis, the first.
+        """
+        work = genes.size // genes.shape[-1] * blocks.shape[-1] * self.block * self.step_work
+        if blocks.ndim > 1:
+            jobs = list(zip(genes, blocks, strict=True))
+        elif threads.threads > 1 and work * self.task.horizon > _WORTH_SPREADING:
+            parts = np.array_split(genes, min(len(genes), _JOBS_PER_THREAD * threads.threads))
+            jobs = [(part, blocks) for part in parts]
+        else:
             return self.play(genes, blocks, segments)
-        parts = np.array_split(genes, min(len(genes), _JOBS_PER_THREAD * threads.threads))
-        played = threads.map(lambda part: self.play(part, blocks, segments), parts)
+        played = threads.map(lambda job: self.play(job[0], job[1], segments), jobs)
         returns = np.concatenate([each.returns for each in played])
-        return Played(returns, sum(each.work for each in played))
+        return Played(
+            returns.reshape(*genes.shape[:-1], segments, -1), sum(each.work for each in played)
+        )
 
     def observe(
         self, policy: Policy, blocks: Array, count: int | None = None

@@ -63,14 +63,18 @@ class SteppedRollout(Rollout):
         return [ProgramPolicy(self.task, programs.decode(row), programs.dsl) for row in genes]
 
     def _play(self, genes: Array, blocks: Array, segments: int, should_stop: StopCheck) -> Played:
-        task, scenarios = self.task, self.scenarios(blocks)
-        returns = np.zeros((len(genes), segments, len(scenarios)))
-        is_kept = len(genes) * len(scenarios) <= _MOST_KEPT
+        task, rows = self.task, genes.reshape(-1, genes.shape[-1])
+        groups = [self.scenarios(own) for own in blocks.reshape(-1, blocks.shape[-1])]
+        returns = np.zeros((len(rows), segments, len(groups[0])))
+        is_kept = len(rows) * returns.shape[2] <= _MOST_KEPT
+        scenarios = [own for own in groups for _ in range(len(rows) // len(groups))]
         horizon = int(segment_ends(task.horizon)[segments - 1]) if segments < SEGMENTS else None
-        how = should_stop, is_kept, horizon
-        played, steps = self._episodes(self.policies(genes), [scenarios] * len(genes), *how)
+        played, steps = self._episodes(
+            self.policies(rows), scenarios, should_stop, is_kept, horizon
+        )
         for row, episodes in enumerate(played):
             returns[row] = segment_returns(episodes, task.horizon)[:segments]
+        returns = returns.reshape(*genes.shape[:-1], segments, -1)
         return Played(returns, int(self.step_work * steps), tuple(played) if is_kept else ())
 
     def _episodes(

@@ -62,7 +62,10 @@ class Evaluator:
         return found.reshape(len(programs), self.space.outputs, tiles * LANES).transpose(0, 2, 1)
 
     def play(self, programs: Array, blocks: Array, segments: int) -> Array:
-        """Returns so far, as (programs, segments, scenarios). After a stop they mean nothing."""
+        """Returns so far, as (programs, segments, scenarios). After a stop they mean nothing.
+
+        With a row of blocks for each, `programs` has groups of programs along its first axis.
+        """
         assert self.rollout is not None
         played = self.rollout.play_batch(programs, blocks, segments, self.pool)
         self.work += played.work + CALL_WORK

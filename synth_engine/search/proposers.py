@@ -103,7 +103,7 @@ def imitate(context: Context) -> Proposal:
     if front.validation.required:
         fresh = int(not len(known) or rng.random() < _AFRESH)
         known, work = known[: 0 if fresh else None], min(work, _ROUND_WORK) * (1 + fresh)
-        most = int(np.clip(_likely_size(front) * rng.uniform(0.8, 1.25), min(most, 12), most))
+        most = int(np.clip(_likely_size(context) * rng.uniform(0.8, 1.3), min(most, 12), most))
     found = imitations(known, context.dataset, context.evaluator, work, rng, fresh, most)
     earlier = context.habits.imitations
     longer = earlier[context.evaluator.space.grammar.count_tokens(earlier) > most]
@@ -111,12 +111,16 @@ def imitate(context: Context) -> Proposal:
     return _by_promise(found, context.dataset, context)
 
 
-def _likely_size(front: Front) -> float:
-    """That of the best program, once it is near the reference's return and as faithful as asked."""
-    best, score = front.best(), front.score
-    if not best or front.gaps[best] <= -FAR_BEHIND / 3:
-        return front.most * (0.85 if score.is_capped else 0.68)
-    return front.most if score.is_capped and front.costs[best] > _UNLIKE * score.weight else best
+def _likely_size(context: Context) -> float:
+    """That of the best program, once it is near the reference's return and as faithful as asked.
+
+    Until then it starts small and grows, as short programs are hard to come by from long ones.
+    """
+    front, best, score = context.front, context.front.best(), context.front.score
+    is_unlike = score.is_capped and front.costs[best] > _UNLIKE * score.weight
+    if best and front.gaps[best] > -FAR_BEHIND / 3 and not is_unlike:
+        return best
+    return max(score.usual_size * (0.6 + 0.3 * score.is_capped) * (1 + context.progress), best)
 
 
 def shrink(context: Context) -> Proposal:

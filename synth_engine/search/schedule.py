@@ -22,12 +22,12 @@ _LONG = 50
 _EXPLORING = 0.3
 # For a short program and for a long one: while exploring, and after.
 _SHARES: dict[Proposer, tuple[tuple[float, float], tuple[float, float]]] = {
-    ways.imitate: ((1.0, 0.3), (0.05, 0.01)),
+    ways.imitate: ((1.0, 0.4), (0.05, 0.01)),
     ways.regress: ((0.2, 0.05), (1.0, 0.05)),
-    ways.edit: ((0.1, 0.15), (0.0, 0.0)),
-    ways.shrink: ((0.25, 0.2), (0.0, 0.02)),
+    ways.edit: ((0.1, 0.25), (0.0, 0.0)),
+    ways.shrink: ((0.25, 0.25), (0.0, 0.02)),
     ways.graft: ((0.0, 0.15), (0.0, 0.0)),
-    ways.tune: ((0.05, 1.2), (0.0, 1.0)),
+    ways.tune: ((0.05, 0.8), (0.0, 1.0)),
     ways.refit: ((1.0, 1.0), (1.0, 1.0)),
     ways.evolve: ((6.0, 6.0), (1.0, 1.0)),
 }
@@ -70,6 +70,6 @@ def shares(proposers: list[Proposer], front: Front, space: ProgramSpace, progres
     is_late *= 1 - (1 - is_long) * (1 - progress) * (front.gaps[best] < -FAR_BEHIND)
     found = np.array([_SHARES[each] for each in proposers]) @ [1 - is_late, is_late]
     found = found @ [1 - is_long, is_long] + 1e-6
-    if front.score.is_capped and front.keeps_return(0)[best]:
+    if front.score.is_capped and front.keeps_return(-1)[best]:
         found /= [3 if each in (ways.tune, ways.graft) else 1 for each in proposers]
     return np.asarray(found / found.sum())

@@ -18,11 +18,12 @@ from synth_engine.search.validation import fresh_blocks
 
 # A probe alters the outputs by this share of their spread, or twice this share of the choices: at a
 # run's start and at its end. Wide probes smooth over chance failures, and narrow ones find the top.
-_FIRST_CHANGE, _LAST_CHANGE = 0.22, 0.035
+_FIRST_CHANGE, _LAST_CHANGE = 0.18, 0.04
 # It is at least this, times the root of the share of the lead that the program lacks.
 _SMOOTHING = 0.15
-# Each step has this many mirrored pairs of probes, and moves towards so many of the best.
-_PAIRS, _BEST, _FEWEST_STEPS, _MOST_STEPS = 8, 5, 6, 12
+# Each step has this many mirrored pairs of probes, in groups that share their scenarios.
+_PAIRS, _GROUPS, _FEWEST_STEPS, _MOST_STEPS = 8, 4, 6, 12
+_NEAR = 0.15
 # A probe moves no constant by much more than this share, however little that changes.
 _WIDEST, _DAMPING = 0.5, 0.01
 _ROWS = 512
@@ -50,19 +51,24 @@ def tune(
     change = max(change, _SMOOTHING * np.clip(-front.gaps[size], 0, 1) ** 0.5)
     axes, path = _probe_axes(genes, places, rows, evaluator, change, rng), [genes]
     affordable = work / validation.block_work[length] / 2 / _PAIRS
-    weights = np.log(_BEST + 0.5) - np.log(np.arange(1, _BEST + 1))
+    weights = np.log(_PAIRS + 0.5) - np.log(np.arange(1, _PAIRS + 1))
+    # The best constants differ between scenarios, so a step needs several. Near the top it is short.
+    groups = _GROUPS if validation.block == 1 else 1
+    stride = np.clip(0.5 - front.gaps[size] / _NEAR / 2, 0.5, 1) if validation.block == 1 else 1.0
     for _ in range(int(min(max(affordable, _FEWEST_STEPS + len(places) / 12), _MOST_STEPS))):
-        half = rng.standard_normal((_PAIRS, len(places))) @ axes
-        steps = np.vstack([half, -half])
+        half = rng.standard_normal((groups, _PAIRS // groups, len(places))) @ axes
+        steps = np.concatenate([half, -half], axis=1).reshape(-1, len(places))
         probes = _moved(path[0], places, steps)
-        earned = evaluator.play(probes, fresh_blocks(rng, 1), validation.segments[length])
+        grouped, scenarios = probes.reshape(groups, -1, len(genes)), fresh_blocks(rng, groups, 1)
+        earned = evaluator.play(grouped, scenarios, validation.segments[length])[:, :, -1].mean(2)
         if evaluator.pool.stopped():
             break
-        earned = earned[:, -1].mean(axis=1)
-        gaps = front.gaps[size] + stretch * (earned - np.median(earned)) / validation.lead
-        scores = score.worth(gaps, front.errors[size]) - score.costs(probes, evaluator)
-        best = np.argsort(-scores, kind="stable")[:_BEST]
-        path.insert(0, _moved(path[0], places, (weights @ steps[best] / weights.sum())[None])[0])
+        ahead = stretch * (earned - np.median(earned, axis=1, keepdims=True)) / validation.lead
+        gains = score.worth(front.gaps[size] + ahead, front.errors[size])
+        gains = gains - score.costs(probes, evaluator).reshape(gains.shape)
+        best = np.argsort((gains.mean(axis=1, keepdims=True) - gains).ravel(), kind="stable")
+        step = stride * weights @ steps[best[:_PAIRS]] / weights.sum()
+        path.insert(0, _moved(path[0], places, step[None])[0])
     # Steps wander about the best place, so the mean of the last few may beat them all.
     found = np.array([path[0], *path[:-1]])
     found["value"][0] = found["value"][1 : 2 + len(path) // 3].mean(axis=0) if path[1:] else 0
