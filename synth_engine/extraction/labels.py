@@ -30,9 +30,10 @@ PROBES, PROBE_SHARE, _PROBED_INPUTS = 1024, 0.04, 5
 # States within a quarter of a standard deviation of each other count as near-copies.
 _CELLS_PER_DEVIATION = 4
 _LEAST_WEIGHT = 0.01
-_EARLY, _SHAKEN = 0.7, 0.6
-# The noise that a shaken oracle adds to its actions, as a share of their spread.
-_SHAKING = 0.4
+# A shaken oracle's noise, as a share of its actions' spread, and its greatest share of rows.
+_SHAKING, _SHAKEN_SHARE = 0.4, 0.6
+# Where an episode goes astray, a state counts by its step to minus this power.
+_EARLY = 0.7
 _GROUPS = ("oracle", "programs", "shaken", "probes", "scoring")
 
 
@@ -77,12 +78,12 @@ class Labels:
         output, error = self.space.signature.output, self.space.settings.loss
         return Dataset.of(output, self.task.inputs(observations), outputs, error, self.units, first)
 
-    def _rows(self, episodes: Episodes, most: int, by_oracle: bool, early: float = 0.0) -> Array:
+    def _rows(self, episodes: Episodes, most: int, by_oracle: bool) -> Array:
         observations, lengths = episodes.observations, episodes.lengths
         kept, oracle = thinned(np.arange(len(observations)), most), self.oracle
-        if early and len(kept) == most:
+        if len(observations) > most and not by_oracle:
             steps = np.concatenate([np.arange(length) for length in lengths])
-            keys = np.random.default_rng(len(steps)).exponential((steps + 10.0) ** early)
+            keys = np.random.default_rng(len(steps)).exponential((steps + 10.0) ** _EARLY)
             kept = np.sort(np.argsort(keys)[:most])
         if by_oracle or oracle is None:
             actions = episodes.actions[kept]
@@ -125,10 +126,15 @@ class Labels:
         arrays["scoring"] = rng.permutation(np.concatenate([visited, probes]))
 
     def shaken(self, usual: Episodes, rng: np.random.Generator) -> Policy | None:
-        """The oracle with an unsteady hand, if programs must earn a return and it can have one."""
+        """The oracle with an unsteady hand, where that would show programs how to recover."""
         oracle, settings, units = self.oracle, self.space.settings, self.units
-        is_wanted = settings.goal != "fidelity" and settings.search == "guided" and _SHAKING
-        if not (oracle and is_wanted and settings.program_episodes) or oracle.has_memory or self.task.signature.output.kind != "continuous":
+        if not oracle or oracle.has_memory or self.task.signature.output.kind != "continuous":
+            return None
+        if (
+            settings.goal == "fidelity"
+            or settings.search == "exact"
+            or not settings.program_episodes
+        ):
             return None
         spread = _SHAKING * units.outputs(usual.actions).std(axis=0)
 
@@ -140,13 +146,13 @@ class Labels:
 
     def add_recoveries(self, episodes: Episodes) -> None:
         """States from which the oracle finds its way back, as DART has (Laskey et al., 2017)."""
-        self.arrays["shaken"] = self._rows(episodes, MOST_STATES // 4, False, _EARLY)
+        self.arrays["shaken"] = self._rows(episodes, MOST_STATES // 4, by_oracle=False)
 
     def add(self, visits: list[Episodes]) -> None:
         """A program that never finishes must not swamp the rest, so each episode gives few."""
         each = self.task.step_limit if self.space.settings.search == "exact" else STATES_PER_EPISODE
         rows = [
-            self._rows(seen, min(each * len(seen.lengths), MOST_ADDED), False, _EARLY) for seen in visits
+            self._rows(seen, min(each * len(seen.lengths), MOST_ADDED), False) for seen in visits
         ]
         new = thinned(np.concatenate(rows), MOST_STATES // 2)
         old = thinned(self.arrays["programs"], MOST_STATES - len(new))
@@ -190,7 +196,7 @@ class Labels:
     ) -> Array:
         """`share` of the rows are the programs'. Near-copies count less by the power `thinning`."""
         # Where a program lingers is often where it fails, so its states are thinned less.
-        shaken = _SHAKEN * rng.random() * bool(thinning and len(self.arrays["shaken"]))
+        shaken = _SHAKEN_SHARE * rng.random() * bool(thinning and len(self.arrays["shaken"]))
         groups = [
             (own, (1 - share) * (1 - shaken), thinning),
             ("shaken", (1 - share) * shaken, thinning),

@@ -38,7 +38,7 @@ STATES_SHOWN, _WATCHED = 300, 2
 CONFIRMING_SHARE = 0.5
 # A run that has matched its oracle ends when it has not gained half a token's price for a
 # third of its iterations, and no fewer than `PATIENCE`; or half that, if it is all but exact.
-PATIENCE = 4
+PATIENCE = 6
 # A choice among this many is computed as a quantity if a straight line explains this much of it.
 _MANY_CHOICES, _LINEAR_SHARE = 6, 0.5
 
@@ -259,9 +259,9 @@ class Extraction(Session):
             return False
         has_gained = front.merit() > self._merit + score.token_price / 2
         state.stalled = 0 if has_gained else state.stalled + 1
-        is_close = score.is_capped and front.costs[best] < 1.2 * score.weight * FAITHFUL_ENOUGH
+        is_close = score.is_capped and front.costs[best] < 1.08 * score.weight * FAITHFUL_ENOUGH
         patience = max(PATIENCE, self.settings.iterations // 3)
-        return state.stalled >= (patience // 2 if is_close and not is_lone else patience)
+        return state.stalled >= (patience // 3 if is_close and not is_lone else patience)
 
 
 def _halves(episodes: Episodes) -> tuple[Episodes, Episodes]:

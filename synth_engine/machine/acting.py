@@ -65,7 +65,7 @@ def begin_tile(tables: Tables, course: Course, tile: int) -> None:
 
 @subroutine
 def play_steps(tables: Tables, course: Course, length: int, start: int, stop: int) -> int:
-    """Those steps of the tile's episodes, by the program in the course's machine. Gives the work."""
+    """Those steps of the tile's episodes, by the program in the course's machine. Gives work."""
     machine, world, work = course.machine, course.world, 0
     for taken in range(start, stop):
         if taken % _STEPS_BETWEEN_CHECKS == 0 and not total(load(world, RUNNING)):

@@ -59,11 +59,11 @@ class Checkpoint(BaseModel):
     openers: tuple[tuple[str, int], ...] = ()
     # Programs to race before any other.
     waiting: tuple[str, ...] = ()
-    # Tells whether `arrays["genes"]` mean the same in this release, and the fields down to `credit`.
+    # Tells whether `arrays["genes"]` and the next three fields mean the same in this release.
     symbols: str = ""
     # How many of those are the imitations, the tuning, and each island's; and the islands' fields.
     rows: tuple[NonNegativeInt, ...] = ()
-    ages: tuple[tuple[PositiveInt, bool, int, float], ...] = ()
+    islands: tuple[tuple[PositiveInt, bool, int, float], ...] = ()
     # The work that each proposer is owed, and work spent ahead of the budget.
     credit: tuple[float, ...] = ()
     overspent: float = 0.0

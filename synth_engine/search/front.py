@@ -49,7 +49,7 @@ class Front:
     """Row `k` of each array is for `k` tokens. Row 0 is the reference, which anything beats."""
 
     def __init__(self, score: Score, validation: Validation, most: int, width: int) -> None:
-        self.score, self.validation, self.most, self.shape = score, validation, most, (most, width)
+        self.score, self.validation, self.most = score, validation, most
         self.genes = np.zeros((most + 1, width), GENE)
         self.texts: dict[int, str] = {}
         self.returns: dict[int, Array] = {}
@@ -90,6 +90,8 @@ class Front:
         return SHORT, float(np.clip(self.gaps[size] / early, 1, ratio))
 
     def reweigh(self, score: Score, evaluator: Evaluator) -> None:
+        if score == self.score:
+            return
         self.score, held = score, self.held()
         self.costs[held] = score.costs(self.genes[held], evaluator)
         for size in held:
@@ -116,7 +118,9 @@ class Front:
         returns = np.concatenate([np.zeros((2, 0)), *(self.returns[k] for k in held)], axis=1)
         return tuple((self.texts[k], self.returns[k].shape[1]) for k in held), returns
 
-    def restore(self, members: Sequence[tuple[str, int]], returns: Array, evaluator: Evaluator) -> None:
+    def restore(
+        self, members: Sequence[tuple[str, int]], returns: Array, evaluator: Evaluator
+    ) -> None:
         for text, count in members:
             own, returns = returns[:, :count], returns[:, count:]
             genes, sizes = evaluator.space.genes([text]), np.array([len(text.split())])

@@ -7,6 +7,7 @@ own. So a faithful program can be mended until it works, and one that works be m
 from __future__ import annotations
 
 from dataclasses import dataclass
+from typing import NamedTuple
 
 import numpy as np
 
@@ -21,6 +22,7 @@ from synth_engine.search.kernels import evolution
 from synth_engine.search.kernels.population import Population
 from synth_engine.search.kernels.trial import Trial
 from synth_engine.search.regression import first_programs
+from synth_engine.search.space import ProgramSpace
 
 # Of every four islands one follows the run's front, and of the others the worst starts afresh.
 _FOLLOWING, _RESTARTING = 4, 4
@@ -35,16 +37,27 @@ _MOST_BLOCKS, _PRECISION = 6, 0.003
 _MARGIN, _AHEAD = 0.5, 0.01
 # There, a shortfall of one lead outweighs the loss of so many constant programs.
 _RETURN_FIRST = 3000
+# Between none and that price there are so many levels, the first with a price in this range.
+_LOWEST_PRICE, _LEVELS = (0.2, 2), 3
 
 
 @dataclass
 class Island:
     programs: Array
+    # Its limit on size, and whether its loss is on DAgger's rows.
     most: int
     corrects: bool
     # The rounds since it started afresh, and how it did in the last.
     age: int = 0
     merit: float = 0.0
+
+
+class News(NamedTuple):
+    # An island's best programs, what they may score once their tokens are paid for, and its most
+    # faithful ones.
+    programs: Array
+    scores: Array
+    imitations: Array
 
 
 def renewed(
@@ -53,11 +66,9 @@ def renewed(
     front: Front,
     imitations: Array,
     rows: Dataset,
-    evaluator: Evaluator,
+    space: ProgramSpace,
     rng: np.random.Generator,
 ) -> list[Island]:
-    space = evaluator.space
-
     def new(follows: bool) -> Island:
         most = max(round(front.most * _LOWEST_LIMIT ** rng.random()), min(front.most, 12))
         programs = imitations[rng.random(len(imitations)) < 0.3 * (rng.random() < _MENDING)]
@@ -83,12 +94,13 @@ def climb(
     evaluator: Evaluator,
     work: float,
     rng: np.random.Generator,
-) -> tuple[Array, Array, Array]:
-    """One round. Gives its best programs, what they may score for their size, and its imitations."""
+) -> News:
+    """One round, on scenarios of its own."""
     space, score, lead = evaluator.space, front.score, front.validation.lead
     rows = dataset if island.corrects or not score.is_capped else score.fewer_rows
     top = 1 / score.weight if score.is_capped else _RETURN_FIRST
-    prices, (trial, aim) = np.array([0, 1, top**0.5, top]), _trial(front, evaluator, rng)
+    prices = np.append(0, np.geomspace(np.exp(rng.uniform(*np.log(_LOWEST_PRICE))), top, _LEVELS))
+    trial, aim = _trial(front, evaluator, rng)
     least, most = space.smallest(), island.most - (space.outputs > 1)
     population = Population.of(
         least[0], most, space.width, prices * rows.spread / lead, len(trial.aim)
@@ -101,17 +113,19 @@ def climb(
     evaluator.scored, evaluator.work = evaluator.scored + scored, evaluator.work + spent
     kept, thrifts = [], np.array([[0], [1], [4], [16]])
     for genes, losses, price in zip(population.genes, population.losses, prices, strict=True):
+        # Those that come nearest to being the best at some price of tokens.
         sizes = pareto(losses)
         priced = losses[sizes] / rows.spread / max(price, 1 / score.weight)
         priced = priced + thrifts * front.prices[sizes]
         behind = (priced - priced.min(axis=1, keepdims=True)).min(axis=0)
         kept.append(genes[sizes[np.argsort(behind, kind="stable")[:_KEPT]]])
     lacked = population.lacked[-1, sizes, len(trial.aim) // 2 :].mean(axis=(1, 2), dtype=float)
-    scores = score.worth(aim - np.nan_to_num(lacked / lead, nan=1e9)) - score.costs(genes[sizes], evaluator)
+    gaps = aim - np.nan_to_num(lacked / lead, nan=1e9, posinf=1e9, neginf=1e9)
+    scores = score.worth(gaps) - score.costs(genes[sizes], evaluator)
     priced = scores - thrifts[1:3] * front.prices[sizes]
     island.merit, island.age = float(priced.max(axis=1).mean()), island.age + 1
     island.programs = distinct(np.concatenate(kept[::-1]))
-    return genes[sizes], priced[0], kept[0]
+    return News(genes[sizes], priced[0], kept[0])
 
 
 def _trial(front: Front, evaluator: Evaluator, rng: np.random.Generator) -> tuple[Trial, float]:
@@ -120,10 +134,14 @@ def _trial(front: Front, evaluator: Evaluator, rng: np.random.Generator) -> tupl
     spread = front.errors[best] ** 2 * front.returns_of(best).shape[1]
     count = int(np.clip(spread / _PRECISION**2 / LANES, 1, _MOST_BLOCKS))
     places = rng.permutation(len(validation.blocks))[:count]
-    assert rollout is not None and (courses := rollout.courses(validation.blocks[places]))
-    aim = _MARGIN * front.errors[best] if front.score.is_capped else max(front.gaps[best], 0) + _AHEAD
+    courses = rollout and rollout.courses(validation.blocks[places])
+    assert rollout and courses
+    aim = max(front.gaps[best], 0) + _AHEAD
+    if front.score.is_capped:
+        aim = front.score.headroom + _MARGIN * front.errors[best]
     aims = registers(2 * len(places))
-    aims.flat = validation.reference[:, validation.scenarios(places)] + aim * validation.lead
+    aims[:] = validation.reference[:, validation.scenarios(places)].reshape(-1, LANES)
+    aims += aim * validation.lead
     short, whole = segment_ends(rollout.task.horizon)[np.array(validation.segments) - 1].tolist()
     return Trial(*courses, (short, whole), aims, registers(len(aims))), aim
 

@@ -4,45 +4,31 @@ from __future__ import annotations
 
 import hashlib
 import math
-from collections.abc import Callable, Iterable, Sequence
-from typing import NamedTuple
+from collections.abc import Iterable
 
 import numpy as np
 
 from synth_engine.arrays import Array
 from synth_engine.files import reading
 from synth_engine.machine.genes import GENE
+from synth_engine.search import schedule
 from synth_engine.search.checkpoint import Checkpoint
-from synth_engine.search.dataset import Dataset
 from synth_engine.search.evaluator import Evaluator
 from synth_engine.search.front import Candidates, Front
 from synth_engine.search.islands import Island
-from synth_engine.search.proposers import Context, Habits
+from synth_engine.search.proposers import FAR_BEHIND, Context, Habits, Proposal, Sample
 from synth_engine.search.race import hopeful, race, shortlist
-from synth_engine.search.schedule import FAR_BEHIND, count_islands, proposers_for, shares
 from synth_engine.search.score import Score
 from synth_engine.search.tidying import tidy
 from synth_engine.search.validation import SHORT, WHOLE, Validation
 
 # A proposal gets the work of this many blocks, or at least so much. Python adds the third.
 _PROPOSAL_BLOCKS, _LEAST_WORK, _PYTHON_WORK = 6, 3_500_000, 150_000
-# Where episodes are cheap, a run gets so many times the work, and more if it is late and behind.
-_ON_ISLANDS, _CATCHING_UP, _EARLY = 1.5, 2, 3
-# Of one proposal, only the likeliest programs are tidied: up to about this many tokens.
-_TIDIED = 200
+# Of one proposal to race, only the likeliest so many programs are tidied.
+_TIDIED = 10
+# Until some program lacks less than this on short episodes, only the best starter plays whole ones.
 _STARTS_WELL = 0.25
 BUDGET_SPENT = "spent its budget"
-
-Sample = Callable[[np.random.Generator], Dataset]
-
-
-class Proposed(NamedTuple):
-    programs: Array
-    # What each rung of their race may cost.
-    work: float
-    # Programs that are ready to be shown.
-    texts: Sequence[str] = ()
-    blocks: int = 0
 
 
 class Search:
@@ -58,33 +44,33 @@ class Search:
         self.state, self.evaluator, self.work, self.score = state, evaluator, work, score
         self.space = space = evaluator.space
         self.settings = settings = space.settings
-        self.front = Front(score, validation, space.max_tokens, space.width)
+        shape = space.max_tokens, space.width
+        self.front = Front(score, validation, *shape)
         self.is_exact = settings.search == "exact" and not settings.constants_only
-        self.islands = count_islands(evaluator, validation, _ON_ISLANDS * work)
-        self.proposers = proposers_for(space, bool(validation.required), bool(self.islands))
+        self.islands = schedule.count_islands(evaluator, validation, work)
+        self.proposers = schedule.proposers_for(space, bool(validation.required), self.islands)
         self.credit = np.zeros(len(self.proposers))
         none = self.front.genes[:0]
-        self.habits = Habits(none, none, Front(score, validation.openings(), *self.front.shape))
+        self.habits = Habits(none, none, Front(score, validation.openings(), *shape))
         self.dataset, self.stop_reason = score.rows, BUDGET_SPENT
         # This iteration's programs that came as text, and may be more exact than genes can be.
         self.given: list[str] = []
-        self._end, self._limit, self._turn = 0.0, 0.0, (-1, 0)
+        self._end = self._limit = 0.0
+        # The proposer whose programs are next to race, and the work done before its turn.
+        self._turn: tuple[int, int] | None = None
         with reading("This run's checkpoint", "from a run like this one"):
             self._restore()
 
     def begin_iteration(self, reserve: float = 0.0) -> None:
         """`reserve` is the share of its work to leave for other uses."""
-        front, work = self.front, self.work
-        is_late = self.state.done >= min(_EARLY, self.settings.iterations / 4)
-        if self.islands:
-            is_behind = not front.keeps_return(2)[front.recommended()]
-            work *= _ON_ISLANDS * (_CATCHING_UP if is_late and is_behind else 1)
-        elif self.state.done >= self.settings.iterations / 2 and front.gaps[front.best()] < -FAR_BEHIND:
-            work *= _CATCHING_UP
-        self._limit = self.evaluator.work + work - self.state.overspent
-        self._end = self._limit - reserve * self.work
-        if not (validation_is_dear := self.front.validation.block == 1 and front.best() and front.validation.required):
-            self._end = max(self._end, self.evaluator.work + 1)
+        front, spent = self.front, self.evaluator.work
+        work = self.work * schedule.effort(front, self.islands, self._progress)
+        self._limit = spent + work - self.state.overspent
+        # After a long proposal, an iteration in Gymnasium may have no work left for another.
+        can_rest = (
+            front.validation.required and front.best() and not (self.islands or self.is_exact)
+        )
+        self._end = max(self._limit - reserve * self.work, spent + (not can_rest))
         self.stop_reason, self.given = BUDGET_SPENT, []
         if self.score.is_capped and len(held := front.held()):
             front.reweigh(self.score.behind(-front.gaps[held].max()), self.evaluator)
@@ -92,57 +78,63 @@ class Search:
     def has_work(self) -> bool:
         return self.evaluator.work < self._end and not self.evaluator.pool.stopped()
 
-    def propose(self, sample: Sample, rng: np.random.Generator) -> Proposed:
+    def propose(self, sample: Sample, rng: np.random.Generator) -> Proposal:
         """From the proposer that is owed most work."""
         front, evaluator, validation = self.front, self.evaluator, self.front.validation
-        self._turn, none = (-1, 0), front.genes[:0]
+        self._turn, none = None, front.genes[:0]
         if waiting := self.state.waiting:
             self.state.waiting = ()
-            return Proposed(none, self.work / 4, waiting)
+            return Proposal(none, self.work / 4, waiting)
         self.dataset = sample(rng)
         if self.is_exact:
             self._end = 0.0
-            return Proposed(none, math.inf, self._walk())
-        turn = int(np.argmax(self.credit + 1e-9 * self._shares())) if len(front.held()) else 0
-        work = max(_LEAST_WORK, _PROPOSAL_BLOCKS * validation.block_work[WHOLE])
+            return Proposal(none, math.inf, self._walk())
+        turn = int(np.argmax(self.credit + self._shares())) if len(front.held()) else 0
+        self._turn, left = (turn, evaluator.work), self._end - evaluator.work
+        work = min(max(_LEAST_WORK, _PROPOSAL_BLOCKS * validation.block_work[WHOLE]), self.work)
         if not validation.required or self.settings.constants_only:
             work, self._end = self.work, self._end if turn else 0.0
-        self._turn, left = (turn, evaluator.work), self._end - evaluator.work
-        rest = evaluator, min(work, self.work), left, self.state.done / self.settings.iterations, self.islands, rng, self.habits
-        context = Context(front, self.dataset, sample, *rest)
+        budget = work, left, self._progress, self.islands
+        context = Context(front, self.dataset, sample, evaluator, *budget, rng, self.habits)
         proposal = self.proposers[turn](context)
         evaluator.work += _PYTHON_WORK
         self._end = 0.0 if proposal.is_last else self._end
-        return Proposed(proposal.programs, context.work / 2, (), proposal.blocks)
+        return proposal._replace(work=work / 2)
 
-    def race(self, proposed: Proposed, rng: np.random.Generator) -> None:
+    def race(self, proposal: Proposal, rng: np.random.Generator) -> None:
         """What joins the front is the very program that is shown, rounded constants included."""
-        front, evaluator, texts = self.front, self.evaluator, list(proposed.texts)
-        validation, openings, programs = front.validation, self.habits.openings, proposed.programs
-        is_lost = front.gaps[front.best()] < -FAR_BEHIND or not front.best()
-        is_lost = is_lost and validation.has_openings and not self.islands
-        # Until some program starts well, whole episodes would be wasted on all but the best starter.
-        is_gated = is_lost and not texts and (openings.gaps[best := openings.best()] < -_STARTS_WELL or not best)
-        first = openings if is_gated else front
-        wide = max(proposed.work, proposed.blocks * validation.block_work[SHORT])
-        candidates = shortlist(first, hopeful(first, programs, evaluator), evaluator, wide, rng)
-        if len(candidates) and validation.required:
-            few = 1 + np.searchsorted(np.cumsum(candidates.sizes), _TIDIED * (1 + validation.block) / 65)
-            texts += tidy(candidates.genes[: max(few, 4)], front.score.rows, evaluator, False)
-        elif len(candidates):
-            texts += tidy(candidates.genes, self.dataset, evaluator, by_loss=True)
-        self.given += proposed.texts
+        front, evaluator, openings = self.front, self.evaluator, self.habits.openings
+        is_lost = not front.best() or front.gaps[front.best()] < -FAR_BEHIND
+        is_lost = is_lost and front.validation.has_openings and not self.islands
+        starts_well = openings.best() and openings.gaps[openings.best()] >= -_STARTS_WELL
+        is_gated = is_lost and not (starts_well or proposal.texts)
+        texts = [*proposal.texts, *self._finalists(openings if is_gated else front, proposal, rng)]
+        self.given += proposal.texts
         if is_lost:
-            race(openings, self._candidates(openings, texts), evaluator, proposed.work, rng)
-        texts = [text for text in texts if not is_gated or text == openings.texts.get(openings.best())]
-        race(front, self._candidates(front, texts), evaluator, proposed.work, rng)
-        turn, spent = self._turn
-        if turn >= 0:
-            self.credit += (self._shares() - np.eye(len(self.credit))[turn]) * (evaluator.work - spent)
+            race(openings, self._candidates(openings, texts), evaluator, proposal.work, rng)
+        if is_gated:
+            texts = [text for text in texts if text == openings.texts.get(openings.best())]
+        race(front, self._candidates(front, texts), evaluator, proposal.work, rng)
+        if self._turn:
+            turn, cost = self._turn[0], evaluator.work - self._turn[1]
+            self.credit += cost * self._shares()
+            self.credit[turn] -= cost
+
+    @property
+    def _progress(self) -> float:
+        return self.state.done / self.settings.iterations
 
     def _shares(self) -> Array:
-        progress = self.state.done / self.settings.iterations
-        return shares(self.proposers, self.front, self.space, progress)
+        return schedule.shares(self.proposers, self.front, self.space, self._progress)
+
+    def _finalists(self, front: Front, proposal: Proposal, rng: np.random.Generator) -> list[str]:
+        """Those that last through the first rungs, as they would be shown."""
+        evaluator, validation, rows = self.evaluator, front.validation, front.score.rows
+        work = max(proposal.work, proposal.blocks * validation.block_work[SHORT])
+        left = shortlist(front, hopeful(front, proposal.programs, evaluator), evaluator, work, rng)
+        if not validation.required:
+            return tidy(left.genes, (self.dataset, rows), evaluator, by_loss=True)
+        return tidy(left.genes[:_TIDIED], (rows, self.dataset), evaluator, by_loss=False)
 
     def _candidates(self, front: Front, texts: Iterable[str]) -> Candidates:
         known = set(front.texts.values())
@@ -171,13 +163,15 @@ class Search:
 
     def save(self) -> None:
         state, habits = self.state, self.habits
-        state.overspent = float(np.clip(self.evaluator.work - self._limit, -self.work, 3 * self.work))
+        state.overspent = (
+            float(np.clip((self.evaluator.work - self._limit) / self.work, -1, 3)) * self.work
+        )
         state.members, state.arrays["returns"] = self.front.saved()
         state.openers, state.arrays["openings"] = habits.openings.saved()
         genes = [habits.imitations, habits.tuning, *(each.programs for each in habits.islands)]
         state.arrays["genes"] = np.concatenate(genes).view(np.int64)
         state.rows, state.symbols = tuple(map(len, genes)), self._symbols()
-        state.ages = tuple((i.most, i.corrects, i.age, i.merit) for i in habits.islands)
+        state.islands = tuple((i.most, i.corrects, i.age, i.merit) for i in habits.islands)
         state.credit = tuple(self.credit)
 
     def _symbols(self) -> str:
@@ -185,9 +179,9 @@ class Search:
         return hashlib.sha256(repr(meaning).encode()).hexdigest()
 
     def _restore(self) -> None:
-        state, space, habits = self.state, self.space, self.habits
-        self.front.restore(state.members, state.arrays.get("returns"), self.evaluator)
-        habits.openings.restore(state.openers, state.arrays.get("openings"), self.evaluator)
+        state, space, habits, none = self.state, self.space, self.habits, np.zeros((2, 0))
+        self.front.restore(state.members, state.arrays.get("returns", none), self.evaluator)
+        habits.openings.restore(state.openers, state.arrays.get("openings", none), self.evaluator)
         if not state.done and space.start:
             state.waiting = (space.start, *state.waiting)
         if state.symbols != self._symbols():
@@ -198,7 +192,7 @@ class Search:
             raise ValueError("its programs are malformed")
         habits.imitations, habits.tuning, *rest = np.split(genes, np.cumsum(state.rows)[:-1])
         habits.islands = [
-            Island(programs, min(most, space.max_tokens), *others)
-            for programs, (most, *others) in zip(rest, state.ages, strict=True)
+            Island(programs, min(fields[0], space.max_tokens), *fields[1:])
+            for programs, fields in zip(rest, state.islands, strict=True)
         ]
         self.credit[:] = state.credit

@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 import math
-from collections.abc import Callable
+from collections.abc import Callable, Sequence
 from dataclasses import dataclass, field, replace
 from typing import NamedTuple
 
@@ -34,8 +34,9 @@ _POPULATION_WORK, _MOST_POPULATIONS = 12_000_000, 15
 _RUNG_BLOCKS = 32
 # One proposal's networks, where they are raced and where they are only shrunk.
 _NETWORKS, _NETWORKS_BY_LOSS, _NETWORK_ROWS = 2, 14, 1024
+# The chance that a run of networks starts again.
 _NEW_RUN = 0.2
-# Islands share this many datasets, and leave the rest of this share of the work to the race.
+# Islands share this many datasets and this much of the work. A rung after them has so many blocks.
 _DATASETS, _EVOLVING_SHARE, _ISLAND_RUNG = 4, 0.9, 400
 # The share of the lead that a program lacks if far behind, and leaves unexplained if unlike.
 FAR_BEHIND, _UNLIKE = 0.3, 0.3
@@ -44,6 +45,9 @@ _GOING_ON = 0.95
 # On a typical state, a graft moves its constant by this share.
 _REACH = 0.45
 _GRAFT_TOKENS, _GRAFTS = 4, 64
+
+
+Sample = Callable[[np.random.Generator], Dataset]
 
 
 @dataclass
@@ -66,26 +70,30 @@ class Context:
     front: Front
     dataset: Dataset
     # Gives other rows, weighted in another way.
-    sample: Callable[[np.random.Generator], Dataset]
+    sample: Sample
     evaluator: Evaluator
     # About how much to spend, and what is left of the iteration's work.
     work: float
     left: float
+    # The share of the run's iterations that is done, and how many islands it has.
     progress: float
     islands: int
     rng: np.random.Generator
     habits: Habits
 
     def parents(self, count: int) -> Array:
-        """Sizes on the front."""
+        """Sizes on the front. Short ones get their turn only once some program does well."""
         front = self.front
-        is_near = max(1 + front.gaps[front.best()] / FAR_BEHIND, 0)
-        thrift = _MOST_THRIFT ** (min(is_near, 1) * self.rng.uniform(-0.3, 1, (count, 1)))
+        is_near = np.clip(1 + front.gaps[front.best()] / FAR_BEHIND, 0, 1)
+        thrift = _MOST_THRIFT ** (is_near * self.rng.uniform(-0.3, 1, (count, 1)))
         return np.asarray(np.argmax(front.scores - thrift * front.prices, axis=1))
 
 
 class Proposal(NamedTuple):
     programs: Array
+    # What each rung of their race may cost, and programs that are ready to be shown.
+    work: float = 0.0
+    texts: Sequence[str] = ()
     # What each of their first rungs may cost, in blocks of short episodes, if more than is usual.
     blocks: int = 0
     # Whether it has had the rest of the iteration's work.
@@ -172,8 +180,9 @@ def tune(context: Context) -> Proposal:
     openings = habits.openings
     # Standing still earns more than walking and falling, but only the second leads anywhere.
     if front.gaps[size] < -FAR_BEHIND and (opener := openings.best()):
-        own = openings.measures(front.returns[size][[SHORT, SHORT], : front.validation.required])[0]
-        front, size = (openings, opener) if openings.gaps[opener] > own + FAR_BEHIND / 2 else (front, size)
+        early = front.returns[size][[SHORT, SHORT], : openings.returns[opener].shape[1]]
+        if openings.gaps[opener] > openings.measures(early)[0] + FAR_BEHIND / 2:
+            front, size = openings, opener
     parent, rng = front.genes[[size]], context.rng
     # A parent may owe its place to luck, so a lost race does not undo the steps taken from it.
     goes_on = np.array_equal(habits.tuning[:-1], parent) and rng.random() < _GOING_ON
@@ -241,27 +250,29 @@ def graft(context: Context) -> Proposal:
     term["symbol"][:, :3], term["symbol"][:, 3] = (add, multiply, CONSTANT), CONSTANT + 1 + column
     term["value"][:, 2] = (2 * sign - 1) * _REACH * genes["value"][place[:, 0]] / sizes[column]
     np.put_along_axis(grafts, place + np.arange(_GRAFT_TOKENS), term, axis=1)
-    return Proposal(grafts, _RUNG_BLOCKS)
+    return Proposal(grafts, blocks=_RUNG_BLOCKS)
 
 
 def evolve(context: Context) -> Proposal:
     """A round on every island, each a job for a thread."""
     front, evaluator, rng, habits = context.front, context.evaluator, context.rng, context.habits
-    more = (context.sample(rng) for _ in range(min(context.islands, _DATASETS) - 1))
-    datasets, count = [context.dataset, *more], context.islands
+    count = context.islands
+    datasets = [context.dataset, *(context.sample(rng) for _ in range(min(count, _DATASETS) - 1))]
     rounds = math.ceil(context.left / count / _ROUND_WORK)
     work = max(_EVOLVING_SHARE * context.left / count / rounds, _ROUND_WORK / 100)
     known = habits.islands, count, front, habits.imitations, context.dataset
-    habits.islands = islands.renewed(*known, evaluator, rng)
+    habits.islands = islands.renewed(*known, evaluator.space, rng)
     donors = np.concatenate([front.genes[front.sizes()], *(i.programs for i in habits.islands)])
-    forks, generators = [evaluator.fork() for _ in range(count)], rng.spawn(count)
 
-    def climb(k: int) -> tuple[Array, Array, Array]:
-        rows, own = datasets[generators[k].integers(len(datasets))], 0 if forks[k].pool.stopped() else work
-        return islands.climb(habits.islands[k], front, rows, donors, forks[k], own, generators[k])
+    def climb(job: tuple[islands.Island, np.random.Generator]) -> tuple[Evaluator, islands.News]:
+        (island, own), fork = job, evaluator.fork()
+        rows, given = datasets[own.integers(len(datasets))], work * (not fork.pool.stopped())
+        return fork, islands.climb(island, front, rows, donors, fork, given, own)
 
-    results = zip(*evaluator.pool.map(climb, range(count)), strict=True)
-    programs, scores, habits.imitations = map(np.concatenate, results)
-    for fork in forks:
+    results = evaluator.pool.map(climb, zip(habits.islands, rng.spawn(count), strict=True))
+    for fork, _ in results:
         evaluator.join(fork)
-    return Proposal(islands.distinct(programs[np.argsort(-scores, kind="stable")]), _ISLAND_RUNG, rounds == 1)
+    news = zip(*(each for _, each in results), strict=True)
+    programs, scores, habits.imitations = map(np.concatenate, news)
+    programs = islands.distinct(programs[np.argsort(-scores, kind="stable")])
+    return Proposal(programs, blocks=_ISLAND_RUNG, is_last=rounds == 1)

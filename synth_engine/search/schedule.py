@@ -13,7 +13,9 @@ from synth_engine.search.space import ProgramSpace
 from synth_engine.search.validation import WHOLE, Validation
 
 # An island needs work for this many blocks of whole episodes in an iteration.
-MOST_ISLANDS, _ISLAND_BLOCKS = 16, 200
+MOST_ISLANDS, _ISLAND_BLOCKS = 16, 130
+# Islands get so many times the work. So much more goes to a run that is late and behind.
+_ON_ISLANDS, _CATCHING_UP = 1.5, 2
 # The fewest inputs times outputs that networks are tried on.
 _FEWEST_WEIGHTS = 16
 # One edit makes little difference to a program of over this many tokens.
@@ -43,11 +45,19 @@ def count_islands(evaluator: Evaluator, validation: Validation, work: float) -> 
     return min(int(work / _ISLAND_BLOCKS / validation.block_work[WHOLE]), MOST_ISLANDS)
 
 
+def effort(front: Front, islands: int, progress: float) -> float:
+    """What to multiply an iteration's work by."""
+    if not islands:
+        return _CATCHING_UP if progress >= 0.5 and front.gaps[front.best()] < -FAR_BEHIND else 1
+    is_behind = progress >= 0.25 and not front.keeps_return(2)[front.recommended()]
+    return _ON_ISLANDS * (_CATCHING_UP if is_behind else 1)
+
+
 def _weights(space: ProgramSpace) -> int:
     return len(space.signature.inputs) * space.outputs
 
 
-def proposers_for(space: ProgramSpace, plays: bool, has_islands: bool) -> list[Proposer]:
+def proposers_for(space: ProgramSpace, plays: bool, islands: int) -> list[Proposer]:
     """The first needs nothing on the front, unless it only changes constants."""
     if space.settings.constants_only:
         return [ways.tune if plays else ways.refit]
@@ -55,19 +65,22 @@ def proposers_for(space: ProgramSpace, plays: bool, has_islands: bool) -> list[P
     has_sums = is_free and {"add", "mul", "tanh"} <= set(space.dsl.primitives)
     is_wide = has_sums and space.grammar.root_type == "Float" and weights >= _FEWEST_WEIGHTS
     fitting = [ways.imitate, *[ways.regress] * is_wide]
-    if has_islands:
+    if islands:
         # Islands imitate too, but not one output at a time.
-        return [*fitting, ways.evolve, *[ways.tune] * is_wide] if space.outputs > 1 else [ways.evolve]
+        return (
+            [*fitting, ways.evolve, *[ways.tune] * is_wide] if space.outputs > 1 else [ways.evolve]
+        )
     return [*fitting, *[ways.edit, ways.shrink, *[ways.tune, ways.graft] * is_free] * plays]
 
 
 def shares(proposers: list[Proposer], front: Front, space: ProgramSpace, progress: float) -> Array:
-    """A short program that is far behind needs more imitation before it is worth refining. One that
-    keeps the oracle's return needs little tuning, unless more return counts."""
-    best, plays = front.best(), bool(front.validation.required)
-    is_long = 1 / (1 + (_LONG / max(best, 2 * _weights(space) * (ways.regress in proposers), 1)) ** 4)
-    is_late = np.clip(0.5 + (progress - _EXPLORING) * 6, 0, 1) * plays
-    is_late *= 1 - (1 - is_long) * (1 - progress) * (front.gaps[best] < -FAR_BEHIND)
+    best = front.best()
+    size = max(best, 2 * _weights(space) * (ways.regress in proposers), 1)
+    is_long = 1 / (1 + (_LONG / size) ** 4)
+    is_late = np.clip(0.5 + 6 * (progress - _EXPLORING), 0, 1) * bool(front.validation.required)
+    if front.gaps[best] < -FAR_BEHIND:
+        # A short program that is far behind needs more imitation before it is worth refining.
+        is_late *= max(is_long, progress)
     found = np.array([_SHARES[each] for each in proposers]) @ [1 - is_late, is_late]
     found = found @ [1 - is_long, is_long] + 1e-6
     if front.score.is_capped and front.keeps_return(-1)[best]:

@@ -26,11 +26,11 @@ from synth_engine.settings import Goal
 # Where returns are known only roughly it pays more, up to the second, or luck would outweigh it.
 LEAST_WEIGHT, MOST_WEIGHT = 0.02, 0.1
 # Leaving less than this share unexplained gains a program little.
-FAITHFUL_ENOUGH = 0.05
+FAITHFUL_ENOUGH = 0.09
 # What one more token costs a program of the usual size, as a share of that weight.
-TOKEN_PRICE = 0.004
+TOKEN_PRICE = 0.0026
 # Under `return`, where only size is weighed against return, tokens cost this many times more.
-_RETURN_THRIFT = 4
+_RETURN_THRIFT = 6
 # A shortfall within this share of the lead, or within its own error, keeps the oracle's return.
 KEEPS_RETURN = 0.002
 # A program gets the benefit of this share of any larger error, or luck would pay for straying.
@@ -57,6 +57,8 @@ class Score:
     usual_size: float
     weight: float
     token_price: float
+    # Under `match`, return counts until it is this far above the reference's.
+    headroom: float = 0.0
 
     @classmethod
     def of(cls, goal: Goal, rows: Dataset, signature: Signature, error: float = 0.0) -> Score:
@@ -83,7 +85,7 @@ class Score:
             return gaps
         # A softplus this wide is close to the mean shortfall of a normal distribution.
         width, benefit = 0.58 * errors + 1e-12, _BENEFIT * np.maximum(errors - KEEPS_RETURN, 0)
-        return np.asarray(-width * np.logaddexp(0.0, -(gaps + benefit) / width))
+        return np.asarray(-width * np.logaddexp(0.0, -(gaps + benefit - self.headroom) / width))
 
     def price(self, tokens: Array) -> Array:
         """Each token costs more than the one before."""

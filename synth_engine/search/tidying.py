@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 import math
-from collections.abc import Callable
+from collections.abc import Callable, Iterator, Sequence
 from functools import partial
 
 import numpy as np
@@ -17,7 +17,10 @@ from synth_engine.language.terms import (
     Term,
     children,
     count_tokens,
+    head_name,
     input_name,
+    locations,
+    replace,
     with_children,
 )
 from synth_engine.machine.genes import CONSTANT
@@ -49,14 +52,18 @@ _ROUNDINGS: tuple[Callable[[Array], Array], ...] = (
 )
 
 
-def tidy(programs: Array, rows: Dataset, evaluator: Evaluator, by_loss: bool) -> list[str]:
-    """Rounding keeps the loss on the rows if `by_loss`, and otherwise the actions on them."""
-    space, grammar = evaluator.space, evaluator.space.grammar
+def tidy(
+    programs: Array, datasets: Sequence[Dataset], evaluator: Evaluator, by_loss: bool
+) -> list[str]:
+    """Rounding keeps the loss on the first dataset if `by_loss`, and otherwise the actions."""
+    space, grammar, rows = evaluator.space, evaluator.space.grammar, datasets[0]
+    if not len(programs):
+        return []
     evaluator.work += _TOKEN_WORK * int(np.count_nonzero(programs["symbol"]))
     terms = (space.simplified(grammar.decode(genes), any_digits=True) for genes in programs)
     programs = space.stacked(map(grammar.encode, terms))
-    if {"and", "or"} <= set(space.dsl.primitives) and not space.settings.constants_only:
-        _merge_branches(programs, rows, evaluator)
+    for genes in () if space.settings.constants_only else programs:
+        _shorten(genes, datasets, evaluator)
     for genes in programs if space.dsl.free_constants else ():
         # An output that is a constant should be the one that takes effect.
         for k, part in enumerate(grammar.split(genes)[: space.outputs]):
@@ -84,14 +91,29 @@ def tidy(programs: Array, rows: Dataset, evaluator: Evaluator, by_loss: bool) ->
     return [space.text(term if by_loss else _centred(term, rows, space)) for term in terms]
 
 
-def _merge_branches(programs: Array, rows: Dataset, evaluator: Evaluator) -> None:
-    """Wherever that changes no row's outputs."""
+def _shortened(term: Term, can_merge: bool) -> Iterator[Term]:
+    """With nested branches joined, or with one side of a choice left out."""
+    if can_merge and (shorter := merged(term)) != term:
+        yield shorter
+    for path, part in locations(term):
+        if head_name(part) in ("if", "min", "max"):
+            yield from (replace(term, path, side) for side in children(part)[-2:])
+
+
+def _shorten(genes: Array, datasets: Sequence[Dataset], evaluator: Evaluator) -> None:
+    """In place, for as long as that changes no row's outputs."""
     space = evaluator.space
-    for genes in programs:
-        if (shorter := merged(term := space.grammar.decode(genes))) != term:
-            both = space.stacked([genes, space.grammar.encode(shorter)])
-            if np.array_equal(*evaluator.outputs(both, rows, len(rows))):
-                genes[:] = both[1]
+    terms = _shortened(space.grammar.decode(genes), {"and", "or"} <= set(space.dsl.primitives))
+    programs = space.stacked([genes, *map(space.grammar.encode, terms)])
+    for rows in datasets:
+        if len(programs) > 1:
+            outputs = evaluator.outputs(programs, rows, len(rows))
+            programs = programs[
+                (outputs == outputs[0]).all(axis=(1, 2)) | (np.arange(len(programs)) == 0)
+            ]
+    if len(programs) > 1:
+        genes[:] = programs[1]
+        _shorten(genes, datasets, evaluator)
 
 
 def _centred(term: Term, rows: Dataset, space: ProgramSpace) -> Term:

@@ -23,6 +23,7 @@ _FIRST_CHANGE, _LAST_CHANGE = 0.18, 0.04
 _SMOOTHING = 0.15
 # Each step has this many mirrored pairs of probes, in groups that share their scenarios.
 _PAIRS, _GROUPS, _FEWEST_STEPS, _MOST_STEPS = 8, 4, 6, 12
+# Within this share of the lead from the reference, steps shorten to half.
 _NEAR = 0.15
 # A probe moves no constant by much more than this share, however little that changes.
 _WIDEST, _DAMPING = 0.5, 0.01
@@ -52,7 +53,7 @@ def tune(
     axes, path = _probe_axes(genes, places, rows, evaluator, change, rng), [genes]
     affordable = work / validation.block_work[length] / 2 / _PAIRS
     weights = np.log(_PAIRS + 0.5) - np.log(np.arange(1, _PAIRS + 1))
-    # The best constants differ between scenarios, so a step needs several. Near the top it is short.
+    # The best constants differ between scenarios, so a step needs several.
     groups = _GROUPS if validation.block == 1 else 1
     stride = np.clip(0.5 - front.gaps[size] / _NEAR / 2, 0.5, 1) if validation.block == 1 else 1.0
     for _ in range(int(min(max(affordable, _FEWEST_STEPS + len(places) / 12), _MOST_STEPS))):
@@ -108,6 +109,8 @@ def _probe_axes(
     own = np.maximum(np.mean(effects**2, axis=1) ** power / nudge, each / _WIDEST)
     effects /= (own[:, None] * nudge) ** (0.5 / power)
     sensitivities, directions = np.linalg.eigh(effects @ effects.T / effects.shape[1])
-    axes = (directions / (sensitivities + _DAMPING**(0.5 / power)) ** power).T * sizes / own * each
+    axes = (
+        (directions / (sensitivities + _DAMPING ** (0.5 / power)) ** power).T * sizes / own * each
+    )
     found = np.mean(differences(rng.standard_normal((8, len(places))) @ axes) ** 2) ** power
     return np.asarray(axes * np.clip(change / (found + 1e-9), 0.1, 1.3))

@@ -73,6 +73,6 @@ def short_segments(leads: Array, horizon: int, steps: float) -> int:
     """
     segments = np.arange(1, SEGMENTS + 1)
     shortest = min(_SHORTEST, -(-_ENOUGH_STEPS * SEGMENTS // horizon))
-    shortest = max(shortest, 1.5 * SEGMENTS * steps / horizon * (steps < horizon / 2))
+    ending = 1.5 * SEGMENTS * steps / horizon if steps < horizon / 2 else 0
     shows = leads * np.sign(leads[-1]) >= abs(leads[-1]) * segments / SEGMENTS / 2
-    return int(segments[shows & (segments >= shortest)][0]) if leads[-1] else SEGMENTS
+    return int(segments[shows & (segments >= max(shortest, ending))][0]) if leads[-1] else SEGMENTS

@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 from collections.abc import Iterable, Iterator
-from dataclasses import dataclass, replace
+from dataclasses import replace
 from functools import cache
 from typing import NamedTuple
 
@@ -28,7 +28,7 @@ from synth_engine.oracles.base import Oracle
 from synth_engine.records import Entry, Estimate, Iteration, StopCheck
 from synth_engine.rollout.base import SEGMENTS, Rollout
 from synth_engine.rollout.choosing import rollout_for
-from synth_engine.search.score import KEEPS_RETURN, Score
+from synth_engine.search.score import KEEPS_RETURN
 from synth_engine.search.session import recommended_by_loss
 from synth_engine.search.space import ProgramSpace
 from synth_engine.search.validation import SHORT, WHOLE
@@ -53,16 +53,6 @@ _RENEWED = 0.5
 
 def steered(settings: Settings) -> type[Extraction]:
     return RequiringExtraction if settings.requirements else VaryingExtraction
-
-
-@dataclass(frozen=True)
-class _RaisedScore(Score):
-    """Return counts until it is this far above the reference's."""
-
-    headroom: float = 0.0
-
-    def worth(self, gaps: Array, errors: Array | float = 0.0) -> Array:
-        return super().worth(gaps - self.headroom, errors)
 
 
 class VaryingExtraction(Extraction):
@@ -92,7 +82,7 @@ class VaryingExtraction(Extraction):
         super()._set_up()
         search, variation = self.search, self.variation
         if search.score.is_capped and (variation.noise or variation.delay):
-            search.score = _RaisedScore(**vars(search.score), headroom=self._lost_to_disturbances())
+            search.score = replace(search.score, headroom=self._lost_to_disturbances())
             search.front.reweigh(search.score, search.evaluator.fork())
 
     def _lost_to_disturbances(self) -> float:

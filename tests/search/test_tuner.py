@@ -2,34 +2,32 @@ import numpy as np
 import pytest
 
 from synth_engine.machine.genes import CONSTANT
-from synth_engine.search.tuner import FIRST_CHANGE, tune
+from synth_engine.search.tuner import tune
 from tests.search.bench import ROWS, SPACE, Bench
 
 
-def turn(bench, size, change):
+def turn(bench, size, progress):
     front = bench.front
-    return tune(front, size, front.genes[size], ROWS, bench.evaluator, 1e4, change, bench.rng)
+    return tune(front, size, front.genes[size], ROWS, bench.evaluator, 1e4, progress, bench.rng)
 
 
 def tuned(bench, text, turns):
     """The constants after so many turns, each from the winner of the last."""
-    change = FIRST_CHANGE
     bench.race([text])
-    for _ in range(turns):
+    for done in range(turns):
         size = bench.front.best()
-        found, change = turn(bench, size, change)
+        found = turn(bench, size, done / (turns - 1))
         assert (found["symbol"] == bench.front.genes[size]["symbol"]).all()
         bench.race([SPACE.text(SPACE.decode(genes)) for genes in found])
     genes = bench.front.genes[bench.front.best()]
-    return genes["value"][genes["symbol"] == CONSTANT], change
+    return genes["value"][genes["symbol"] == CONSTANT]
 
 
-def test_it_finds_the_top_of_a_hill_and_shortens_its_stride():
+def test_it_finds_the_top_of_a_hill():
     top = np.array([0.9, -0.2, 0.3])
     bench = Bench(lambda constants, scenario: -10 * np.sum((constants - top) ** 2))
-    constants, change = tuned(bench, "(add (mul 0.4 x1) (add (mul -0.5 x2) 0.6))", 4)
+    constants = tuned(bench, "(add (mul 0.4 x1) (add (mul -0.5 x2) 0.6))", 4)
     assert constants == pytest.approx(top, abs=0.02)
-    assert change < FIRST_CHANGE / 2
 
 
 def test_it_travels_along_a_valley_in_which_the_actions_hardly_change():
@@ -38,7 +36,7 @@ def test_it_travels_along_a_valley_in_which_the_actions_hardly_change():
         return -300 * (first + second - 1.0) ** 2 - (first - 2.0) ** 2
 
     # Both weigh the same input, so only their sum shows in the actions.
-    constants, _ = tuned(Bench(earns), "(add (mul 4 x1) (mul -3 x1))", 3)
+    constants = tuned(Bench(earns), "(add (mul 4 x1) (mul -3 x1))", 3)
     assert constants == pytest.approx([2, -1], abs=0.2)
 
 
@@ -46,5 +44,5 @@ def test_a_program_with_no_constant_costs_no_episode():
     bench = Bench(lambda constants, scenario: 0.0)
     bench.race(["(tanh x1)"])
     played = bench.rollout.episodes
-    found, _ = turn(bench, 2, FIRST_CHANGE)
+    found = turn(bench, 2, 0.0)
     assert (len(found), bench.rollout.episodes) == (0, played)

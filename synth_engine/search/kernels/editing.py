@@ -32,11 +32,11 @@ LEAVES, BRANCHES, WRAPPERS = range(3)
 REPLACE, WRAP, ADD_TERM, ADD_FACTOR, HOIST, RENAME, SWAP, NUDGE = range(8)
 # Each kind of edit is drawn as often as it stands here.
 _KINDS: tuple[int, ...] = (
-    (REPLACE,) * 10 + (WRAP,) * 12 + (ADD_TERM,) * 6 + (ADD_FACTOR,) + (HOIST,) * 6
+    (REPLACE,) * 10 + (WRAP,) * 11 + (ADD_TERM,) * 10 + (ADD_FACTOR,) + (HOIST,) * 6
 )
 _KINDS += (RENAME, SWAP, NUDGE, NUDGE) * 2
-# The chances that a new expression is one of the donor's, and else a product of two leaves.
-_BORROWING, _PRODUCT = 0.15, 0.15
+# The chances that a new expression is one of the donor's, and else a product of two inputs.
+_BORROWING, _PRODUCT = 0.15, 0.2
 
 
 class Productions(NamedTuple):
@@ -86,6 +86,15 @@ def _draw(productions: Productions, kind: int, group: int) -> int:
 
 
 @subroutine
+def _draw_input(productions: Productions) -> int:
+    """Or else a constant, if that is drawn again and again."""
+    symbol = CONSTANT
+    for _ in range(4):
+        symbol = _draw(productions, FLOAT, LEAVES) if symbol == CONSTANT else symbol
+    return symbol
+
+
+@subroutine
 def _find(symbols: Array, genes: Array, start: int, stop: int, kind: int) -> int:
     """A random gene of that type in a range, or −1."""
     first = below(stop - start)
@@ -116,9 +125,11 @@ def _fill(
         if stop and not _reads_shared(symbols, donor, start, stop):
             return copy_genes(donor, start, stop, child, at)
     if kind == FLOAT and productions.multiply and np.random.random() < _PRODUCT:
-        left, right = _draw(productions, FLOAT, LEAVES), _draw(productions, FLOAT, LEAVES)
+        left, right = _draw_input(productions), _draw_input(productions)
         is_square = left == right and productions.square != END
-        at = _write(productions, productions.square if is_square else productions.multiply, child, at)
+        at = _write(
+            productions, productions.square if is_square else productions.multiply, child, at
+        )
         at = _write(productions, left, child, at)
         return at if is_square else _write(productions, right, child, at)
     branches = 0

@@ -120,13 +120,13 @@ def _polish(scratch: Scratch, tiles: Tiles, genes: Array, length: int, steps: in
 
 @subroutine
 def _loss(
-    scratch: Scratch, rows: Tiles, length: int, bound: float, polished: float
+    scratch: Scratch, rows: Tiles, length: int, bound: float, bar: float
 ) -> tuple[float, int]:
-    """The first draft's, cut short past `bound`; and the work. Near `polished`, it is that first."""
+    """The first draft's, cut short past `bound`, and the work. One near `bar` is polished."""
     machine, every, work = scratch.machine, len(rows.table), 0
-    near = polished * _NEAR_MISS if scratch.productions.free else 0.0
+    near = bar * _NEAR_MISS if scratch.productions.free else 0.0
     loss, read = loss_between(rows, 0, every, machine, length, max(bound, near))
-    if loss < near and (loss < polished or np.random.random() < _SECOND_CHANCE):
+    if loss < near and (loss < bar or np.random.random() < _SECOND_CHANCE):
         work = _polish(scratch, rows, scratch.drafts[0], length, _POLISH_STEPS)
         loss, again = loss_between(rows, 0, every, machine, length, bound)
         read += again

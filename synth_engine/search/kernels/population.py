@@ -15,7 +15,7 @@ from synth_engine.search.kernels.editing import below, copy_genes
 
 # The chance that a parent is off the front, and how many are drawn for the least tried to go on.
 STEPPING_STONES, _DRAWN = 0.3, 3
-# A program is not kept if its loss is this many times a shorter one's. Nor, where it costs episodes,
+# A program is not kept if its loss is this many times a shorter one's. Nor, where return counts,
 # if it trails a longer one by this many times the share of tokens that it saves.
 _WORST_KEPT, _TRAILING = 1.2, 4
 _WORST_LOSS = 1e300
