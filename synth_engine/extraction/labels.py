@@ -17,7 +17,7 @@ from synth_engine.search.dataset import Dataset
 from synth_engine.search.space import ProgramSpace
 
 # Beyond these, states are thinned evenly, so that a long run's checkpoint stays small.
-MOST_STATES, MOST_ADDED, STATES_PER_EPISODE = 16_384, 2048, 100
+MOST_STATES, MOST_ADDED, STATES_PER_EPISODE = 16_384, 2048, 256
 FIDELITY_ROWS, RETURN_ROWS, SCORING_ROWS, HELD_OUT_ROWS = 4096, 1024, 4096, 8192
 # Fidelity is measured on the oracle's states, so there the programs' get only this share of rows.
 FIDELITY_PROGRAM_SHARE = 0.15
@@ -30,10 +30,8 @@ PROBES, PROBE_SHARE, _PROBED_INPUTS = 1024, 0.04, 5
 # States within a quarter of a standard deviation of each other count as near-copies.
 _CELLS_PER_DEVIATION = 4
 _LEAST_WEIGHT = 0.01
-# A shaken oracle's noise, as a share of its actions' spread, and its greatest share of rows.
-_SHAKING, _SHAKEN_SHARE = 0.4, 0.6
-# Where an episode goes astray, a state counts by its step to minus this power.
-_EARLY = 0.7
+# A shaken oracle's noise, as a share of its actions' spread, and its share of the oracle's rows.
+_SHAKING, _SHAKEN_SHARE = 0.4, (0.25, 0.7)
 _GROUPS = ("oracle", "programs", "shaken", "probes", "scoring")
 
 
@@ -81,10 +79,6 @@ class Labels:
     def _rows(self, episodes: Episodes, most: int, by_oracle: bool) -> Array:
         observations, lengths = episodes.observations, episodes.lengths
         kept, oracle = thinned(np.arange(len(observations)), most), self.oracle
-        if len(observations) > most and not by_oracle:
-            steps = np.concatenate([np.arange(length) for length in lengths])
-            keys = np.random.default_rng(len(steps)).exponential((steps + 10.0) ** _EARLY)
-            kept = np.sort(np.argsort(keys)[:most])
         if by_oracle or oracle is None:
             actions = episodes.actions[kept]
         elif oracle.has_memory:
@@ -196,7 +190,7 @@ class Labels:
     ) -> Array:
         """`share` of the rows are the programs'. Near-copies count less by the power `thinning`."""
         # Where a program lingers is often where it fails, so its states are thinned less.
-        shaken = _SHAKEN_SHARE * rng.random() * bool(thinning and len(self.arrays["shaken"]))
+        shaken = rng.uniform(*_SHAKEN_SHARE) * bool(thinning and len(self.arrays["shaken"]))
         groups = [
             (own, (1 - share) * (1 - shaken), thinning),
             ("shaken", (1 - share) * shaken, thinning),

@@ -108,8 +108,8 @@ class Front:
             self.record(size, returns)
 
     def record(self, size: int, returns: Array) -> None:
-        self.returns[size], self._bars = returns, None
-        self.gaps[size], self.errors[size] = self.measures(returns)
+        self.returns[size], self._bars = returns.astype(np.float64), None
+        self.gaps[size], self.errors[size] = self.measures(self.returns[size])
         self.scores[size] = self.score.worth(self.gaps[size], self.errors[size]) - self.costs[size]
 
     def saved(self) -> tuple[tuple[tuple[str, int], ...], Array]:

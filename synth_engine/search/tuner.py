@@ -14,7 +14,7 @@ from synth_engine.machine.genes import CONSTANT
 from synth_engine.search.dataset import Dataset
 from synth_engine.search.evaluator import Evaluator
 from synth_engine.search.front import Front
-from synth_engine.search.validation import fresh_blocks
+from synth_engine.search.validation import WHOLE, fresh_blocks
 
 # A probe alters the outputs by this share of their spread, or twice this share of the choices: at a
 # run's start and at its end. Wide probes smooth over chance failures, and narrow ones find the top.
@@ -45,7 +45,8 @@ def tune(
     places = np.flatnonzero(genes["symbol"] == CONSTANT)
     if not len(places):
         return genes[None][:0]
-    length, stretch = front.telling(size)
+    # Steps on short episodes that lost their race may have traded the end for the start.
+    length, stretch = front.telling(size) if (genes == front.genes[size]).all() else (WHOLE, 1.0)
     # Where each probe plays many scenarios, a step is no luck and any stride is worth a try.
     progress = progress if validation.block == 1 else rng.uniform(-0.3, 1.7)
     change = _FIRST_CHANGE * (_LAST_CHANGE / _FIRST_CHANGE) ** progress

@@ -195,7 +195,7 @@ def test_another_tasks_checkpoint_is_refused():
 
 def test_genes_that_are_no_program_are_refused():
     state = Checkpoint.unpack(run(iterations=1, effort=0.3)[0].checkpoint)
-    state.arrays["islands"] = state.arrays["islands"] + 1000
+    state.arrays["genes"] = state.arrays["genes"] + 1000
     with pytest.raises(PolicyscopeError, match="malformed"):
         run(resume=state.pack(), effort=0.3)
 
