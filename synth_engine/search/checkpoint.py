@@ -67,6 +67,8 @@ class Checkpoint(BaseModel):
     # The work that each proposer is owed, and work spent ahead of the budget.
     credit: tuple[float, ...] = ()
     overspent: float = 0.0
+    # The last iteration's `Score.weight`, if it had one of its own.
+    weight: float = 0.0
     # What a run with requirements has learned of them. `steering` reads it.
     steering: dict[str, JsonValue] = Field(default_factory=dict)
     arrays: dict[str, Array] = Field(default_factory=dict, exclude=True)

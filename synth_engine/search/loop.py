@@ -73,7 +73,11 @@ class Search:
         self._end = max(self._limit - reserve * self.work, spent + (not can_rest))
         self.stop_reason, self.given = BUDGET_SPENT, []
         if self.score.is_capped and len(held := front.held()):
-            front.reweigh(self.score.behind(-front.gaps[held].max()), self.evaluator)
+            score = self.score.behind(-front.gaps[held].max())
+            # A restored front is always weighed anew, which must cost no more than going on does.
+            is_new = score.weight != (self.state.weight or self.score.weight)
+            front.reweigh(score, self.evaluator if is_new else self.evaluator.fork())
+            self.state.weight = score.weight
 
     def has_work(self) -> bool:
         return self.evaluator.work < self._end and not self.evaluator.pool.stopped()
