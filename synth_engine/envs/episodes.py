@@ -18,6 +18,7 @@ from synth_engine import limits
 from synth_engine.arrays import Array
 from synth_engine.envs.attributes import numbers_in
 from synth_engine.envs.making import global_generators
+from synth_engine.envs.pace import Pace
 from synth_engine.envs.policy import (
     Policy,
     PolicyWithMemory,
@@ -84,6 +85,7 @@ class _Request(NamedTuple):
     record: bool
     detail: bool
     steps: int
+    pace: Pace | None
 
 
 @dataclass(slots=True)
@@ -134,15 +136,16 @@ def play_many(
     horizon: int | None = None,
     own_scenarios: bool = False,
     detail: bool = False,
+    pace: Pace | None = None,
 ) -> list[Episodes]:
     """Each policy on the same scenarios or, with `own_scenarios`, on its own list of them.
 
-    `horizon` cuts episodes short, and `detail` records them with their `details`.
+    `horizon` cuts episodes short, as `pace` may, and `detail` records them with their `details`.
     After a stop, only the leading policies that finished are given.
     """
     check_starts(task, starts)
     steps = min(horizon or task.step_limit, task.step_limit)
-    request = _Request(task, starts, record or detail, detail, steps)
+    request = _Request(task, starts, record or detail, detail, steps, pace)
     given: Any = scenarios
     lists = (
         list(map(as_scenarios, given)) if own_scenarios else [as_scenarios(given)] * len(policies)
@@ -229,7 +232,8 @@ def _play_alone(request: _Request, policy: ProgramPolicy, scenario: Scenario) ->
             track.actions.append(flatten(request.task.action_space, action))
             return action
 
-        track.rewards = episode.run(act_and_record if request.record else act, request.steps)
+        actor = act_and_record if request.record else act
+        track.rewards = episode.run(actor, request.steps, request.pace)
     return track
 
 
@@ -237,7 +241,7 @@ def _play_in_lockstep(
     request: _Request, policy: AnyPolicy, scenarios: list[Scenario]
 ) -> list[_Track]:
     """The policy sees every running episode in one batch."""
-    task, starts, record, detail, steps = request
+    task, starts, record, detail, steps, _ = request
     with ExitStack() as stack:
         tracks = [_Track(stack.enter_context(Episode(task, each, starts))) for each in scenarios]
         watched = len(scenarios) > 1 and not task.reusable

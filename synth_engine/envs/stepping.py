@@ -14,6 +14,7 @@ import numpy as np
 
 from synth_engine.arrays import Array
 from synth_engine.envs import attributes, copying, making, spaces, watch
+from synth_engine.envs.pace import Pace
 from synth_engine.envs.scenarios import Scenario
 from synth_engine.envs.task import Task
 from synth_engine.envs.watch import EnvironmentFault
@@ -69,15 +70,17 @@ class Episode:
             raise self._bad_reward(self.reward)
         self._observe(row)
 
-    def run(self, act: Callable[[list[float]], Any], horizon: int) -> list[float]:
-        """Play on to the end or the horizon, undisturbed, and give the rewards.
+    def run(
+        self, act: Callable[[list[float]], Any], horizon: int, pace: Pace | None = None
+    ) -> list[float]:
+        """Play on, undisturbed, to the end, the horizon or too long a lag. Gives the rewards.
 
         The search spends its time here. `act` takes the row as a list and gives what `env.step`
         takes, so that next to nothing is added to the environment's own cost.
         """
         step, space = self.env.step, self.task.observation_space
         flat, ndarray, rewards = spaces.is_flat(space), np.ndarray, []
-        row, columns = self.observation.tolist(), self.task.columns
+        row, columns, lag = self.observation.tolist(), self.task.columns, 0.0
         for steps in range(self.steps, horizon):
             action = act(row)
             try:
@@ -98,6 +101,8 @@ class Episode:
                     raise self._bad_reward(rewards[-1])
                 self._observe(seen)
             if terminated or truncated:
+                break
+            if pace and (lag := max(lag + pace.rewards[steps] - rewards[-1], 0.0)) > pace.slack:
                 break
         self.steps, self.terminated, self.done = steps + 1, bool(terminated), True
         self._observe(np.array(seen))

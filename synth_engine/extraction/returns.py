@@ -11,6 +11,7 @@ import numpy as np
 
 from synth_engine.arrays import Array
 from synth_engine.envs.episodes import TEST_SEEDS, Episodes, play
+from synth_engine.envs.pace import Pace
 from synth_engine.envs.policy import Policy, ProgramPolicy
 from synth_engine.envs.task import Task
 from synth_engine.errors import PolicyscopeError
@@ -25,7 +26,7 @@ from synth_engine.search.session import WORK_PER_ITERATION, Session
 from synth_engine.search.validation import WHOLE, Validation, short_segments
 
 # However much they cost, an iteration can play this many episodes, or else this many steps.
-EPISODES_PER_ITERATION, STEPS_PER_ITERATION = 100, 36_000
+EPISODES_PER_ITERATION, STEPS_PER_ITERATION = 100, 52_000
 # Validating one program takes this share of an iteration, within these bounds on its episodes.
 _VALIDATION_SHARE, _FEWEST_EPISODES, _MOST_EPISODES = 0.2, 6, 512
 _RANDOM_EPISODES = 64
@@ -67,13 +68,13 @@ class Returns:
         random = random_policy(self.task, session.random(2))
         reference, episodes = rollout.observe(self.oracle or random, blocks)
         few = min(_RANDOM_EPISODES, max(reference.shape[1] // 3, _FEWEST_EPISODES))
-        chance = (
-            rollout.observe(random, blocks[: -(-few // rollout.block)], few)[0]
-            if self.oracle
-            else reference
-        )
+        chance, pace = reference, None
+        if self.oracle:
+            chance, aimless = rollout.observe(random, blocks[: -(-few // rollout.block)], few)
+            # A kernel's episodes run side by side, so ending one early would save nothing.
+            pace = Pace.of(episodes, aimless, self.task.step_limit) if rollout.block == 1 else None
         leads = np.mean(reference[:, :few] - chance[:, :few], axis=1)
-        short = short_segments(leads, self.task.horizon, steps)
+        short = 1 if pace else short_segments(leads, self.task.horizon, steps)
         # An oracle no better than chance has no lead, so the spread of returns is the unit.
         lead = max(abs(leads[-1]), reference[-1].std(), chance[-1].std())
         lead = lead if lead > 1e-9 * np.abs(reference).max() else 1.0
@@ -81,12 +82,13 @@ class Returns:
             played_in=rollout.description,
             steps=steps,
             short=short,
+            pace=pace,
             required_blocks=len(blocks),
             random_return=reference[-1].mean() - leads[-1],
             lead=lead,
             error=Estimate.of(reference[-1]).error / lead,
         )
-        self.state.arrays["reference"] = reference[[short - 1, -1]]
+        self.state.arrays["reference"] = reference[[-1 if pace else short - 1, -1]]
         return episodes
 
     def validation(self) -> Validation:
@@ -100,15 +102,15 @@ class Returns:
         if (
             reference.shape != (2, len(blocks) * rollout.block)
             or len(blocks) < known.required_blocks
+            or (known.pace and len(known.pace.rewards) != self.task.step_limit)
         ):
             raise PolicyscopeError(f"This checkpoint is not from a run on {self.task.env_id}.")
         short = min(known.steps, segment_ends(self.task.horizon)[known.short - 1])
-        step = rollout.block * rollout.step_work
-        costs = float(short * step), known.steps * step
+        step, rollout.pace = rollout.block * rollout.step_work, known.pace
+        costs = float(known.steps if known.pace else short) * step, known.steps * step
         segments = known.short, SEGMENTS
-        return Validation(
-            rollout.block, blocks, known.required_blocks, segments, reference, known.lead, costs
-        )
+        scenarios = rollout.block, blocks, known.required_blocks
+        return Validation(*scenarios, segments, reference, known.lead, costs, bool(known.pace))
 
     def confirm(self, front: Front, evaluator: Evaluator, work: float) -> None:
         """Give the contenders for the recommendation more episodes, so that rare failures show."""
@@ -244,7 +246,7 @@ def shortfall(front: Front) -> str:
     best = front.recommended()
     if not (front.score.is_capped and best):
         return ""
-    if not (amount := known_loss(front, front.gaps[best], front.errors[best])):
+    if not (amount := known_loss(front, *front.measures(front.returns[best], WHOLE))):
         return ""
     is_cramped = front.most < max(1.4 * best, front.score.usual_size)
     room = f", more than {front.most} tokens," if is_cramped else ""

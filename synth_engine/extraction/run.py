@@ -27,6 +27,7 @@ from synth_engine.search.dataset import Dataset
 from synth_engine.search.evaluator import Evaluator
 from synth_engine.search.loop import Search
 from synth_engine.search.pool import STOPPED
+from synth_engine.search.proposers import longness
 from synth_engine.search.score import FAITHFUL_ENOUGH, Score
 from synth_engine.search.session import Session
 from synth_engine.search.space import ProgramSpace
@@ -162,6 +163,8 @@ class Extraction(Session):
         state, settings, search = self.state, self.settings, self.search
         progress = (state.done + 1) / settings.iterations
         self._confirming = CONFIRMING_SHARE * (0.25 + 0.75 * progress**4)
+        # A long program is tuned to the end, so more episodes for today's would be wasted.
+        self._confirming *= 1 - longness(search.front.best()) * (1 - progress**12)
         self._confirming *= bool(search.front.validation.required)
         search.begin_iteration(reserve=self._confirming)
         self._merit = search.front.merit()

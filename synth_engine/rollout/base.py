@@ -13,6 +13,7 @@ from synth_engine.envs.scenarios import Scenario
 
 if TYPE_CHECKING:
     from synth_engine.envs.episodes import Episodes
+    from synth_engine.envs.pace import Pace
     from synth_engine.envs.policy import Policy
     from synth_engine.envs.task import Task
     from synth_engine.language.dsl import Dsl
@@ -76,6 +77,8 @@ class Rollout(ABC):
     description: str
     # More scenarios than these would tell a search nothing new.
     most_scenarios = 2048
+    # With a pace, an episode's first segment lasts while it keeps that, and its last is the rest.
+    pace: Pace | None = None
 
     def __init__(self, task: Task, programs: Programs, seed: int) -> None:
         self.task, self.programs, self.seed = task, programs, seed
@@ -117,7 +120,18 @@ class Rollout(ABC):
     ) -> tuple[Array, Episodes]:
         """`record`, after the episodes' returns so far as (segments, scenarios)."""
         episodes = self.record(policy, blocks, count)
-        return segment_returns(episodes, self.task.horizon), episodes
+        return self.segment_returns(episodes), episodes
+
+    def segment_returns(self, episodes: Episodes) -> Array:
+        """Recorded episodes' returns so far, as (segments, episodes)."""
+        earned = np.concatenate([[0.0], np.cumsum(episodes.rewards)])
+        starts = np.cumsum(episodes.lengths) - episodes.lengths
+        ends = starts + np.minimum(segment_ends(self.task.horizon)[:, None], episodes.lengths)
+        ends[-1] = starts + episodes.lengths
+        returns = earned[ends] - earned[starts]
+        if self.pace:
+            returns[:-1] = self.pace.returns(episodes)
+        return np.asarray(returns)
 
     def disagreement(self, policy: Policy) -> str:
         """Where these episodes differ from Gymnasium's under that policy, if they do."""
@@ -127,12 +141,3 @@ class Rollout(ABC):
 def segment_ends(horizon: int) -> Array:
     """The steps taken by the end of each segment."""
     return -(-horizon * np.arange(1, SEGMENTS + 1) // SEGMENTS)
-
-
-def segment_returns(episodes: Episodes, horizon: int) -> Array:
-    """Recorded episodes' returns so far, as (segments, episodes)."""
-    earned = np.concatenate([[0.0], np.cumsum(episodes.rewards)])
-    starts = np.cumsum(episodes.lengths) - episodes.lengths
-    ends = starts + np.minimum(segment_ends(horizon)[:, None], episodes.lengths)
-    ends[-1] = starts + episodes.lengths
-    return np.asarray(earned[ends] - earned[starts])

@@ -18,7 +18,6 @@ from synth_engine.rollout.base import (
     ScenariosOf,
     Threads,
     segment_ends,
-    segment_returns,
 )
 
 # Enough episodes at once for a network to work in batches, and few enough to fill the processes.
@@ -63,17 +62,16 @@ class SteppedRollout(Rollout):
         return [ProgramPolicy(self.task, programs.decode(row), programs.dsl) for row in genes]
 
     def _play(self, genes: Array, blocks: Array, segments: int, should_stop: StopCheck) -> Played:
-        task, rows = self.task, genes.reshape(-1, genes.shape[-1])
+        rows = genes.reshape(-1, genes.shape[-1])
         groups = [self.scenarios(own) for own in blocks.reshape(-1, blocks.shape[-1])]
         returns = np.zeros((len(rows), segments, len(groups[0])))
         is_kept = len(rows) * returns.shape[2] <= _MOST_KEPT
         scenarios = [own for own in groups for _ in range(len(rows) // len(groups))]
-        horizon = int(segment_ends(task.horizon)[segments - 1]) if segments < SEGMENTS else None
         played, steps = self._episodes(
-            self.policies(rows), scenarios, should_stop, is_kept, horizon
+            self.policies(rows), scenarios, should_stop, is_kept, segments
         )
         for row, episodes in enumerate(played):
-            returns[row] = segment_returns(episodes, task.horizon)[:segments]
+            returns[row] = self.segment_returns(episodes)[:segments]
         returns = returns.reshape(*genes.shape[:-1], segments, -1)
         return Played(returns, int(self.step_work * steps), tuple(played) if is_kept else ())
 
@@ -83,11 +81,13 @@ class SteppedRollout(Rollout):
         scenarios: list[list[Scenario]],
         should_stop: StopCheck,
         record: bool,
-        horizon: int | None,
+        segments: int,
     ) -> tuple[list[Episodes], int]:
         """Each policy on its own scenarios, and the steps that this took."""
         how = self.starts, self.threads, should_stop, record
+        pace, ends = self.pace if segments < SEGMENTS else None, segment_ends(self.task.horizon)
+        horizon = None if pace or segments == SEGMENTS else int(ends[segments - 1])
         played = play_many(
-            self.task, policies, scenarios, *how, horizon=horizon, own_scenarios=True
+            self.task, policies, scenarios, *how, horizon=horizon, own_scenarios=True, pace=pace
         )
         return played, sum(int(episodes.lengths.sum()) for episodes in played)

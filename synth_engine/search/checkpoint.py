@@ -11,6 +11,7 @@ import json
 from pydantic import BaseModel, ConfigDict, Field, JsonValue, NonNegativeInt, PositiveInt
 
 from synth_engine.arrays import Array
+from synth_engine.envs.pace import Pace
 from synth_engine.files import reading
 from synth_engine.packing import Format
 from synth_engine.records import Entry, Estimate
@@ -28,6 +29,7 @@ class Calibration(BaseModel):
     # The mean length of an episode, and the segments of a short one.
     steps: float = Field(gt=0)
     short: int = Field(ge=1, le=8)
+    pace: Pace | None = None
     required_blocks: int = Field(ge=1)
     random_return: float
     lead: float = Field(gt=0)
@@ -55,8 +57,6 @@ class Checkpoint(BaseModel):
     refusal: str = ""
     # The best program of each size, with how many columns of `arrays["returns"]` are its own.
     members: tuple[tuple[str, int], ...] = ()
-    # The same for `Habits.openings`, and `arrays["openings"]`.
-    openers: tuple[tuple[str, int], ...] = ()
     # Programs to race before any other.
     waiting: tuple[str, ...] = ()
     # Tells whether `arrays["genes"]` and the next three fields mean the same in this release.
@@ -67,8 +67,6 @@ class Checkpoint(BaseModel):
     # The work that each proposer is owed, and work spent ahead of the budget.
     credit: tuple[float, ...] = ()
     overspent: float = 0.0
-    # The last iteration's `Score.weight`, if it had one of its own.
-    weight: float = 0.0
     # What a run with requirements has learned of them. `steering` reads it.
     steering: dict[str, JsonValue] = Field(default_factory=dict)
     arrays: dict[str, Array] = Field(default_factory=dict, exclude=True)

@@ -27,6 +27,8 @@ _TRAILING = 0.3
 # A program fails late if its gap is this many times what its start foretells, and that is small.
 _LATE, _STARTS_WELL = 1.3, 0.2
 _HOPELESS = -1e9
+# The share of the lead that a program lacks if it is far behind.
+FAR_BEHIND = 0.3
 
 
 @dataclass
@@ -70,20 +72,21 @@ class Front:
         """(SHORT | WHOLE, scenarios), on the leading scenarios."""
         return self.returns[size] if size else self.validation.reference
 
-    def measures(self, returns: Array) -> tuple[float, float]:
+    def measures(self, returns: Array, length: int = WHOLE) -> tuple[float, float]:
         """The mean gap from the reference, scenario by scenario, and its standard error."""
         count, validation = returns.shape[-1], self.validation
         if not count:
             return 0.0, 0.0
-        gaps = (returns[WHOLE] - validation.reference[WHOLE, :count]) / validation.lead
+        gaps = (returns[length] - validation.reference[length, :count]) / validation.lead
         return float(gaps.mean()), float(gaps.std()) / count**0.5
 
     def telling(self, size: int) -> tuple[int, float]:
         """The episodes that show that program's shortfall most cheaply, and by how much a gap on
         those understates it. A program that only fails late needs whole ones."""
         validation, returns = self.validation, self.returns_of(size)
-        early = np.mean(returns[SHORT] - validation.reference[SHORT, : returns.shape[1]])
-        early = min(float(early) / validation.lead, -KEEPS_RETURN)
+        if validation.is_paced:
+            return self.score.length, 1.0
+        early = min(self.measures(returns, SHORT)[0], -KEEPS_RETURN)
         ratio = validation.block_work[WHOLE] / validation.block_work[SHORT]
         if -_STARTS_WELL < early * ratio > self.gaps[size] / _LATE:
             return WHOLE, 1.0
@@ -100,7 +103,7 @@ class Front:
     def offer(self, candidates: Candidates, row: int, returns: Array) -> None:
         """Keep a candidate that has played all it must, if it is the best of its size."""
         size, cost = candidates.sizes[row], candidates.costs[row]
-        gap, error = self.measures(returns)
+        gap, error = self.measures(returns, self.score.length)
         if self.score.worth(np.array(gap), error) - cost > self.scores[size]:
             self.genes[size], self.costs[size] = candidates.genes[row], cost
             if len(candidates.texts):
@@ -109,7 +112,7 @@ class Front:
 
     def record(self, size: int, returns: Array) -> None:
         self.returns[size], self._bars = returns.astype(np.float64), None
-        self.gaps[size], self.errors[size] = self.measures(self.returns[size])
+        self.gaps[size], self.errors[size] = self.measures(self.returns[size], self.score.length)
         self.scores[size] = self.score.worth(self.gaps[size], self.errors[size]) - self.costs[size]
 
     def saved(self) -> tuple[tuple[tuple[str, int], ...], Array]:
@@ -148,6 +151,9 @@ class Front:
     def best(self, thrift: float = 1.0) -> int:
         """The size that scores most at that many times the price of tokens; 0 if there is none."""
         return int(np.argmax(self.scores - thrift * self.prices))
+
+    def is_far_behind(self) -> bool:
+        return bool(self.gaps[self.best()] < -FAR_BEHIND)
 
     def merit(self) -> float:
         """What the front offers, at the usual price of tokens and to a user who wants few."""

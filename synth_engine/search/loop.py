@@ -4,7 +4,7 @@ from __future__ import annotations
 
 import hashlib
 import math
-from collections.abc import Iterable
+from dataclasses import replace
 
 import numpy as np
 
@@ -14,9 +14,9 @@ from synth_engine.machine.genes import GENE
 from synth_engine.search import schedule
 from synth_engine.search.checkpoint import Checkpoint
 from synth_engine.search.evaluator import Evaluator
-from synth_engine.search.front import Candidates, Front
+from synth_engine.search.front import Front
 from synth_engine.search.islands import Island
-from synth_engine.search.proposers import FAR_BEHIND, Context, Habits, Proposal, Sample
+from synth_engine.search.proposers import Context, Habits, Proposal, Sample
 from synth_engine.search.race import hopeful, race, shortlist
 from synth_engine.search.score import Score
 from synth_engine.search.tidying import tidy
@@ -26,8 +26,6 @@ from synth_engine.search.validation import SHORT, WHOLE, Validation
 _PROPOSAL_BLOCKS, _LEAST_WORK, _PYTHON_WORK = 6, 3_500_000, 150_000
 # Of one proposal to race, only the likeliest so many programs are tidied.
 _TIDIED = 10
-# Until some program lacks less than this on short episodes, only the best starter plays whole ones.
-_STARTS_WELL = 0.25
 BUDGET_SPENT = "spent its budget"
 
 
@@ -41,23 +39,22 @@ class Search:
         work: float,
     ) -> None:
         """`work` is an iteration's."""
+        score = replace(score, length=SHORT) if validation.is_paced else score
         self.state, self.evaluator, self.work, self.score = state, evaluator, work, score
         self.space = space = evaluator.space
         self.settings = settings = space.settings
-        shape = space.max_tokens, space.width
-        self.front = Front(score, validation, *shape)
+        self.front = Front(score, validation, space.max_tokens, space.width)
         self.is_exact = settings.search == "exact" and not settings.constants_only
         self.islands = schedule.count_islands(evaluator, validation, work)
         self.proposers = schedule.proposers_for(space, bool(validation.required), self.islands)
         self.credit = np.zeros(len(self.proposers))
-        none = self.front.genes[:0]
-        self.habits = Habits(none, none, Front(score, validation.openings(), *shape))
+        self.habits = Habits(self.front.genes[:0], self.front.genes[:0])
         self.dataset, self.stop_reason = score.rows, BUDGET_SPENT
         # This iteration's programs that came as text, and may be more exact than genes can be.
         self.given: list[str] = []
         self._end = self._limit = 0.0
-        # The proposer whose programs are next to race, and the work done before its turn.
-        self._turn: tuple[int, int] | None = None
+        # The proposer whose programs are next to race, the work before its turn, and all shares.
+        self._turn: tuple[int, int, Array] | None = None
         with reading("This run's checkpoint", "from a run like this one"):
             self._restore()
 
@@ -72,12 +69,12 @@ class Search:
         )
         self._end = max(self._limit - reserve * self.work, spent + (not can_rest))
         self.stop_reason, self.given = BUDGET_SPENT, []
-        if self.score.is_capped and len(held := front.held()):
-            score = self.score.behind(-front.gaps[held].max())
-            # A restored front is always weighed anew, which must cost no more than going on does.
-            is_new = score.weight != (self.state.weight or self.score.weight)
-            front.reweigh(score, self.evaluator if is_new else self.evaluator.fork())
-            self.state.weight = score.weight
+        score, held = self.score, front.held()
+        score = score.behind(-front.gaps[held].max()) if score.is_capped and len(held) else score
+        # The pace is only a guide: what a run ends with is chosen on whole episodes.
+        is_last = self.state.done + 1 >= self.settings.iterations
+        # Uncounted, as a restored front is always weighed anew and must cost no more for it.
+        front.reweigh(replace(score, length=WHOLE) if is_last else score, self.evaluator.fork())
 
     def has_work(self) -> bool:
         return self.evaluator.work < self._end and not self.evaluator.pool.stopped()
@@ -93,8 +90,9 @@ class Search:
         if self.is_exact:
             self._end = 0.0
             return Proposal(none, math.inf, self._walk())
-        turn = int(np.argmax(self.credit + self._shares())) if len(front.held()) else 0
-        self._turn, left = (turn, evaluator.work), self._end - evaluator.work
+        shares = schedule.shares(self.proposers, front, self.space, self._progress)
+        turn = int(np.argmax(self.credit + shares)) if len(front.held()) else 0
+        self._turn, left = (turn, evaluator.work, shares), self._end - evaluator.work
         work = min(max(_LEAST_WORK, _PROPOSAL_BLOCKS * validation.block_work[WHOLE]), self.work)
         if not validation.required or self.settings.constants_only:
             work, self._end = self.work, self._end if turn else 0.0
@@ -107,47 +105,28 @@ class Search:
 
     def race(self, proposal: Proposal, rng: np.random.Generator) -> None:
         """What joins the front is the very program that is shown, rounded constants included."""
-        front, evaluator, openings = self.front, self.evaluator, self.habits.openings
-        is_lost = not front.best() or front.gaps[front.best()] < -FAR_BEHIND
-        is_lost = is_lost and front.validation.has_openings and not self.islands
-        starts_well = openings.best() and openings.gaps[openings.best()] >= -_STARTS_WELL
-        is_gated = is_lost and not (starts_well or proposal.texts)
-        texts = [*proposal.texts, *self._finalists(openings if is_gated else front, proposal, rng)]
+        front, evaluator, space = self.front, self.evaluator, self.space
         self.given += proposal.texts
-        if is_lost:
-            race(openings, self._candidates(openings, texts), evaluator, proposal.work, rng)
-        if is_gated:
-            texts = [text for text in texts if text == openings.texts.get(openings.best())]
-        race(front, self._candidates(front, texts), evaluator, proposal.work, rng)
+        texts = dict.fromkeys([*proposal.texts, *self._finalists(proposal, rng)])
+        new = [t for t in texts if t not in front.texts.values() and len(space.encode(t))]
+        race(front, hopeful(front, space.genes(new), evaluator, new), evaluator, proposal.work, rng)
         if self._turn:
-            turn, cost = self._turn[0], evaluator.work - self._turn[1]
-            self.credit += cost * self._shares()
-            self.credit[turn] -= cost
+            turn, before, shares = self._turn
+            self.credit += (evaluator.work - before) * (shares - np.eye(len(shares))[turn])
 
     @property
     def _progress(self) -> float:
         return self.state.done / self.settings.iterations
 
-    def _shares(self) -> Array:
-        return schedule.shares(self.proposers, self.front, self.space, self._progress)
-
-    def _finalists(self, front: Front, proposal: Proposal, rng: np.random.Generator) -> list[str]:
+    def _finalists(self, proposal: Proposal, rng: np.random.Generator) -> list[str]:
         """Those that last through the first rungs, as they would be shown."""
-        evaluator, validation, rows = self.evaluator, front.validation, front.score.rows
+        front, evaluator = self.front, self.evaluator
+        validation, rows = front.validation, front.score.rows
         work = max(proposal.work, proposal.blocks * validation.block_work[SHORT])
         left = shortlist(front, hopeful(front, proposal.programs, evaluator), evaluator, work, rng)
         if not validation.required:
             return tidy(left.genes, (self.dataset, rows), evaluator, by_loss=True)
         return tidy(left.genes[:_TIDIED], (rows, self.dataset), evaluator, by_loss=False)
-
-    def _candidates(self, front: Front, texts: Iterable[str]) -> Candidates:
-        known = set(front.texts.values())
-        new = [
-            text
-            for text in dict.fromkeys(texts)
-            if text not in known and len(self.space.encode(text))
-        ]
-        return hopeful(front, self.space.genes(new), self.evaluator, new)
 
     def _walk(self) -> list[str]:
         """The paper's Algorithm 1, from the previous program."""
@@ -171,7 +150,6 @@ class Search:
             float(np.clip((self.evaluator.work - self._limit) / self.work, -1, 3)) * self.work
         )
         state.members, state.arrays["returns"] = self.front.saved()
-        state.openers, state.arrays["openings"] = habits.openings.saved()
         genes = [habits.imitations, habits.tuning, *(each.programs for each in habits.islands)]
         state.arrays["genes"] = np.concatenate(genes).view(np.int64)
         state.rows, state.symbols = tuple(map(len, genes)), self._symbols()
@@ -185,7 +163,6 @@ class Search:
     def _restore(self) -> None:
         state, space, habits, none = self.state, self.space, self.habits, np.zeros((2, 0))
         self.front.restore(state.members, state.arrays.get("returns", none), self.evaluator)
-        habits.openings.restore(state.openers, state.arrays.get("openings", none), self.evaluator)
         if not state.done and space.start:
             state.waiting = (space.start, *state.waiting)
         if state.symbols != self._symbols():

@@ -15,7 +15,7 @@ from synth_engine.machine.grammar import trim
 from synth_engine.search import islands, tuner
 from synth_engine.search.dataset import Dataset
 from synth_engine.search.evaluator import Evaluator
-from synth_engine.search.front import Front
+from synth_engine.search.front import FAR_BEHIND, Front
 from synth_engine.search.imitation import imitations
 from synth_engine.search.kernels.evolution import propose
 from synth_engine.search.networks import Network
@@ -38,13 +38,19 @@ _NETWORKS, _NETWORKS_BY_LOSS, _NETWORK_ROWS = 2, 14, 1024
 _NEW_RUN = 0.2
 # Islands share this many datasets and this much of the work. A rung after them has so many blocks.
 _DATASETS, _EVOLVING_SHARE, _ISLAND_RUNG = 4, 0.9, 400
-# The share of the lead that a program lacks if far behind, and leaves unexplained if unlike.
-FAR_BEHIND, _UNLIKE = 0.3, 0.3
+# A program that leaves this share unexplained is unlike the oracle.
+_UNLIKE = 0.3
 # The chance that tuning goes on from where it was, though that lost its race.
 _GOING_ON = 0.95
 # On a typical state, a graft moves its constant by this share.
 _REACH = 0.45
 _GRAFT_TOKENS, _GRAFTS = 4, 64
+_LONG = 50
+
+
+def longness(tokens: int) -> float:
+    """From 0 to 1: how little difference one edit makes to a program of that size."""
+    return 1 / (1 + (_LONG / max(tokens, 1)) ** 4)
 
 
 Sample = Callable[[np.random.Generator], Dataset]
@@ -58,8 +64,6 @@ class Habits:
     imitations: Array
     # None, or the last parent to be tuned and what became of it.
     tuning: Array
-    # The best programs on short episodes, for as long as all are far behind on whole ones.
-    openings: Front
     islands: list[islands.Island] = field(default_factory=list)
 
 
@@ -85,7 +89,7 @@ class Context:
         """Sizes on the front. Short ones get their turn only once some program does well."""
         front = self.front
         is_near = np.clip(1 + front.gaps[front.best()] / FAR_BEHIND, 0, 1)
-        thrift = _MOST_THRIFT ** (is_near * self.rng.uniform(-0.3, 1, (count, 1)))
+        thrift = _MOST_THRIFT ** (is_near * (1 - longness(front.best())) * self.rng.uniform(-0.3, 1, (count, 1)))
         return np.asarray(np.argmax(front.scores - thrift * front.prices, axis=1))
 
 
@@ -177,19 +181,14 @@ def edit(context: Context) -> Proposal:
 def tune(context: Context) -> Proposal:
     """The same shape, with constants that score more."""
     front, habits, size = context.front, context.habits, context.parents(1)[0]
-    openings = habits.openings
-    # Standing still earns more than walking and falling, but only the second leads anywhere.
-    if front.gaps[size] < -FAR_BEHIND and (opener := openings.best()):
-        early = front.returns[size][[SHORT, SHORT], : openings.returns[opener].shape[1]]
-        if openings.gaps[opener] > openings.measures(early)[0] + FAR_BEHIND / 2:
-            front, size = openings, opener
     parent, rng = front.genes[[size]], context.rng
     # A parent may owe its place to luck, so a lost race does not undo the steps taken from it.
     goes_on = np.array_equal(habits.tuning[:-1], parent) and rng.random() < _GOING_ON
     genes, rest = habits.tuning[1] if goes_on else parent[0], (context.dataset, context.evaluator)
-    found = tuner.tune(front, size, genes, *rest, context.work, context.progress, rng)
-    habits.tuning = np.concatenate([parent[: len(found)], found[:1]])
-    return Proposal(found)
+    work = context.work if context.islands else max(context.work, context.left)
+    found = tuner.tune(front, size, genes, *rest, work, context.progress, rng)
+    habits.tuning = np.concatenate([parent[: len(found)], found[1:2]])
+    return Proposal(found[: front.validation.block])
 
 
 def regress(context: Context) -> Proposal:

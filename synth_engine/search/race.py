@@ -53,7 +53,7 @@ def shortlist(
     """The first rungs, on short episodes if they tell. Gives those left, the best first."""
     blocks = max(int(_SHORT_SHARE * front.validation.required), 1)
     race = _Race(front, candidates, evaluator, work, rng)
-    if front.validation.required:
+    if front.validation.required and len(candidates) > 1:
         length, stretch = front.telling(front.best())
         while race.run_rung(length, blocks, stretch) and not race.is_short_enough():
             pass
@@ -137,6 +137,7 @@ class _Race:
     def _rank(self, length: int, stretch: float) -> None:
         """Drop the hopeless. Put the best of each size first, by how far it clears its bar."""
         validation, score, candidates = self.validation, self.front.score, self.candidates
+        is_whole, length = length == WHOLE, min(length, score.length)
         scenarios = validation.scenarios(self.order[: self.played])
         theirs = {size: self.known[size][length, scenarios] for size in set(self.rivals.tolist())}
         own, count = self.returns[:, length], len(scenarios)
@@ -151,7 +152,7 @@ class _Race:
         worth = score.worth(np.array([gaps, gaps + doubt]), errors / np.sqrt(needed))
         likely, at_best = worth - candidates.costs - self.bars
         is_clear = likely > _CLEAR * np.sqrt(variances / count)
-        self.needed[is_clear & (length == WHOLE)] = max(self.played, validation.required)
+        self.needed[is_clear & is_whole] = max(self.played, validation.required)
         rows = np.flatnonzero(at_best > 0)
         rows = rows[np.argsort(-likely[rows], kind="stable")]
         is_first = np.zeros(len(rows), bool)

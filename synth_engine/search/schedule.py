@@ -8,7 +8,7 @@ from synth_engine.arrays import Array
 from synth_engine.search import proposers as ways
 from synth_engine.search.evaluator import Evaluator
 from synth_engine.search.front import Front
-from synth_engine.search.proposers import FAR_BEHIND, Proposer
+from synth_engine.search.proposers import Proposer
 from synth_engine.search.space import ProgramSpace
 from synth_engine.search.validation import WHOLE, Validation
 
@@ -18,14 +18,13 @@ MOST_ISLANDS, _ISLAND_BLOCKS = 16, 130
 _ON_ISLANDS, _CATCHING_UP = 1.5, 2
 # The fewest inputs times outputs that networks are tried on.
 _FEWEST_WEIGHTS = 16
-# One edit makes little difference to a program of over this many tokens.
-_LONG = 50
 # A run explores for about this share of its iterations, and then refines what it has.
-_EXPLORING = 0.3
+# Long programs take longest to tune, so they explore this much less.
+_EXPLORING, _HASTE = 0.3, 0.6
 # For a short program and for a long one: while exploring, and after.
 _SHARES: dict[Proposer, tuple[tuple[float, float], tuple[float, float]]] = {
     ways.imitate: ((1.0, 0.4), (0.05, 0.01)),
-    ways.regress: ((0.2, 0.05), (1.0, 0.05)),
+    ways.regress: ((0.2, 0.05), (1.0, 0.02)),
     ways.edit: ((0.1, 0.25), (0.0, 0.0)),
     ways.shrink: ((0.25, 0.25), (0.0, 0.02)),
     ways.graft: ((0.0, 0.15), (0.0, 0.0)),
@@ -48,7 +47,7 @@ def count_islands(evaluator: Evaluator, validation: Validation, work: float) -> 
 def effort(front: Front, islands: int, progress: float) -> float:
     """What to multiply an iteration's work by."""
     if not islands:
-        return _CATCHING_UP if progress >= 0.5 and front.gaps[front.best()] < -FAR_BEHIND else 1
+        return 1
     is_behind = progress >= 0.25 and not front.keeps_return(2)[front.recommended()]
     return _ON_ISLANDS * (_CATCHING_UP if is_behind else 1)
 
@@ -75,10 +74,9 @@ def proposers_for(space: ProgramSpace, plays: bool, islands: int) -> list[Propos
 
 def shares(proposers: list[Proposer], front: Front, space: ProgramSpace, progress: float) -> Array:
     best = front.best()
-    size = max(best, 2 * _weights(space) * (ways.regress in proposers), 1)
-    is_long = 1 / (1 + (_LONG / size) ** 4)
-    is_late = np.clip(0.5 + 6 * (progress - _EXPLORING), 0, 1) * bool(front.validation.required)
-    if front.gaps[best] < -FAR_BEHIND:
+    is_long = ways.longness(max(best, 2 * _weights(space) * (ways.regress in proposers)))
+    is_late = np.clip(0.5 + 6 * (progress / (1 - _HASTE * is_long) - _EXPLORING), 0, 1) * bool(front.validation.required)
+    if front.is_far_behind():
         # A short program that is far behind needs more imitation before it is worth refining.
         is_late *= max(is_long, progress)
     found = np.array([_SHARES[each] for each in proposers]) @ [1 - is_late, is_late]

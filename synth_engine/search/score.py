@@ -20,6 +20,7 @@ from synth_engine.language.signature import Signature
 from synth_engine.search.dataset import Dataset
 from synth_engine.search.evaluator import Evaluator
 from synth_engine.search.kernels.evolution import ODDNESS_LOSS
+from synth_engine.search.validation import WHOLE
 from synth_engine.settings import Goal
 
 # Under `match`, what a program pays for explaining no more of the oracle than a constant does.
@@ -59,6 +60,8 @@ class Score:
     token_price: float
     # Under `match`, return counts until it is this far above the reference's.
     headroom: float = 0.0
+    # The episodes whose returns count.
+    length: int = WHOLE
 
     @classmethod
     def of(cls, goal: Goal, rows: Dataset, signature: Signature, error: float = 0.0) -> Score:

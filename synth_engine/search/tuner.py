@@ -14,7 +14,7 @@ from synth_engine.machine.genes import CONSTANT
 from synth_engine.search.dataset import Dataset
 from synth_engine.search.evaluator import Evaluator
 from synth_engine.search.front import Front
-from synth_engine.search.validation import WHOLE, fresh_blocks
+from synth_engine.search.validation import fresh_blocks
 
 # A probe alters the outputs by this share of their spread, or twice this share of the choices: at a
 # run's start and at its end. Wide probes smooth over chance failures, and narrow ones find the top.
@@ -22,12 +22,15 @@ _FIRST_CHANGE, _LAST_CHANGE = 0.18, 0.04
 # It is at least this, times the root of the share of the lead that the program lacks.
 _SMOOTHING = 0.15
 # Each step has this many mirrored pairs of probes, in groups that share their scenarios.
-_PAIRS, _GROUPS, _FEWEST_STEPS, _MOST_STEPS = 8, 4, 6, 12
-# Within this share of the lead from the reference, steps shorten to half.
-_NEAR = 0.15
+_PAIRS, _GROUPS, _FEWEST_STEPS, _MOST_STEPS = 8, 4, 5, 24
+# Among many constants each gets little of a probe, so steps lengthen with their count.
+_USUAL_COUNT, _STRIDES = 16, (0.6, 1.5)
 # A probe moves no constant by much more than this share, however little that changes.
 _WIDEST, _DAMPING = 0.5, 0.01
 _ROWS = 512
+# Noisy steps drift in every direction that return ignores, so each call first goes this share of
+# the way back to the constants that fit the labels.
+_PULL = 0.05
 
 
 def tune(
@@ -40,24 +43,30 @@ def tune(
     progress: float,
     rng: np.random.Generator,
 ) -> Array:
-    """The genes, which earn about what that member of the front does, after their last steps."""
+    """The genes, which earn about what that member of the front does, after their last steps.
+
+    The first is the mean of those steps, and the second is where to go on from.
+    """
     validation, score = front.validation, front.score
     places = np.flatnonzero(genes["symbol"] == CONSTANT)
     if not len(places):
         return genes[None][:0]
-    # Steps on short episodes that lost their race may have traded the end for the start.
-    length, stretch = front.telling(size) if (genes == front.genes[size]).all() else (WHOLE, 1.0)
+    length, stretch = front.telling(size)
+    if score.is_capped and validation.block == 1:
+        fitted = genes[None].copy()
+        evaluator.measure(fitted, rows.tiles, fitting_rounds=1 + len(places) // 12)
+        genes = _moved(genes, places, _PULL * (fitted["value"] - genes["value"])[:, places])[0]
     # Where each probe plays many scenarios, a step is no luck and any stride is worth a try.
     progress = progress if validation.block == 1 else rng.uniform(-0.3, 1.7)
     change = _FIRST_CHANGE * (_LAST_CHANGE / _FIRST_CHANGE) ** progress
     change = max(change, _SMOOTHING * np.clip(-front.gaps[size], 0, 1) ** 0.5)
     axes, path = _probe_axes(genes, places, rows, evaluator, change, rng), [genes]
-    affordable = work / validation.block_work[length] / 2 / _PAIRS
+    end = evaluator.work + work
     weights = np.log(_PAIRS + 0.5) - np.log(np.arange(1, _PAIRS + 1))
     # The best constants differ between scenarios, so a step needs several.
     groups = _GROUPS if validation.block == 1 else 1
-    stride = np.clip(0.5 - front.gaps[size] / _NEAR / 2, 0.5, 1) if validation.block == 1 else 1.0
-    for _ in range(int(min(max(affordable, _FEWEST_STEPS + len(places) / 12), _MOST_STEPS))):
+    stride = np.clip(len(places) / _USUAL_COUNT, *_STRIDES) if validation.block == 1 else 1.0
+    while len(path) <= _FEWEST_STEPS or (evaluator.work < end and len(path) <= _MOST_STEPS):
         half = rng.standard_normal((groups, _PAIRS // groups, len(places))) @ axes
         steps = np.concatenate([half, -half], axis=1).reshape(-1, len(places))
         probes = _moved(path[0], places, steps)
@@ -73,8 +82,8 @@ def tune(
         path.insert(0, _moved(path[0], places, step[None])[0])
     # Steps wander about the best place, so the mean of the last few may beat them all.
     found = np.array([path[0], *path[:-1]])
-    found["value"][0] = found["value"][1 : 2 + len(path) // 3].mean(axis=0) if path[1:] else 0
-    return found[: min(len(path) - 1, validation.block, 4)]
+    found["value"][0] = found["value"][1 : 2 + len(path) // 2].mean(axis=0) if path[1:] else 0
+    return found[: 4 * (len(path) > 1)]
 
 
 def _moved(genes: Array, places: Array, steps: Array) -> Array:

@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from dataclasses import dataclass, replace
+from dataclasses import dataclass
 
 import numpy as np
 
@@ -31,6 +31,8 @@ class Validation:
     lead: float
     # About what a block of short and of whole episodes costs.
     block_work: tuple[float, float]
+    # Whether a short episode is one that ends once it lags, rather than at a set step.
+    is_paced: bool = False
 
     @classmethod
     def none(cls) -> Validation:
@@ -44,22 +46,6 @@ class Validation:
     def scenarios(self, places: Array) -> Array:
         """The columns of `reference` for the blocks at these places."""
         return (self.block * places[:, None] + np.arange(self.block)).ravel()
-
-    @property
-    def has_openings(self) -> bool:
-        return self.block_work[SHORT] < self.block_work[WHOLE] / 2
-
-    def openings(self) -> Validation:
-        """With short episodes in place of whole ones."""
-        short, work = self.segments[SHORT], self.block_work[SHORT]
-        return replace(
-            self,
-            blocks=self.blocks[: self.required],
-            segments=(short, short),
-            reference=self.reference[[SHORT, SHORT]],
-            lead=self.lead * (work + 1) / (self.block_work[WHOLE] + 1),
-            block_work=(work, work),
-        )
 
 
 def fresh_blocks(rng: np.random.Generator, *shape: int) -> Array:

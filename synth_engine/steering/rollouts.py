@@ -151,7 +151,7 @@ class _Stepped(SteppedRollout, Fining):
         scenarios: list[list[Scenario]],
         should_stop: StopCheck,
         record: bool,
-        horizon: int | None,
+        segments: int,
     ) -> tuple[list[Episodes], int]:
         """Whole episodes, with the fines taken from their last rewards."""
         surcharges, steps = self._surcharges(policies, scenarios, should_stop)

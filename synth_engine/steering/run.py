@@ -175,7 +175,7 @@ class RequiringExtraction(VaryingExtraction):
         if self._watched() and (calibration := self.state.calibration):
             # A fine falls due when its episode ends, so a short one would show none.
             reference = self.state.arrays["reference"]
-            calibration.short, reference[SHORT] = SEGMENTS, reference[WHOLE]
+            calibration.short, calibration.pace, reference[SHORT] = SEGMENTS, None, reference[WHOLE]
 
     def _set_up(self) -> None:
         super()._set_up()
