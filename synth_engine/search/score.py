@@ -27,7 +27,7 @@ from synth_engine.settings import Goal
 # Where returns are known only roughly it pays more, up to the second, or luck would outweigh it.
 LEAST_WEIGHT, MOST_WEIGHT = 0.02, 0.1
 # Leaving less than this share unexplained gains a program little.
-FAITHFUL_ENOUGH = 0.09
+FAITHFUL_ENOUGH = 0.06
 # What one more token costs a program of the usual size, as a share of that weight.
 TOKEN_PRICE = 0.0026
 # Under `return`, where only size is weighed against return, tokens cost this many times more.
@@ -92,7 +92,7 @@ class Score:
 
     def price(self, tokens: Array) -> Array:
         """Each token costs more than the one before."""
-        return np.asarray(self.token_price * tokens * tokens / (2 * self.usual_size))
+        return np.asarray(self.token_price * tokens * (tokens / self.usual_size) ** 2 / 3)
 
     def costs(self, programs: Array, evaluator: Evaluator, most: Array | None = None) -> Array:
         """All that a score holds but return. One above its `most` may be cut short."""

@@ -167,9 +167,12 @@ def evolve(
             set_bars(population, size)
             # Episodes are dear, so a child's loss must be good enough for the next level at least.
             bound = max(bars[level], bars[top if drawn < 0 else min(level + 1, top)], bars[0])
+            bound = bound if level or drawn < 0 else min(bound, bars[0] * _NEAR_MISS)
             loss, more = _loss(scratch, rows, length, bound, bars[0] if drawn >= 0 else 0.0)
             scored, spent, lacks, most = scored + 1, spent + more, 0.0, 0.0
-            if loss < bound:
+            # An edit that changes no row's action would only repeat its parent's episodes.
+            is_idle = top and drawn >= 0 and size > parent and loss == population.bare[level, parent]
+            if loss < bound and not is_idle:
                 odd = 1 + ODDNESS_LOSS * oddness(tables, child, rows, scratch.machine, length)
                 for other in range(top + 1):
                     if loss * odd < bars[other]:
@@ -178,7 +181,7 @@ def evolve(
                     lacked = population.lacked[level, parent]
                     lacks, more = shortfall(tables, trial, child, lacked, most)
                     spent += more
-                keep(population, child, size, loss * odd, lacks * odd, trial.lacked)
+                keep(population, child, size, loss, lacks, odd, trial.lacked)
         population.spent[level] += spent if drawn >= 0 else 0
         drawn, work = drawn + 1, work + spent
     return scored, work

@@ -25,9 +25,10 @@ class Population(NamedTuple):
     # For each *level*, what a unit of shortfall adds to a loss. The first is 0.
     prices: Array
     # (levels, sizes): a program; its loss, with oddness and shortfall, or infinity if there is
-    # none; how often it has been a parent; and its `Trial.lacked`.
+    # none; its bare loss; how often it has been a parent; and its `Trial.lacked`.
     genes: Array
     losses: Array
+    bare: Array
     tries: Array
     lacked: Array
     # For each level: the work that its children have had, and the loss for a child to beat.
@@ -40,8 +41,8 @@ class Population(NamedTuple):
         shape = len(prices), most + 1
         genes, losses = np.zeros((*shape, width), GENE), np.full(shape, np.inf)
         genes[:, most, : len(least)], losses[:, most] = least, _WORST_LOSS
-        lacked = registers(*shape, tiles)
-        return cls(prices, genes, losses, np.zeros(shape), lacked, 0 * prices, 0 * prices)
+        (bare, tries), lacked = np.zeros((2, *shape)), registers(*shape, tiles)
+        return cls(prices, genes, losses, bare, tries, lacked, 0 * prices, 0 * prices)
 
 
 @subroutine
@@ -82,14 +83,20 @@ def set_bars(population: Population, size: int) -> None:
 
 @subroutine
 def keep(
-    population: Population, genes: Array, size: int, loss: float, lacks: float, lacked: Array
+    population: Population,
+    genes: Array,
+    size: int,
+    loss: float,
+    lacks: float,
+    odd: float,
+    lacked: Array,
 ) -> None:
     """At each level whose bar the program beats."""
     for level in range(len(population.prices)):
-        priced = loss + population.prices[level] * lacks
+        priced = (loss + population.prices[level] * lacks) * odd
         if priced < population.bars[level]:
             population.tries[level, size] *= priced > 0.99 * population.losses[level, size]
-            population.losses[level, size] = priced
+            population.losses[level, size], population.bare[level, size] = priced, loss
             copy_program(genes, population.genes[level, size])
             for tile in range(len(lacked)):
                 store(population.lacked[level, size], tile, load(lacked, tile))
