@@ -26,7 +26,7 @@ from synth_engine.search.session import WORK_PER_ITERATION, Session
 from synth_engine.search.validation import WHOLE, Validation, short_segments
 
 # However much they cost, an iteration can play this many episodes, or else this many steps.
-EPISODES_PER_ITERATION, STEPS_PER_ITERATION = 100, 52_000
+EPISODES_PER_ITERATION, STEPS_PER_ITERATION = 110, 52_000
 # Validating one program takes this share of an iteration, within these bounds on its episodes.
 _VALIDATION_SHARE, _FEWEST_EPISODES, _MOST_EPISODES = 0.2, 6, 512
 _RANDOM_EPISODES = 64
@@ -118,6 +118,7 @@ class Returns:
         most = min(
             _MOST_REPEATS * validation.required, self.rollout.most_scenarios // validation.block
         )
+        far = 2 * validation.required * ((self.state.done + 1) / self.settings.iterations) ** 2
         self._keep_up(front)
         while evaluator.work < end and front.best():
             played = {
@@ -125,9 +126,9 @@ class Returns:
                 for size in _contenders(front)
             }
             is_near = front.gaps[front.recommended()] > -_NEAR
-            if (first := min(played.values())) >= (most if is_near else 2 * validation.required):
+            if (first := min(played.values())) >= (most if is_near else far):
                 return
-            blocks = np.arange(first, min(first + max(validation.required // 2, 1), most))
+            blocks = np.arange(first, min(first + max(min(validation.required // 2, first), 1), most))
             sizes = [size for size, count in played.items() if count == first]
             if self._confirming_work(validation, blocks, len(sizes)) > 2 * (end - evaluator.work):
                 return

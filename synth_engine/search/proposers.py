@@ -27,7 +27,7 @@ _MOST_THRIFT = 12.0
 # This share of parents is drawn from all sizes, whatever they score.
 _STEPPING_STONES = 0.3
 # The most work for imitation between two races, and the chance that it starts afresh.
-_ROUND_WORK, _AFRESH = 15_000_000, 0.08
+_ROUND_WORK, _AFRESH = 9_000_000, 0.05
 # One fresh population for each this much work, and the most of them.
 _POPULATION_WORK, _MOST_POPULATIONS = 12_000_000, 15
 # However much episodes cost, a rung of a race among grafts needs this many blocks.
@@ -40,6 +40,7 @@ _NEW_RUN = 0.2
 _DATASETS, _EVOLVING_SHARE, _ISLAND_RUNG = 4, 0.9, 400
 # A program that leaves this share unexplained is unlike the oracle.
 _UNLIKE = 0.3
+_ISLAND_WORK = 15_000_000
 # The chance that tuning goes on from where it was, though that lost its race.
 _GOING_ON = 0.95
 # On a typical state, a graft moves its constant by this share.
@@ -115,7 +116,7 @@ def imitate(context: Context) -> Proposal:
     if front.validation.required:
         fresh = int(not len(known) or rng.random() < _AFRESH)
         known, work = known[: 0 if fresh else None], min(work, _ROUND_WORK) * (1 + fresh)
-        most = int(np.clip(_likely_size(context) * rng.uniform(0.8, 1.3), min(most, 12), most))
+        most = int(np.clip(_likely_size(context) * rng.uniform(0.8, 1.2), min(most, 12), most))
     found = imitations(known, context.dataset, context.evaluator, work, rng, fresh, most)
     earlier = context.habits.imitations
     longer = earlier[context.evaluator.space.grammar.count_tokens(earlier) > most]
@@ -129,10 +130,11 @@ def _likely_size(context: Context) -> float:
     Until then it starts small and grows, as short programs are hard to come by from long ones.
     """
     front, best, score = context.front, context.front.best(), context.front.score
+    usual = score.usual_size * (0.9 if score.is_capped else 0.7)
     is_unlike = score.is_capped and front.costs[best] > _UNLIKE * score.weight
     if best and front.gaps[best] > -FAR_BEHIND / 3 and not is_unlike:
-        return best
-    return max(score.usual_size * (0.6 + 0.3 * score.is_capped) * (1 + context.progress), best)
+        return best if score.is_capped else min(context.parents(1)[0], usual * (1 + context.progress / 4))
+    return max(usual * (1 + context.progress**2), best)
 
 
 def shrink(context: Context) -> Proposal:
@@ -151,7 +153,7 @@ def _by_promise(programs: Array, rows: Dataset, context: Context) -> Proposal:
     """By loss and size alone, at a price of tokens that is in some doubt."""
     losses, _ = context.evaluator.measure(programs, rows.tiles)
     front, sizes = context.front, context.evaluator.space.grammar.count_tokens(programs)
-    prices = front.score.price(sizes) * _MOST_THRIFT ** context.rng.uniform(-0.5, 0.6)
+    prices = front.score.price(sizes) * _MOST_THRIFT ** context.rng.uniform(-1.2, 0)
     order = np.argsort(front.score.weight * losses / rows.spread + prices, kind="stable")
     # Imitating again costs less than many episodes, and learns from these few.
     few = _ROUND_WORK / max(front.validation.block_work[WHOLE], 1) / 2
@@ -257,8 +259,8 @@ def evolve(context: Context) -> Proposal:
     front, evaluator, rng, habits = context.front, context.evaluator, context.rng, context.habits
     count = context.islands
     datasets = [context.dataset, *(context.sample(rng) for _ in range(min(count, _DATASETS) - 1))]
-    rounds = math.ceil(context.left / count / _ROUND_WORK)
-    work = max(_EVOLVING_SHARE * context.left / count / rounds, _ROUND_WORK / 100)
+    rounds = math.ceil(context.left / count / _ISLAND_WORK)
+    work = max(_EVOLVING_SHARE * context.left / count / rounds, _ISLAND_WORK / 100)
     known = habits.islands, count, front, habits.imitations, context.dataset
     habits.islands = islands.renewed(*known, evaluator.space, rng)
     donors = np.concatenate([front.genes[front.sizes()], *(i.programs for i in habits.islands)])

@@ -51,8 +51,8 @@ def shortlist(
     rng: np.random.Generator,
 ) -> Candidates:
     """The first rungs, on short episodes if they tell. Gives those left, the best first."""
-    blocks = max(int(_SHORT_SHARE * front.validation.required), 1)
     race = _Race(front, candidates, evaluator, work, rng)
+    blocks = min(max(int(_SHORT_SHARE * front.validation.required), 1), race.least)
     if front.validation.required and len(candidates) > 1:
         length, stretch = front.telling(front.best())
         while race.run_rung(length, blocks, stretch) and not race.is_short_enough():
@@ -89,9 +89,6 @@ class _Race:
         self.front, self.evaluator, self.work = front, evaluator, work
         self.validation = validation = front.validation
         self.candidates, self.played = candidates, 0
-        # A new order each time, so that no few scenarios decide every first rung.
-        later = np.arange(validation.required, len(validation.blocks))
-        self.order = np.concatenate([rng.permutation(validation.required), later])
         bars, rivals = front.bars()
         bars = bars + _WORTH_RACING * front.gaps[rivals].clip(-1, 0) ** 2
         self.bars, self.rivals = bars[candidates.sizes], rivals[candidates.sizes]
@@ -99,10 +96,13 @@ class _Race:
         self.gaps, self.errors = front.gaps.copy(), front.errors.copy()
         self.returns = np.zeros((len(candidates), 2, 0))
         # The blocks that each candidate must play.
-        played = np.full(front.most + 1, validation.required)
+        played = np.full(front.most + 1, validation.least)
         for size in self.known.keys() - {0}:
             played[size] = self.known[size].shape[1] // validation.block
         self.needed = played[self.rivals]
+        # A new order each time, so that no few scenarios decide every first rung.
+        self.least, self.order = self.needed.min(initial=validation.required), validation.blocks.copy()
+        rng.shuffle(self.order[: self.least])
 
     def _keep(self, rows: Array) -> None:
         self.candidates, self.returns = self.candidates.take(rows), self.returns[rows]
@@ -152,7 +152,7 @@ class _Race:
         worth = score.worth(np.array([gaps, gaps + doubt]), errors / np.sqrt(needed))
         likely, at_best = worth - candidates.costs - self.bars
         is_clear = likely > _CLEAR * np.sqrt(variances / count)
-        self.needed[is_clear & is_whole] = max(self.played, validation.required)
+        self.needed[is_clear & is_whole] = max(self.played, self.least)
         rows = np.flatnonzero(at_best > 0)
         rows = rows[np.argsort(-likely[rows], kind="stable")]
         is_first = np.zeros(len(rows), bool)

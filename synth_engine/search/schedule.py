@@ -17,7 +17,7 @@ MOST_ISLANDS, _ISLAND_BLOCKS = 16, 130
 # Islands get so many times the work. So much more goes to a run that is late and behind.
 _ON_ISLANDS, _CATCHING_UP = 1.5, 2
 # The fewest inputs times outputs that networks are tried on.
-_FEWEST_WEIGHTS = 16
+_FEWEST_WEIGHTS = 24
 # A run explores for about this share of its iterations, and then refines what it has.
 # Long programs take longest to tune, so they explore this much less.
 _EXPLORING, _HASTE = 0.3, 0.6
@@ -27,8 +27,8 @@ _SHARES: dict[Proposer, tuple[tuple[float, float], tuple[float, float]]] = {
     ways.regress: ((0.2, 0.05), (1.0, 0.02)),
     ways.edit: ((0.1, 0.25), (0.0, 0.0)),
     ways.shrink: ((0.25, 0.25), (0.0, 0.02)),
-    ways.graft: ((0.0, 0.15), (0.0, 0.0)),
-    ways.tune: ((0.05, 0.8), (0.0, 1.0)),
+    ways.graft: ((0.0, 0.05), (0.0, 0.0)),
+    ways.tune: ((0.0, 0.8), (0.0, 1.0)),
     ways.refit: ((1.0, 1.0), (1.0, 1.0)),
     ways.evolve: ((6.0, 6.0), (1.0, 1.0)),
 }

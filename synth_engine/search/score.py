@@ -31,7 +31,7 @@ FAITHFUL_ENOUGH = 0.06
 # What one more token costs a program of the usual size, as a share of that weight.
 TOKEN_PRICE = 0.0026
 # Under `return`, where only size is weighed against return, tokens cost this many times more.
-_RETURN_THRIFT = 6
+_RETURN_THRIFT = 12
 # A shortfall within this share of the lead, or within its own error, keeps the oracle's return.
 KEEPS_RETURN = 0.002
 # A program gets the benefit of this share of any larger error, or luck would pay for straying.

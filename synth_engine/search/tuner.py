@@ -23,8 +23,8 @@ _FIRST_CHANGE, _LAST_CHANGE = 0.18, 0.04
 _SMOOTHING = 0.15
 # Each step has this many mirrored pairs of probes, in groups that share their scenarios.
 _PAIRS, _GROUPS, _FEWEST_STEPS, _MOST_STEPS = 8, 4, 5, 24
-# Among many constants each gets little of a probe, so steps lengthen with their count.
-_USUAL_COUNT, _STRIDES = 16, (0.6, 1.5)
+# Where episodes are dear there are few steps to get anywhere, so each is this many times as long.
+_STRIDE = 1.4
 # A probe moves no constant by much more than this share, however little that changes.
 _WIDEST, _DAMPING = 0.5, 0.01
 _ROWS = 512
@@ -64,8 +64,7 @@ def tune(
     end = evaluator.work + work
     weights = np.log(_PAIRS + 0.5) - np.log(np.arange(1, _PAIRS + 1))
     # The best constants differ between scenarios, so a step needs several.
-    groups = _GROUPS if validation.block == 1 else 1
-    stride = np.clip(len(places) / _USUAL_COUNT, *_STRIDES) if validation.block == 1 else 1.0
+    groups, stride = (_GROUPS, _STRIDE) if validation.block == 1 else (1, 1.0)
     while len(path) <= _FEWEST_STEPS or (evaluator.work < end and len(path) <= _MOST_STEPS):
         half = rng.standard_normal((groups, _PAIRS // groups, len(places))) @ axes
         steps = np.concatenate([half, -half], axis=1).reshape(-1, len(places))
@@ -80,6 +79,8 @@ def tune(
         best = np.argsort((gains.mean(axis=1, keepdims=True) - gains).ravel(), kind="stable")
         step = stride * weights @ steps[best[:_PAIRS]] / weights.sum()
         path.insert(0, _moved(path[0], places, step[None])[0])
+    # Probes visit much the same states, which must not swamp those of other programs.
+    del evaluator.visited[:-2]
     # Steps wander about the best place, so the mean of the last few may beat them all.
     found = np.array([path[0], *path[:-1]])
     found["value"][0] = found["value"][1 : 2 + len(path) // 2].mean(axis=0) if path[1:] else 0
