@@ -10,8 +10,7 @@ from typing import NamedTuple
 import numpy as np
 
 from synth_engine.arrays import Array
-from synth_engine.machine.genes import CONSTANT, END, GENE
-from synth_engine.machine.grammar import trim
+from synth_engine.machine.genes import GENE
 from synth_engine.search import islands, tuner
 from synth_engine.search.dataset import Dataset
 from synth_engine.search.evaluator import Evaluator
@@ -30,8 +29,6 @@ _STEPPING_STONES = 0.3
 _ROUND_WORK, _AFRESH = 9_000_000, 0.05
 # One fresh population for each this much work, and the most of them.
 _POPULATION_WORK, _MOST_POPULATIONS = 12_000_000, 15
-# However much episodes cost, a rung of a race among grafts needs this many blocks.
-_RUNG_BLOCKS = 32
 # One proposal's networks, where they are raced and where they are only shrunk.
 _NETWORKS, _NETWORKS_BY_LOSS, _NETWORK_ROWS = 2, 14, 1024
 # The chance that a run of networks starts again.
@@ -41,11 +38,8 @@ _DATASETS, _EVOLVING_SHARE, _ISLAND_RUNG = 4, 0.9, 400
 # A program that leaves this share unexplained is unlike the oracle.
 _UNLIKE = 0.3
 _ISLAND_WORK = 15_000_000
-# The chance that tuning goes on from where it was, though that lost its race.
-_GOING_ON = 0.95
-# On a typical state, a graft moves its constant by this share.
-_REACH = 0.45
-_GRAFT_TOKENS, _GRAFTS = 4, 64
+# Tuning goes on with its last parent if that is among so many drawn.
+_TUNING_DRAWS = 4
 _LONG = 50
 
 
@@ -133,7 +127,9 @@ def _likely_size(context: Context) -> float:
     usual = score.usual_size * (0.9 if score.is_capped else 0.7)
     is_unlike = score.is_capped and front.costs[best] > _UNLIKE * score.weight
     if best and front.gaps[best] > -FAR_BEHIND / 3 and not is_unlike:
-        return best if score.is_capped else min(context.parents(1)[0], usual * (1 + context.progress / 4))
+        if score.is_capped:
+            return max(best, usual * context.rng.integers(2))
+        return min(context.parents(1)[0], usual * (1 + context.progress / 4))
     return max(usual * (1 + context.progress**2), best)
 
 
@@ -182,11 +178,13 @@ def edit(context: Context) -> Proposal:
 
 def tune(context: Context) -> Proposal:
     """The same shape, with constants that score more."""
-    front, habits, size = context.front, context.habits, context.parents(1)[0]
-    parent, rng = front.genes[[size]], context.rng
+    front, habits, rng = context.front, context.habits, context.rng
+    sizes = context.parents(_TUNING_DRAWS)
     # A parent may owe its place to luck, so a lost race does not undo the steps taken from it.
-    goes_on = np.array_equal(habits.tuning[:-1], parent) and rng.random() < _GOING_ON
-    genes, rest = habits.tuning[1] if goes_on else parent[0], (context.dataset, context.evaluator)
+    tuned = [size for size in sizes if np.array_equal(habits.tuning[:-1], front.genes[[size]])]
+    size = [*tuned, *sizes][0]
+    parent = front.genes[[size]]
+    genes, rest = habits.tuning[1] if tuned else parent[0], (context.dataset, context.evaluator)
     work = context.work if context.islands else max(context.work, context.left)
     found = tuner.tune(front, size, genes, *rest, work, context.progress, rng)
     habits.tuning = np.concatenate([parent[: len(found)], found[1:2]])
@@ -226,32 +224,6 @@ def refit(context: Context) -> Proposal:
     programs = context.front.genes[context.front.held()]
     context.evaluator.measure(programs, context.dataset.tiles, fitting_rounds=10)
     return Proposal(programs)
-
-
-def graft(context: Context) -> Proposal:
-    """Make one constant `c` depend on an input, as `w * x + c`.
-
-    Tuning soon gets all that a shape can give, and imitation proposes only what the oracle does.
-    Grafts differ so little from their parent that a few paired episodes tell them apart.
-    """
-    space, rng = context.evaluator.space, context.rng
-    genes = context.front.genes[context.parents(1)[0]]
-    add, multiply = space.productions.add, space.productions.multiply
-    places = np.flatnonzero((genes["symbol"] == CONSTANT) & (genes["value"] != 0))
-    sizes = np.sqrt(np.mean(context.dataset.inputs**2, axis=0))
-    inputs = [column for column in space.offered_inputs if sizes[column]]
-    if END in (add, multiply) or len(trim(genes)) + _GRAFT_TOKENS >= space.width:
-        return Proposal(genes[None][:0])
-    shape = len(places), len(inputs), 2
-    place, column, sign = np.unravel_index(rng.permutation(np.prod(shape))[:_GRAFTS], shape)
-    place, column = places[place, None], np.array(inputs, int)[column]
-    steps = np.arange(len(genes))
-    grafts = genes.take(np.where(steps < place, steps, steps - _GRAFT_TOKENS), mode="clip")
-    term = np.zeros((len(grafts), _GRAFT_TOKENS), GENE)
-    term["symbol"][:, :3], term["symbol"][:, 3] = (add, multiply, CONSTANT), CONSTANT + 1 + column
-    term["value"][:, 2] = (2 * sign - 1) * _REACH * genes["value"][place[:, 0]] / sizes[column]
-    np.put_along_axis(grafts, place + np.arange(_GRAFT_TOKENS), term, axis=1)
-    return Proposal(grafts, blocks=_RUNG_BLOCKS)
 
 
 def evolve(context: Context) -> Proposal:

@@ -23,12 +23,11 @@ _FEWEST_WEIGHTS = 24
 _EXPLORING, _HASTE = 0.3, 0.6
 # For a short program and for a long one: while exploring, and after.
 _SHARES: dict[Proposer, tuple[tuple[float, float], tuple[float, float]]] = {
-    ways.imitate: ((1.0, 0.4), (0.05, 0.01)),
+    ways.imitate: ((1.0, 0.25), (0.05, 0.01)),
     ways.regress: ((0.2, 0.05), (1.0, 0.02)),
-    ways.edit: ((0.1, 0.25), (0.0, 0.0)),
-    ways.shrink: ((0.25, 0.25), (0.0, 0.02)),
-    ways.graft: ((0.0, 0.05), (0.0, 0.0)),
-    ways.tune: ((0.0, 0.8), (0.0, 1.0)),
+    ways.edit: ((0.1, 0.1), (0.0, 0.0)),
+    ways.shrink: ((0.25, 0.15), (0.0, 0.02)),
+    ways.tune: ((0.0, 1.0), (0.0, 1.0)),
     ways.refit: ((1.0, 1.0), (1.0, 1.0)),
     ways.evolve: ((6.0, 6.0), (1.0, 1.0)),
 }
@@ -69,7 +68,7 @@ def proposers_for(space: ProgramSpace, plays: bool, islands: int) -> list[Propos
         return (
             [*fitting, ways.evolve, *[ways.tune] * is_wide] if space.outputs > 1 else [ways.evolve]
         )
-    return [*fitting, *[ways.edit, ways.shrink, *[ways.tune, ways.graft] * is_free] * plays]
+    return [*fitting, *[ways.edit, ways.shrink, *[ways.tune] * is_free] * plays]
 
 
 def shares(proposers: list[Proposer], front: Front, space: ProgramSpace, progress: float) -> Array:
@@ -82,5 +81,5 @@ def shares(proposers: list[Proposer], front: Front, space: ProgramSpace, progres
     found = np.array([_SHARES[each] for each in proposers]) @ [1 - is_late, is_late]
     found = found @ [1 - is_long, is_long] + 1e-6
     if front.score.is_capped and front.keeps_return(-1)[best]:
-        found /= [3 if each in (ways.tune, ways.graft) else 1 for each in proposers]
+        found /= [4 if each is ways.tune else 1 for each in proposers]
     return np.asarray(found / found.sum())

@@ -25,13 +25,13 @@ from synth_engine.settings import Goal
 
 # Under `match`, what a program pays for explaining no more of the oracle than a constant does.
 # Where returns are known only roughly it pays more, up to the second, or luck would outweigh it.
-LEAST_WEIGHT, MOST_WEIGHT = 0.02, 0.1
+LEAST_WEIGHT, MOST_WEIGHT = 0.02, 0.2
 # Leaving less than this share unexplained gains a program little.
 FAITHFUL_ENOUGH = 0.06
 # What one more token costs a program of the usual size, as a share of that weight.
 TOKEN_PRICE = 0.0026
 # Under `return`, where only size is weighed against return, tokens cost this many times more.
-_RETURN_THRIFT = 12
+_RETURN_THRIFT = 6
 # A shortfall within this share of the lead, or within its own error, keeps the oracle's return.
 KEEPS_RETURN = 0.002
 # A program gets the benefit of this share of any larger error, or luck would pay for straying.
@@ -66,7 +66,7 @@ class Score:
     @classmethod
     def of(cls, goal: Goal, rows: Dataset, signature: Signature, error: float = 0.0) -> Score:
         """`error` is the standard error of the oracle's return, in shares of its lead."""
-        weight = _weight(8 * (error - KEEPS_RETURN)) * (1 if goal == "match" else _RETURN_THRIFT)
+        weight = _weight(12 * (error - KEEPS_RETURN)) * (1 if goal == "match" else _RETURN_THRIFT)
         return cls(goal, rows, usual_size(signature), weight, TOKEN_PRICE * weight)
 
     def behind(self, shortfall: float) -> Score:
