@@ -26,7 +26,7 @@ from synth_engine.search.session import WORK_PER_ITERATION, Session
 from synth_engine.search.validation import WHOLE, Validation, short_segments
 
 # However much they cost, an iteration can play this many episodes, or else this many steps.
-EPISODES_PER_ITERATION, STEPS_PER_ITERATION = 110, 52_000
+EPISODES_PER_ITERATION, STEPS_PER_ITERATION = 125, 52_000
 # Validating one program takes this share of an iteration, within these bounds on its episodes.
 _VALIDATION_SHARE, _FEWEST_EPISODES, _MOST_EPISODES = 0.2, 6, 512
 _RANDOM_EPISODES = 64

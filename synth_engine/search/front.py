@@ -95,7 +95,7 @@ class Front:
     def reweigh(self, score: Score, evaluator: Evaluator) -> None:
         if score == self.score:
             return
-        self.score, held = score, self.held()
+        self.score, self.prices, held = score, score.price(np.arange(self.most + 1)), self.held()
         self.costs[held] = score.costs(self.genes[held], evaluator)
         for size in held:
             self.record(size, self.returns[size])

@@ -110,6 +110,8 @@ class Search:
         texts = dict.fromkeys([*proposal.texts, *self._finalists(proposal, rng)])
         new = [t for t in texts if t not in front.texts.values() and len(space.encode(t))]
         race(front, hopeful(front, space.genes(new), evaluator, new), evaluator, proposal.work, rng)
+        if proposal.goes_on and (won := [k for k, text in front.texts.items() if text in new]):
+            self.habits.tuning[0] = front.genes[won[0]]
         if self._turn:
             turn, before, shares = self._turn
             self.credit += (evaluator.work - before) * (shares - np.eye(len(shares))[turn])

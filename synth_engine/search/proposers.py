@@ -31,6 +31,7 @@ _ROUND_WORK, _AFRESH = 9_000_000, 0.05
 _POPULATION_WORK, _MOST_POPULATIONS = 12_000_000, 15
 # One proposal's networks, where they are raced and where they are only shrunk.
 _NETWORKS, _NETWORKS_BY_LOSS, _NETWORK_ROWS = 2, 14, 1024
+_NETWORK_TOKENS = 37
 # The chance that a run of networks starts again.
 _NEW_RUN = 0.2
 # Islands share this many datasets and this much of the work. A rung after them has so many blocks.
@@ -97,6 +98,8 @@ class Proposal(NamedTuple):
     blocks: int = 0
     # Whether it has had the rest of the iteration's work.
     is_last: bool = False
+    # Whether tuning should go on from where it is, should this program take its parent's place.
+    goes_on: bool = False
 
 
 Proposer = Callable[[Context], Proposal]
@@ -118,6 +121,10 @@ def imitate(context: Context) -> Proposal:
     return _by_promise(found, context.dataset, context)
 
 
+def _is_unlike(front: Front) -> bool:
+    return front.score.is_capped and front.costs[front.best()] > _UNLIKE * front.score.weight
+
+
 def _likely_size(context: Context) -> float:
     """That of the best program, once it is near the reference's return and as faithful as asked.
 
@@ -125,8 +132,7 @@ def _likely_size(context: Context) -> float:
     """
     front, best, score = context.front, context.front.best(), context.front.score
     usual = score.usual_size * (0.9 if score.is_capped else 0.7)
-    is_unlike = score.is_capped and front.costs[best] > _UNLIKE * score.weight
-    if best and front.gaps[best] > -FAR_BEHIND / 3 and not is_unlike:
+    if best and front.gaps[best] > -FAR_BEHIND / 3 and not _is_unlike(front):
         if score.is_capped:
             return max(best, usual * context.rng.integers(2))
         return min(context.parents(1)[0], usual * (1 + context.progress / 4))
@@ -188,7 +194,7 @@ def tune(context: Context) -> Proposal:
     work = context.work if context.islands else max(context.work, context.left)
     found = tuner.tune(front, size, genes, *rest, work, context.progress, rng)
     habits.tuning = np.concatenate([parent[: len(found)], found[1:2]])
-    return Proposal(found[: front.validation.block])
+    return Proposal(found[: front.validation.block], goes_on=len(found) and front.validation.block == 1)
 
 
 def regress(context: Context) -> Proposal:
@@ -204,7 +210,10 @@ def regress(context: Context) -> Proposal:
     goes_on = goes_on and network.adopt(habits.imitations[-1], rows)
     has_parent = not goes_on and front.best() and rng.random() < 0.6
     has_parent = has_parent and network.adopt(parent[0], rows)
-    most = min(network.size() * rng.uniform(0.95, 1.15), front.most * rng.uniform(0.88, 1))
+    # More tokens take longer to tune, so they are for oracles that are hard to imitate.
+    is_plain = plays and not (_is_unlike(front) or space.settings.max_tokens)
+    room = min(front.most, _NETWORK_TOKENS * space.outputs) if is_plain else front.most
+    most = min(network.size() * rng.uniform(0.95, 1.15), room * rng.uniform(0.9, 1))
     for _ in range(_NETWORKS if plays else _NETWORKS_BY_LOSS):
         if has_parent and plays:
             own = evaluator.outputs(parent, rows, len(rows))[0, : len(rows)]

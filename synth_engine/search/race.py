@@ -14,7 +14,7 @@ from synth_engine.search.front import Candidates, Front
 from synth_engine.search.validation import SHORT, WHOLE
 
 # A candidate goes on while it is within this many standard errors of its bar.
-_DOUBT = 1.0
+_DOUBT = 1.3
 # One that clears it by this many need not play as many episodes as its rival.
 _CLEAR = 3.0
 # Short episodes are played on at most this share of the required scenarios.

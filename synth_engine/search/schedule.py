@@ -20,7 +20,7 @@ _ON_ISLANDS, _CATCHING_UP = 1.5, 2
 _FEWEST_WEIGHTS = 24
 # A run explores for about this share of its iterations, and then refines what it has.
 # Long programs take longest to tune, so they explore this much less.
-_EXPLORING, _HASTE = 0.3, 0.6
+_EXPLORING, _HASTE = 0.3, 0.5
 # For a short program and for a long one: while exploring, and after.
 _SHARES: dict[Proposer, tuple[tuple[float, float], tuple[float, float]]] = {
     ways.imitate: ((1.0, 0.25), (0.05, 0.01)),

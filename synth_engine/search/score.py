@@ -36,6 +36,8 @@ _RETURN_THRIFT = 6
 KEEPS_RETURN = 0.002
 # A program gets the benefit of this share of any larger error, or luck would pay for straying.
 _BENEFIT = 0.7
+# Tokens cost half as much while all programs lack one such part of the lead.
+_WAITING = 15
 _EXACT = 1e-12
 
 
@@ -70,8 +72,9 @@ class Score:
         return cls(goal, rows, usual_size(signature), weight, TOKEN_PRICE * weight)
 
     def behind(self, shortfall: float) -> Score:
-        """While no program is near the oracle's return, fidelity is the better guide there."""
-        return replace(self, weight=max(self.weight, _weight(shortfall)))
+        """While no program is near the oracle's return, fidelity guides better and size can wait."""
+        price = self.token_price / (1 + _WAITING * max(shortfall, 0.0))
+        return replace(self, weight=max(self.weight, _weight(shortfall)), token_price=price)
 
     @cached_property
     def fewer_rows(self) -> Dataset:

@@ -45,6 +45,8 @@ from synth_engine.search.productions import productions_of
 from synth_engine.settings import Settings
 
 TOKENS_PER_OUTPUT, TOKENS_PER_CHOICE, MOST_CHOICES = 40, 12, 8
+# With more inputs than this, each output gets so many more.
+_MANY_INPUTS, _WIDE_TOKENS = 12, 10
 # The exact search grows one program by small edits and never tunes it, so it needs more room.
 EXACT_TOKENS_PER_OUTPUT = 150
 # With more inputs than this, the only memory on offer is each one's change.
@@ -89,7 +91,8 @@ class ProgramSpace:
 
     def _most_tokens(self) -> int:
         settings, choices = self.settings, min(self.grammar.choices, MOST_CHOICES)
-        each = TOKENS_PER_OUTPUT if settings.search == "guided" else EXACT_TOKENS_PER_OUTPUT
+        each = TOKENS_PER_OUTPUT + _WIDE_TOKENS * (len(self.signature.inputs) > _MANY_INPUTS)
+        each = each if settings.search == "guided" else EXACT_TOKENS_PER_OUTPUT
         usual = max(each * self.outputs, TOKENS_PER_CHOICE * choices)
         given = count_tokens(self.term(self.start)) if self.start else 0
         most = settings.max_tokens or max(min(usual, limits.PROGRAM_TOKENS), given + given // 4)

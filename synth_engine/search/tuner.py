@@ -25,9 +25,9 @@ _SMOOTHING = 0.15
 _PAIRS, _GROUPS, _FEWEST_STEPS, _MOST_STEPS = 8, 4, 5, 24
 # Where episodes are dear there are few steps to get anywhere, so each is this many times as long.
 _STRIDE = 1.4
-# Such steps drift in every direction that return ignores, so under `match` each call first goes
-# this share of the way back to the constants that fit the labels.
-_PULL = 0.05
+# Such steps drift in every direction that return ignores, so under `match` each also goes this
+# share of the way back to the best fit, and first probes stay within this share of its errors.
+_PULL, _FAITHFUL_CHANGE = 0.013, 0.5
 # A probe moves no constant by much more than this share, however little that changes.
 _WIDEST, _DAMPING = 0.5, 0.01
 _ROWS = 512
@@ -53,11 +53,14 @@ def tune(
         return genes[None][:0]
     # Where each probe plays many scenarios, a step is no luck and any stride is worth a try.
     progress = progress**1.5 if is_dear else rng.uniform(-0.3, 1.7)
-    change = _FIRST_CHANGE * (_LAST_CHANGE / _FIRST_CHANGE) ** progress
+    first, pull, fit = _FIRST_CHANGE, _PULL * (score.is_capped and is_dear), 0 * constants.values
+    if pull:
+        fit, unexplained = constants.to_fit(score.fewer_rows)
+        first = np.clip(_FAITHFUL_CHANGE * unexplained**0.5, _LAST_CHANGE, first)
+    change = first * (_LAST_CHANGE / first) ** progress
     change = max(change, _SMOOTHING * np.clip(-front.gaps[size], 0, 1) ** 0.5)
     axes, (length, stretch) = constants.probe_axes(change, rng), front.telling(size)
-    path = [_PULL * constants.to_fit() if score.is_capped and is_dear else 0 * axes[0]]
-    weights = np.log(_PAIRS + 0.5) - np.log(np.arange(1, _PAIRS + 1))
+    path, weights = [0 * fit], np.log(_PAIRS + 0.5) - np.log(np.arange(1, _PAIRS + 1))
     # The best constants differ between scenarios, so a step needs several.
     groups, stride = (_GROUPS, _STRIDE) if is_dear else (1, 1.0)
     while len(path) <= _FEWEST_STEPS or (evaluator.work < end and len(path) <= _MOST_STEPS):
@@ -72,7 +75,8 @@ def tune(
         gains = score.worth(front.gaps[size] + ahead, front.errors[size])
         gains = gains - score.costs(probes, evaluator).reshape(gains.shape)
         best = np.argsort((gains.mean(axis=1, keepdims=True) - gains).ravel(), kind="stable")
-        path.insert(0, path[0] + stride * weights @ steps[best[:_PAIRS]] / weights.sum())
+        step = stride * weights @ steps[best[:_PAIRS]] / weights.sum()
+        path.insert(0, path[0] + step + pull * (fit - path[0]))
     # Probes visit much the same states, which must not swamp those of other programs.
     del evaluator.visited[:-2]
     # Steps wander about the best place, so the mean of the last few may beat them all.
@@ -97,10 +101,12 @@ class _Constants:
         variants["value"][:, self.places] = self.values + shares * self.sizes
         return variants
 
-    def to_fit(self) -> Array:
-        fitted = self.genes[None].copy()
-        self.evaluator.measure(fitted, self.rows.tiles, fitting_rounds=1 + len(self.places) // 12)
-        return np.asarray((fitted["value"][0, self.places] - self.values) / self.sizes).clip(-9, 9)
+    def to_fit(self, rows: Dataset) -> tuple[Array, float]:
+        """The step to the constants that fit the rows, and the share that those leave unexplained."""
+        fitted, rounds = self.genes[None].copy(), 1 + len(self.places) // 8
+        losses, _ = self.evaluator.measure(fitted, rows.tiles, fitting_rounds=rounds)
+        step = (fitted["value"][0, self.places] - self.values) / self.sizes
+        return step.clip(-9, 9), float(losses[0] / rows.spread)
 
     def probe_axes(self, change: float, rng: np.random.Generator) -> Array:
         """A matrix that turns standard normal rows into probes."""
