@@ -30,7 +30,6 @@ PROBES, PROBE_SHARE, _PROBED_INPUTS = 1024, 0.04, 5
 # States within a quarter of a standard deviation of each other count as near-copies.
 _CELLS_PER_DEVIATION = 4
 _LEAST_WEIGHT = 0.01
-_PROGRAM_SHARES = 0.4, 0.9
 # A shaken oracle's noise, as a share of its actions' spread, and its share of the oracle's rows.
 _SHAKING, _SHAKEN_SHARE = 0.4, (0.25, 0.7)
 _GROUPS = ("oracle", "programs", "shaken", "probes", "scoring")
@@ -173,7 +172,9 @@ class Labels:
             return self._dataset(
                 self._draw("scoring", 2 * RETURN_ROWS, FIDELITY_PROGRAM_SHARE, 0.0, rng)
             )
-        rows = self._draw("oracle", RETURN_ROWS, rng.uniform(*_PROGRAM_SHARES), rng.uniform(0.2, 1.0), rng)
+        # A shaken oracle's recoveries teach much of what the programs' own states would.
+        share = rng.uniform(0.1 if len(arrays["shaken"]) else 0.4, 0.9)
+        rows = self._draw("oracle", RETURN_ROWS, share, rng.uniform(0.2, 1.0), rng)
         dataset, oracle = self._dataset(rows), self.oracle
         if oracle is None or oracle.has_memory:
             return dataset

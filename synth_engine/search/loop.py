@@ -70,7 +70,8 @@ class Search:
         self._end = max(self._limit - reserve * self.work, spent + (not can_rest))
         self.stop_reason, self.given = BUDGET_SPENT, []
         score, held = self.score, front.held()
-        score = score.behind(-front.gaps[held].max()) if score.is_capped and len(held) else score
+        if score.is_capped and (len(held) or not self.islands):
+            score = score.behind(-front.gaps[held].max() if len(held) else 1.0)
         # The pace is only a guide: what a run ends with is chosen on whole episodes.
         is_last = self.state.done + 1 >= self.settings.iterations
         # Uncounted, as a restored front is always weighed anew and must cost no more for it.

@@ -58,7 +58,7 @@ class Habits:
 
     # The last imitations. They go on improving even while they lose their races.
     imitations: Array
-    # None, or the last parent to be tuned and what became of it.
+    # None, or the program being tuned: as it is on the front, before any tuning, and by now.
     tuning: Array
     islands: list[islands.Island] = field(default_factory=list)
 
@@ -187,14 +187,15 @@ def tune(context: Context) -> Proposal:
     front, habits, rng = context.front, context.habits, context.rng
     sizes = context.parents(_TUNING_DRAWS)
     # A parent may owe its place to luck, so a lost race does not undo the steps taken from it.
-    tuned = [size for size in sizes if np.array_equal(habits.tuning[:-1], front.genes[[size]])]
+    tuned = [size for size in sizes if np.array_equal(habits.tuning[:1], front.genes[[size]])]
     size = [*tuned, *sizes][0]
-    parent = front.genes[[size]]
-    genes, rest = habits.tuning[1] if tuned else parent[0], (context.dataset, context.evaluator)
+    parent, origin, latest = habits.tuning if tuned else front.genes[[size] * 3]
     work = context.work if context.islands else max(context.work, context.left)
-    found = tuner.tune(front, size, genes, *rest, work, context.progress, rng)
-    habits.tuning = np.concatenate([parent[: len(found)], found[1:2]])
-    return Proposal(found[: front.validation.block], goes_on=len(found) and front.validation.block == 1)
+    rest = context.dataset, context.evaluator, work, context.progress, rng
+    if len(found := tuner.tune(front, size, latest, origin, *rest)):
+        habits.tuning = np.array([parent, origin, found[1]])
+    block = front.validation.block
+    return Proposal(found[:block], goes_on=len(found) > 0 and block == 1)
 
 
 def regress(context: Context) -> Proposal:

@@ -26,8 +26,8 @@ _PAIRS, _GROUPS, _FEWEST_STEPS, _MOST_STEPS = 8, 4, 5, 24
 # Where episodes are dear there are few steps to get anywhere, so each is this many times as long.
 _STRIDE = 1.4
 # Such steps drift in every direction that return ignores, so under `match` each also goes this
-# share of the way back to the best fit, and first probes stay within this share of its errors.
-_PULL, _FAITHFUL_CHANGE = 0.013, 0.5
+# share of the way back to the origin, and first probes stay within this share of its errors.
+_PULL, _FAITHFUL_CHANGE = 0.01, 0.5
 # A probe moves no constant by much more than this share, however little that changes.
 _WIDEST, _DAMPING = 0.5, 0.01
 _ROWS = 512
@@ -37,6 +37,7 @@ def tune(
     front: Front,
     size: int,
     genes: Array,
+    origin: Array,
     rows: Dataset,
     evaluator: Evaluator,
     work: float,
@@ -45,7 +46,7 @@ def tune(
 ) -> Array:
     """From genes that earn about what that member of the front does, for about that much work.
 
-    Gives the mean of the last steps, then where those led, the latest first.
+    `origin` has the same shape, as it was before any tuning. Gives the mean of the last steps, then where those led, the latest first.
     """
     validation, score, is_dear = front.validation, front.score, front.validation.block == 1
     constants, end = _Constants(genes, rows, evaluator), evaluator.work + work
@@ -53,14 +54,14 @@ def tune(
         return genes[None][:0]
     # Where each probe plays many scenarios, a step is no luck and any stride is worth a try.
     progress = progress**1.5 if is_dear else rng.uniform(-0.3, 1.7)
-    first, pull, fit = _FIRST_CHANGE, _PULL * (score.is_capped and is_dear), 0 * constants.values
+    first, pull, back = _FIRST_CHANGE, _PULL * (score.is_capped and is_dear), constants.step_to(origin)
     if pull:
-        fit, unexplained = constants.to_fit(score.fewer_rows)
+        unexplained = evaluator.measure(origin[None], score.rows.tiles)[0][0] / score.rows.spread
         first = np.clip(_FAITHFUL_CHANGE * unexplained**0.5, _LAST_CHANGE, first)
     change = first * (_LAST_CHANGE / first) ** progress
     change = max(change, _SMOOTHING * np.clip(-front.gaps[size], 0, 1) ** 0.5)
     axes, (length, stretch) = constants.probe_axes(change, rng), front.telling(size)
-    path, weights = [0 * fit], np.log(_PAIRS + 0.5) - np.log(np.arange(1, _PAIRS + 1))
+    path, weights = [0 * back], np.log(_PAIRS + 0.5) - np.log(np.arange(1, _PAIRS + 1))
     # The best constants differ between scenarios, so a step needs several.
     groups, stride = (_GROUPS, _STRIDE) if is_dear else (1, 1.0)
     while len(path) <= _FEWEST_STEPS or (evaluator.work < end and len(path) <= _MOST_STEPS):
@@ -76,7 +77,7 @@ def tune(
         gains = gains - score.costs(probes, evaluator).reshape(gains.shape)
         best = np.argsort((gains.mean(axis=1, keepdims=True) - gains).ravel(), kind="stable")
         step = stride * weights @ steps[best[:_PAIRS]] / weights.sum()
-        path.insert(0, path[0] + step + pull * (fit - path[0]))
+        path.insert(0, path[0] + step + pull * (back - path[0]))
     # Probes visit much the same states, which must not swamp those of other programs.
     del evaluator.visited[:-2]
     # Steps wander about the best place, so the mean of the last few may beat them all.
@@ -101,12 +102,9 @@ class _Constants:
         variants["value"][:, self.places] = self.values + shares * self.sizes
         return variants
 
-    def to_fit(self, rows: Dataset) -> tuple[Array, float]:
-        """The step to the constants that fit the rows, and the share that those leave unexplained."""
-        fitted, rounds = self.genes[None].copy(), 1 + len(self.places) // 8
-        losses, _ = self.evaluator.measure(fitted, rows.tiles, fitting_rounds=rounds)
-        step = (fitted["value"][0, self.places] - self.values) / self.sizes
-        return step.clip(-9, 9), float(losses[0] / rows.spread)
+    def step_to(self, other: Array) -> Array:
+        shares = (other["value"][self.places] - self.values) / self.sizes
+        return np.asarray(np.log1p(shares.clip(-0.99, None)) if self.keep_signs else shares)
 
     def probe_axes(self, change: float, rng: np.random.Generator) -> Array:
         """A matrix that turns standard normal rows into probes."""

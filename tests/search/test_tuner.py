@@ -8,7 +8,8 @@ from tests.search.bench import ROWS, SPACE, Bench
 
 def turn(bench, size, progress):
     front = bench.front
-    return tune(front, size, front.genes[size], ROWS, bench.evaluator, 1e4, progress, bench.rng)
+    genes = front.genes[size]
+    return tune(front, size, genes, genes, ROWS, bench.evaluator, 1e4, progress, bench.rng)
 
 
 def tuned(bench, text, turns):
