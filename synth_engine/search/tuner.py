@@ -20,14 +20,15 @@ from synth_engine.search.validation import fresh_blocks
 # run's start and at its end. Wide probes smooth over chance failures, and narrow ones find the top.
 _FIRST_CHANGE, _LAST_CHANGE = 0.18, 0.04
 # It is at least this, times the root of the share of the lead that the program lacks.
-_SMOOTHING = 0.15
+_SMOOTHING = 0.1
 # Each step has this many mirrored pairs of probes, in groups that share their scenarios.
 _PAIRS, _GROUPS, _FEWEST_STEPS, _MOST_STEPS = 8, 4, 5, 24
 # Where episodes are dear there are few steps to get anywhere, so each is this many times as long.
 _STRIDE = 1.4
 # Such steps drift in every direction that return ignores, so under `match` each also goes this
-# share of the way back to the origin, and first probes stay within this share of its errors.
-_PULL, _FAITHFUL_CHANGE = 0.01, 0.5
+# share of the way back to the origin, and first probes stay within this share of its errors, up to
+# the third.
+_PULL, _FAITHFUL_CHANGE, _PULLED_CHANGE = 0.01, 0.5, 0.14
 # A probe moves no constant by much more than this share, however little that changes.
 _WIDEST, _DAMPING = 0.5, 0.01
 _ROWS = 512
@@ -57,13 +58,13 @@ def tune(
     first, pull, back = _FIRST_CHANGE, _PULL * (score.is_capped and is_dear), constants.step_to(origin)
     if pull:
         unexplained = evaluator.measure(origin[None], score.rows.tiles)[0][0] / score.rows.spread
-        first = np.clip(_FAITHFUL_CHANGE * unexplained**0.5, _LAST_CHANGE, first)
+        first = np.clip(_FAITHFUL_CHANGE * unexplained**0.5, _LAST_CHANGE, _PULLED_CHANGE)
     change = first * (_LAST_CHANGE / first) ** progress
     change = max(change, _SMOOTHING * np.clip(-front.gaps[size], 0, 1) ** 0.5)
     axes, (length, stretch) = constants.probe_axes(change, rng), front.telling(size)
     path, weights = [0 * back], np.log(_PAIRS + 0.5) - np.log(np.arange(1, _PAIRS + 1))
-    # The best constants differ between scenarios, so a step needs several.
-    groups, stride = (_GROUPS, _STRIDE) if is_dear else (1, 1.0)
+    # The best constants differ between scenarios, but a gait meets much the same in all.
+    groups, stride = _GROUPS if is_dear and not validation.is_paced else 1, _STRIDE**is_dear
     while len(path) <= _FEWEST_STEPS or (evaluator.work < end and len(path) <= _MOST_STEPS):
         half = rng.standard_normal((groups, _PAIRS // groups, len(axes))) @ axes
         steps = np.concatenate([half, -half], axis=1).reshape(-1, len(axes))
@@ -127,4 +128,4 @@ class _Constants:
         sensitivities, directions = np.linalg.eigh(effects @ effects.T / effects.shape[1])
         axes = (directions / (sensitivities + _DAMPING ** (0.5 / power)) ** power).T / own * each
         found = np.mean(differences(rng.standard_normal((8, count)) @ axes) ** 2) ** power
-        return np.asarray(axes * np.clip(change / (found + 1e-9), 0.1, 1.3))
+        return np.asarray(axes * np.clip(change / (found + 1e-9), 0.1, 1.3 if is_choice else 1.0))
