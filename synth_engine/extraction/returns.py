@@ -5,7 +5,6 @@ from __future__ import annotations
 import math
 from collections.abc import Sequence
 from dataclasses import replace
-from functools import partial
 
 import numpy as np
 
@@ -20,7 +19,7 @@ from synth_engine.records import Entry, Estimate
 from synth_engine.rollout.base import SEGMENTS, Rollout, segment_ends
 from synth_engine.search.checkpoint import Calibration
 from synth_engine.search.evaluator import Evaluator
-from synth_engine.search.front import Front
+from synth_engine.search.front import NEAR, Front
 from synth_engine.search.score import KEEPS_RETURN
 from synth_engine.search.session import WORK_PER_ITERATION, Session
 from synth_engine.search.validation import WHOLE, Validation, short_segments
@@ -34,8 +33,6 @@ _RANDOM_EPISODES = 64
 _ORACLE_WORK = 300
 # Contenders are within this many standard errors of the best, and play up to this many times more.
 _CLOSE, _MOST_REPEATS = 1.5, 8
-# Further behind the oracle than this share of its lead, rare failures are the lesser worry.
-_NEAR = 0.1
 # Gymnasium takes about a third of a second for this many steps, and a search may take only three.
 TEST_STEPS = 15_000
 
@@ -84,6 +81,7 @@ class Returns:
             short=short,
             pace=pace,
             required_blocks=len(blocks),
+            least_blocks=min(len(blocks), _FEWEST_EPISODES) if rollout.block == 1 else len(blocks),
             random_return=reference[-1].mean() - leads[-1],
             lead=lead,
             error=Estimate.of(reference[-1]).error / lead,
@@ -101,7 +99,7 @@ class Returns:
         blocks = np.arange(reference.shape[1] // rollout.block)
         if (
             reference.shape != (2, len(blocks) * rollout.block)
-            or len(blocks) < known.required_blocks
+            or not known.least_blocks <= known.required_blocks <= len(blocks)
             or (known.pace and len(known.pace.rewards) != self.task.step_limit)
         ):
             raise PolicyscopeError(f"This checkpoint is not from a run on {self.task.env_id}.")
@@ -109,7 +107,7 @@ class Returns:
         step, rollout.pace = rollout.block * rollout.step_work, known.pace
         costs = float(known.steps if known.pace else short) * step, known.steps * step
         segments = known.short, SEGMENTS
-        scenarios = rollout.block, blocks, known.required_blocks
+        scenarios = rollout.block, blocks, known.required_blocks, known.least_blocks
         return Validation(*scenarios, segments, reference, known.lead, costs, bool(known.pace))
 
     def confirm(self, front: Front, evaluator: Evaluator, work: float) -> None:
@@ -125,10 +123,12 @@ class Returns:
                 size: front.returns[size].shape[1] // validation.block
                 for size in _contenders(front)
             }
-            is_near = front.gaps[front.recommended()] > -_NEAR
+            is_near = front.gaps[front.recommended()] > -NEAR
             if (first := min(played.values())) >= (most if is_near else far):
                 return
-            blocks = np.arange(first, min(first + max(min(validation.required // 2, first), 1), most))
+            blocks = np.arange(
+                first, min(first + max(min(validation.required // 2, first), 1), most)
+            )
             sizes = [size for size, count in played.items() if count == first]
             if self._confirming_work(validation, blocks, len(sizes)) > 2 * (end - evaluator.work):
                 return
@@ -208,22 +208,25 @@ class Returns:
         steps = (
             0 if in_gymnasium or self.session.pool.interruption else TEST_STEPS * settings.effort
         )
-        # Where nothing else has started processes, that would take as long as the episodes.
-        threads = self.session.pool.threads if in_gymnasium else 1
-        test = partial(
-            play, self.task, scenarios=TEST_SEEDS, starts=settings.starts, threads=threads
-        )
         tested = list(front)
         for index in sorted(
             range(len(front)), key=lambda i: (i < recommended, abs(i - recommended))
         ):
-            played = test(self.policy(front[index].program))
+            played = self._test(self.policy(front[index].program))
             tested[index] = replace(front[index], test=Estimate.of(played.returns))
             if (steps := steps - played.lengths.sum()) <= 0:
                 break
-        if self.oracle and self.state.oracle_test is None:
-            self.state.oracle_test = Estimate.of(test(self.oracle).returns)
+        self.test_oracle()
         return tuple(tested)
+
+    def test_oracle(self) -> None:
+        if self.oracle and self.state.oracle_test is None:
+            self.state.oracle_test = Estimate.of(self._test(self.oracle).returns)
+
+    def _test(self, policy: Policy) -> Episodes:
+        # Where nothing else has started processes, that would take as long as the episodes.
+        threads = self.session.pool.threads if self.rollout.block == 1 else 1
+        return play(self.task, policy, TEST_SEEDS, self.settings.starts, threads=threads)
 
 
 def _contenders(front: Front) -> list[int]:

@@ -4,6 +4,7 @@ from __future__ import annotations
 
 import math
 from dataclasses import replace
+from functools import partial
 
 import numpy as np
 
@@ -18,6 +19,7 @@ from synth_engine.extraction.returns import Returns, shortfall
 from synth_engine.files import reading
 from synth_engine.language.dsl import Dsl
 from synth_engine.language.lowering import lower
+from synth_engine.language.terms import Term
 from synth_engine.oracles.base import Oracle
 from synth_engine.oracles.measuring import random_policy
 from synth_engine.records import Iteration, StopCheck
@@ -178,12 +180,20 @@ class Extraction(Session):
         program = state.current if search.is_exact and state.current else better_half
         # Imitations that never reach the front have the most to learn from their own mistakes.
         imitations = rng.permutation(search.habits.imitations)[: _WATCHED * bool(search.islands)]
-        for term in (*map(self.space.decode, imitations), self.space.term(program)):
-            policy = ProgramPolicy(self.task, term, self.space.dsl)
-            episodes = self._record(policy, settings.program_episodes, rng)
-            search.evaluator.visited.append(episodes)
-            search.evaluator.episodes += len(episodes.lengths)
-            search.evaluator.work += int(episodes.lengths.sum() * self.returns.rollout.step_work)
+        terms = *map(self.space.decode, imitations), self.space.term(program)
+        chores = search.evaluator.chores
+        chores += [partial(self._watch, term, *rng.spawn(1)) for term in terms]
+        if not (search.islands and self.oracle):
+            search.evaluator.do_chores()
+        elif progress == 1 and not settings.seconds:
+            chores.append(self.returns.test_oracle)
+
+    def _watch(self, term: Term, rng: np.random.Generator) -> None:
+        evaluator, policy = self.search.evaluator, ProgramPolicy(self.task, term, self.space.dsl)
+        episodes = self._record(policy, self.settings.program_episodes, rng)
+        evaluator.visited.append(episodes)
+        evaluator.episodes += len(episodes.lengths)
+        evaluator.work += int(episodes.lengths.sum() * self.returns.rollout.step_work)
         if self.oracle is None:
             self._keep_held_out(episodes)
             self._hold_out()
@@ -207,6 +217,7 @@ class Extraction(Session):
     def finish_iteration(self) -> Iteration:
         search, returns = self.search, self.returns
         has_stalled = self._has_stalled()
+        search.evaluator.do_chores()
         self.label_new_episodes()
         if self._confirming:
             share = CONFIRMING_SHARE if has_stalled else self._confirming

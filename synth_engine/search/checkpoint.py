@@ -31,6 +31,7 @@ class Calibration(BaseModel):
     short: int = Field(ge=1, le=8)
     pace: Pace | None = None
     required_blocks: int = Field(ge=1)
+    least_blocks: int = Field(ge=1)
     random_return: float
     lead: float = Field(gt=0)
     # The standard error of the oracle's return, as a share of that.

@@ -5,6 +5,7 @@ Work is counted in instructions on one tile of rows: a core does 200 to 400 mill
 
 from __future__ import annotations
 
+from collections.abc import Callable
 from typing import TYPE_CHECKING
 
 import numpy as np
@@ -33,6 +34,12 @@ class Evaluator:
         self.work = self.scored = self.episodes = 0
         # Episodes that programs played, for DAgger to label.
         self.visited: list[Episodes] = []
+        # What can wait until threads are busy with something else.
+        self.chores: list[Callable[[], object]] = []
+
+    def do_chores(self) -> None:
+        while self.chores and not self.pool.stopped():
+            self.chores.pop(0)()
 
     def fork(self) -> Evaluator:
         """For a job of its own. `join` adds its counts to these."""

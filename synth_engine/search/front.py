@@ -27,8 +27,9 @@ _TRAILING = 0.3
 # A program fails late if its gap is this many times what its start foretells, and that is small.
 _LATE, _STARTS_WELL = 1.3, 0.2
 _HOPELESS = -1e9
-# The share of the lead that a program lacks if it is far behind.
-FAR_BEHIND = 0.3
+# A program is near the reference if it lacks less than the first share of the lead, so that rare
+# failures matter, and far behind if it lacks the second.
+NEAR, FAR_BEHIND = 0.1, 0.3
 
 
 @dataclass

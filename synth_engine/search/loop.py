@@ -25,7 +25,7 @@ from synth_engine.search.validation import SHORT, WHOLE, Validation
 # A proposal gets the work of this many blocks, or at least so much. Python adds the third.
 _PROPOSAL_BLOCKS, _LEAST_WORK, _PYTHON_WORK = 6, 3_500_000, 150_000
 # Of one proposal to race, only the likeliest so many programs are tidied.
-_TIDIED = 10
+_TIDIED = 7
 BUDGET_SPENT = "spent its budget"
 
 

@@ -44,10 +44,19 @@ class Pool:
         """For use inside one of this pool's jobs. It stops when this one does."""
         return Pool(1, self.stopped)
 
-    def map(self, job: Callable[[Item], Result], items: Iterable[Item]) -> list[Result]:
-        """Results in order. Keep each call short, and ask `stopped` between calls."""
-        run = map if self.threads == 1 else _executor(self.threads).map
-        return list(run(job, items))
+    def map(
+        self,
+        job: Callable[[Item], Result],
+        items: Iterable[Item],
+        meanwhile: Callable[[], None] = lambda: None,
+    ) -> list[Result]:
+        """Results in order. Keep each call short, and ask `stopped` between calls.
+
+        `meanwhile` runs on the calling thread, so Python can do its part while kernels do theirs.
+        """
+        results = (map if self.threads == 1 else _executor(self.threads).map)(job, items)
+        meanwhile()
+        return list(results)
 
     def stopped(self) -> bool:
         if not self.interruption:

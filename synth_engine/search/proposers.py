@@ -14,7 +14,7 @@ from synth_engine.machine.genes import GENE
 from synth_engine.search import islands, tuner
 from synth_engine.search.dataset import Dataset
 from synth_engine.search.evaluator import Evaluator
-from synth_engine.search.front import FAR_BEHIND, Front
+from synth_engine.search.front import FAR_BEHIND, NEAR, Front
 from synth_engine.search.imitation import imitations
 from synth_engine.search.kernels.evolution import propose
 from synth_engine.search.networks import Network
@@ -85,7 +85,9 @@ class Context:
         """Sizes on the front. Short ones get their turn only once some program does well."""
         front = self.front
         is_near = np.clip(1 + front.gaps[front.best()] / FAR_BEHIND, 0, 1)
-        thrift = _MOST_THRIFT ** (is_near * (1 - longness(front.best())) * self.rng.uniform(-0.3, 1, (count, 1)))
+        thrift = _MOST_THRIFT ** (
+            is_near * (1 - longness(front.best())) * self.rng.uniform(-0.3, 1, (count, 1))
+        )
         return np.asarray(np.argmax(front.scores - thrift * front.prices, axis=1))
 
 
@@ -132,7 +134,7 @@ def _likely_size(context: Context) -> float:
     """
     front, best, score = context.front, context.front.best(), context.front.score
     usual = score.usual_size * (0.9 if score.is_capped else 0.7)
-    if best and front.gaps[best] > -FAR_BEHIND / 3 and not _is_unlike(front):
+    if best and front.gaps[best] > -NEAR and not _is_unlike(front):
         if score.is_capped:
             return max(best, usual * context.rng.integers(2))
         return min(context.parents(1)[0], usual * (1 + context.progress / 4))
@@ -252,7 +254,8 @@ def evolve(context: Context) -> Proposal:
         rows, given = datasets[own.integers(len(datasets))], work * (not fork.pool.stopped())
         return fork, islands.climb(island, front, rows, donors, fork, given, own)
 
-    results = evaluator.pool.map(climb, zip(habits.islands, rng.spawn(count), strict=True))
+    jobs = zip(habits.islands, rng.spawn(count), strict=True)
+    results = evaluator.pool.map(climb, jobs, evaluator.do_chores)
     for fork, _ in results:
         evaluator.join(fork)
     news = zip(*(each for _, each in results), strict=True)

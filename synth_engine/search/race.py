@@ -101,7 +101,10 @@ class _Race:
             played[size] = self.known[size].shape[1] // validation.block
         self.needed = played[self.rivals]
         # A new order each time, so that no few scenarios decide every first rung.
-        self.least, self.order = self.needed.min(initial=validation.required), validation.blocks.copy()
+        self.least, self.order = (
+            self.needed.min(initial=validation.required),
+            validation.blocks.copy(),
+        )
         rng.shuffle(self.order[: self.least])
 
     def _keep(self, rows: Array) -> None:

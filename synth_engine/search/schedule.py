@@ -74,7 +74,9 @@ def proposers_for(space: ProgramSpace, plays: bool, islands: int) -> list[Propos
 def shares(proposers: list[Proposer], front: Front, space: ProgramSpace, progress: float) -> Array:
     best = front.best()
     is_long = ways.longness(max(best, 2 * _weights(space) * (ways.regress in proposers)))
-    is_late = np.clip(0.5 + 6 * (progress / (1 - _HASTE * is_long) - _EXPLORING), 0, 1) * bool(front.validation.required)
+    is_late = np.clip(0.5 + 6 * (progress / (1 - _HASTE * is_long) - _EXPLORING), 0, 1) * bool(
+        front.validation.required
+    )
     if front.is_far_behind():
         # A short program that is far behind needs more imitation before it is worth refining.
         is_late *= max(is_long, progress)

@@ -72,7 +72,7 @@ class Score:
         return cls(goal, rows, usual_size(signature), weight, TOKEN_PRICE * weight)
 
     def behind(self, shortfall: float) -> Score:
-        """While no program is near the oracle's return, fidelity guides better and size can wait."""
+        """While all fall short of the oracle, fidelity is a better guide, and size can wait."""
         price = self.token_price / (1 + _WAITING * max(shortfall, 0.0))
         return replace(self, weight=max(self.weight, _weight(shortfall)), token_price=price)
 

@@ -27,6 +27,7 @@ from synth_engine.settings import Settings
 
 WORK_PER_ITERATION = 60_000_000
 # Work grows with the problem, beyond two actions and beyond eight inputs, up to this many times.
+# More actions add none while there is little to read.
 _MOST_SCALING = 4
 # By loss, a longer program joins the front only if it cuts the loss by this share.
 LOSS_MARGIN = 0.005
@@ -51,7 +52,8 @@ class Session:
         self.pool = Pool(settings.threads, should_stop, left)
         self.space = ProgramSpace(signature, dsl, settings, self.state.layout)
         sizes = len(signature.output.names) / 2, len(signature.inputs) / 8
-        self.work = WORK_PER_ITERATION * float(np.clip(sizes, 1, _MOST_SCALING).prod())
+        scaling = min(np.clip(sizes, 1, _MOST_SCALING).prod(), max(2 * math.prod(sizes), 1))
+        self.work = WORK_PER_ITERATION * float(scaling)
         self.finished, self._started = "", time.monotonic()
 
     def random(self, *purpose: int) -> np.random.Generator:

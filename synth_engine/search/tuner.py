@@ -26,9 +26,8 @@ _PAIRS, _GROUPS, _FEWEST_STEPS, _MOST_STEPS = 8, 4, 5, 24
 # Where episodes are dear there are few steps to get anywhere, so each is this many times as long.
 _STRIDE = 1.4
 # Such steps drift in every direction that return ignores, so under `match` each also goes this
-# share of the way back to the origin, and first probes stay within this share of its errors, up to
-# the third.
-_PULL, _FAITHFUL_CHANGE, _PULLED_CHANGE = 0.01, 0.5, 0.14
+# share of the way back to the origin, and the first probes are narrower.
+_PULL, _PULLED_CHANGE = 0.01, 0.13
 # A probe moves no constant by much more than this share, however little that changes.
 _WIDEST, _DAMPING = 0.5, 0.01
 _ROWS = 512
@@ -47,7 +46,8 @@ def tune(
 ) -> Array:
     """From genes that earn about what that member of the front does, for about that much work.
 
-    `origin` has the same shape, as it was before any tuning. Gives the mean of the last steps, then where those led, the latest first.
+    `origin` has the same shape, as it was before any tuning. Gives the mean of the last steps,
+    then where those led, the latest first.
     """
     validation, score, is_dear = front.validation, front.score, front.validation.block == 1
     constants, end = _Constants(genes, rows, evaluator), evaluator.work + work
@@ -55,10 +55,8 @@ def tune(
         return genes[None][:0]
     # Where each probe plays many scenarios, a step is no luck and any stride is worth a try.
     progress = progress**1.5 if is_dear else rng.uniform(-0.3, 1.7)
-    first, pull, back = _FIRST_CHANGE, _PULL * (score.is_capped and is_dear), constants.step_to(origin)
-    if pull:
-        unexplained = evaluator.measure(origin[None], score.rows.tiles)[0][0] / score.rows.spread
-        first = np.clip(_FAITHFUL_CHANGE * unexplained**0.5, _LAST_CHANGE, _PULLED_CHANGE)
+    pull, back = _PULL * (score.is_capped and is_dear), constants.step_to(origin)
+    first = _PULLED_CHANGE if pull else _FIRST_CHANGE
     change = first * (_LAST_CHANGE / first) ** progress
     change = max(change, _SMOOTHING * np.clip(-front.gaps[size], 0, 1) ** 0.5)
     axes, (length, stretch) = constants.probe_axes(change, rng), front.telling(size)

@@ -13,7 +13,6 @@ from synth_engine.rollout.base import SEGMENTS
 _FIRST_FRESH_BLOCK = 1 << 12
 # A short episode has at least this many segments, or else this many steps.
 _SHORTEST, _ENOUGH_STEPS = 3, 250
-_LEAST_EPISODES = 6
 SHORT, WHOLE = 0, 1
 
 
@@ -22,8 +21,10 @@ class Validation:
     # The scenarios in a block, and the blocks that `reference` has played.
     block: int
     blocks: Array
-    # The leading blocks that it takes to tell two good programs apart.
+    # The leading blocks that it takes to tell two good programs apart, and those that any must play
+    # to join a front.
     required: int
+    least: int
     # How many segments a short and a whole episode last.
     segments: tuple[int, int]
     # (SHORT | WHOLE, scenarios): the oracle's returns or, with no oracle, a program's.
@@ -38,12 +39,9 @@ class Validation:
     @classmethod
     def none(cls) -> Validation:
         """For a search that plays no episodes."""
-        return cls(1, np.zeros(0, int), 0, (SEGMENTS, SEGMENTS), np.zeros((2, 0)), 1.0, (0.0, 0.0))
-
-    @property
-    def least(self) -> int:
-        """The leading blocks that a program must play to join a front. Few, where they are dear."""
-        return min(self.required, _LEAST_EPISODES) if self.block == 1 else self.required
+        return cls(
+            1, np.zeros(0, int), 0, 0, (SEGMENTS, SEGMENTS), np.zeros((2, 0)), 1.0, (0.0, 0.0)
+        )
 
     def ends(self, returns: Array) -> Array:
         """Returns so far at the end of a short and of a whole episode, or as far as they go."""

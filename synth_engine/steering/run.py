@@ -174,6 +174,8 @@ class RequiringExtraction(VaryingExtraction):
         super()._begin()
         if self._watched() and (calibration := self.state.calibration):
             # A fine falls due when its episode ends, so a short one would show none.
+            # Faults may be rare, too, so a few episodes would tell nothing.
+            calibration.least_blocks = calibration.required_blocks
             reference = self.state.arrays["reference"]
             calibration.short, calibration.pace, reference[SHORT] = SEGMENTS, None, reference[WHOLE]
 

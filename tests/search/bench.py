@@ -55,16 +55,20 @@ class MadeUp(Rollout):
 class Bench:
     """The reference earns 0 and luck, and leads a random policy by 10."""
 
-    def __init__(self, earns, goal="return"):
+    def __init__(self, earns, goal="return", space=SPACE, rows=ROWS, least=SCENARIOS):
         blocks, self.rollout = np.arange(SCENARIOS), MadeUp(earns)
         reference = np.array([luck(blocks)] * 2)
-        validation = Validation(1, blocks, SCENARIOS, (2, SEGMENTS), reference, 10.0, (2.0, 8.0))
-        self.front = Front(Score.of(goal, ROWS, TASK.signature), validation, 40, SPACE.width)
-        self.evaluator, self.rng = Evaluator(SPACE, Pool(), self.rollout), np.random.default_rng(0)
+        validation = Validation(
+            1, blocks, SCENARIOS, least, (2, SEGMENTS), reference, 10.0, (2.0, 8.0)
+        )
+        self.front = Front(
+            Score.of(goal, rows, space.signature), validation, space.max_tokens, space.width
+        )
+        self.evaluator, self.rng = Evaluator(space, Pool(), self.rollout), np.random.default_rng(0)
 
     def race(self, texts, work=np.inf):
         front, evaluator = self.front, self.evaluator
-        candidates = hopeful(front, SPACE.genes(texts), evaluator, texts)
+        candidates = hopeful(front, evaluator.space.genes(texts), evaluator, texts)
         candidates = shortlist(front, candidates, evaluator, work, self.rng)
         race(front, candidates, evaluator, work, self.rng)
         return front.texts.get(front.best())

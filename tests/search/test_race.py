@@ -1,6 +1,9 @@
+from dataclasses import replace
+
 import numpy as np
 import pytest
 
+from synth_engine.search.validation import SHORT, WHOLE
 from tests.search.bench import SCENARIOS, Bench
 
 
@@ -58,3 +61,29 @@ def test_a_longer_program_must_pay_for_its_tokens():
     bench.race(gains([2]))
     assert bench.race(["(add (mul 2 x1) (mul 0.001 x2))"]) == "(mul 2 x1)"
     assert bench.race(["(add (mul 2 x1) (mul 0.5 x2))"]) == "(add (mul 2 x1) (mul 0.5 x2))"
+
+
+def test_where_episodes_are_paced_a_walker_that_falls_beats_one_that_stands():
+    def earns(constants, scenario):
+        paced, whole = (-9.0, -5.0) if constants[0] < 0.5 else (-7.0, -7.0)
+        return np.array([paced] * 7 + [whole])
+
+    bench = Bench(earns)
+    assert bench.race(["(mul 0.1 x1)"]) == "(mul 0.1 x1)"
+    front = bench.front
+    front.validation.is_paced = True
+    front.reweigh(replace(front.score, length=SHORT), bench.evaluator)
+    assert bench.race(["(add (mul 0.9 x1) x2)"]) == "(add (mul 0.9 x1) x2)"
+    front.reweigh(replace(front.score, length=WHOLE), bench.evaluator)
+    assert front.texts[front.best()] == "(mul 0.1 x1)"
+
+
+def test_a_newcomer_plays_few_episodes_unless_its_rival_has_played_more():
+    bench = Bench(lambda constants, scenario: constants[0] + 5 * np.sin(scenario), least=6)
+    front = bench.front
+    bench.race(["(mul 0.5 x1)"])
+    assert front.returns[3].shape[1] == 6
+    played = bench.evaluator.play(front.genes[[3]], np.arange(32), 8)
+    front.record(3, front.validation.ends(played)[0])
+    assert bench.race(["(mul 0.51 x1)"]) == "(mul 0.51 x1)"
+    assert front.returns[3].shape[1] == 32

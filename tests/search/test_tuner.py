@@ -1,7 +1,10 @@
 import numpy as np
 import pytest
 
+from synth_engine.envs.task import make_task
 from synth_engine.machine.genes import CONSTANT
+from synth_engine.search.dataset import Dataset
+from synth_engine.search.space import ProgramSpace
 from synth_engine.search.tuner import tune
 from tests.search.bench import ROWS, SPACE, Bench
 
@@ -47,3 +50,16 @@ def test_a_program_with_no_constant_costs_no_episode():
     played = bench.rollout.episodes
     found = turn(bench, 2, 0.0)
     assert (len(found), bench.rollout.episodes) == (0, played)
+
+
+def test_a_threshold_between_choices_keeps_its_sign():
+    task = make_task("CartPole-v1")
+    space = ProgramSpace(task.signature, SPACE.dsl, SPACE.settings)
+    inputs = np.random.default_rng(0).uniform(-1, 1, (512, 4))
+    rows = Dataset.of(task.signature.output, inputs, inputs[:, 0] > 0)
+    bench = Bench(lambda constants, scenario: -10 * constants[0], space=space, rows=rows)
+    bench.race(["(if (gt x1 0.1) a1 a0)"])
+    genes = bench.front.genes[6]
+    found = tune(bench.front, 6, genes, genes, rows, bench.evaluator, 1e4, 0.0, bench.rng)
+    thresholds = found["value"][found["symbol"] == CONSTANT]
+    assert ((thresholds > 0) & (thresholds < 0.05)).all()

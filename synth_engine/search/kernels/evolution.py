@@ -171,7 +171,9 @@ def evolve(
             loss, more = _loss(scratch, rows, length, bound, bars[0] if drawn >= 0 else 0.0)
             scored, spent, lacks, most = scored + 1, spent + more, 0.0, 0.0
             # An edit that changes no row's action would only repeat its parent's episodes.
-            is_idle = top and drawn >= 0 and size > parent and loss == population.bare[level, parent]
+            is_idle = (
+                top and drawn >= 0 and size > parent and loss == population.bare[level, parent]
+            )
             if loss < bound and not is_idle:
                 odd = 1 + ODDNESS_LOSS * oddness(tables, child, rows, scratch.machine, length)
                 for other in range(top + 1):
