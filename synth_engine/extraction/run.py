@@ -29,8 +29,7 @@ from synth_engine.search.dataset import Dataset
 from synth_engine.search.evaluator import Evaluator
 from synth_engine.search.loop import Search
 from synth_engine.search.pool import STOPPED
-from synth_engine.search.proposers import longness
-from synth_engine.search.score import FAITHFUL_ENOUGH, Score
+from synth_engine.search.score import FAITHFUL_ENOUGH, Score, longness
 from synth_engine.search.session import Session
 from synth_engine.search.space import ProgramSpace
 from synth_engine.search.validation import Validation, fresh_blocks

@@ -175,6 +175,8 @@ class Search:
         if not all(map(space.grammar.is_program, genes)):
             raise ValueError("its programs are malformed")
         habits.imitations, habits.tuning, *rest = np.split(genes, np.cumsum(state.rows)[:-1])
+        if len(habits.tuning) not in (0, 3):
+            raise ValueError("its tuning is malformed")
         habits.islands = [
             Island(programs, min(fields[0], space.max_tokens), *fields[1:])
             for programs, fields in zip(rest, state.islands, strict=True)

@@ -18,6 +18,7 @@ from synth_engine.search.front import FAR_BEHIND, NEAR, Front
 from synth_engine.search.imitation import imitations
 from synth_engine.search.kernels.evolution import propose
 from synth_engine.search.networks import Network
+from synth_engine.search.score import longness
 from synth_engine.search.validation import SHORT, WHOLE
 
 _PARENTS, _MOST_CHILDREN, _EDITING_WORK = 32, 256, 10_000_000
@@ -31,23 +32,18 @@ _ROUND_WORK, _AFRESH = 9_000_000, 0.05
 _POPULATION_WORK, _MOST_POPULATIONS = 12_000_000, 15
 # One proposal's networks, where they are raced and where they are only shrunk.
 _NETWORKS, _NETWORKS_BY_LOSS, _NETWORK_ROWS = 2, 14, 1024
+# Their tokens for each output. More take longer to tune, so are for oracles hard to imitate.
 _NETWORK_TOKENS = 37
 # The chance that a run of networks starts again.
 _NEW_RUN = 0.2
 # Islands share this many datasets and this much of the work. A rung after them has so many blocks.
 _DATASETS, _EVOLVING_SHARE, _ISLAND_RUNG = 4, 0.9, 400
+# The most work for one island's round.
+_ISLAND_WORK = 15_000_000
 # A program that leaves this share unexplained is unlike the oracle.
 _UNLIKE = 0.3
-_ISLAND_WORK = 15_000_000
 # Tuning goes on with its last parent if that is among so many drawn.
 _TUNING_DRAWS = 4
-_LONG = 50
-
-
-def longness(tokens: int) -> float:
-    """From 0 to 1: how little difference one edit makes to a program of that size."""
-    return 1 / (1 + (_LONG / max(tokens, 1)) ** 4)
-
 
 Sample = Callable[[np.random.Generator], Dataset]
 
@@ -82,12 +78,11 @@ class Context:
     habits: Habits
 
     def parents(self, count: int) -> Array:
-        """Sizes on the front. Short ones get their turn only once some program does well."""
+        """Sizes on the front. Shorter ones get their turn once a short program does well."""
         front = self.front
         is_near = np.clip(1 + front.gaps[front.best()] / FAR_BEHIND, 0, 1)
-        thrift = _MOST_THRIFT ** (
-            is_near * (1 - longness(front.best())) * self.rng.uniform(-0.3, 1, (count, 1))
-        )
+        variety = is_near * (1 - longness(front.best()))
+        thrift = _MOST_THRIFT ** (variety * self.rng.uniform(-0.3, 1, (count, 1)))
         return np.asarray(np.argmax(front.scores - thrift * front.prices, axis=1))
 
 
@@ -128,9 +123,9 @@ def _is_unlike(front: Front) -> bool:
 
 
 def _likely_size(context: Context) -> float:
-    """That of the best program, once it is near the reference's return and as faithful as asked.
+    """It starts small and grows, as short programs are hard to come by from long ones.
 
-    Until then it starts small and grows, as short programs are hard to come by from long ones.
+    Once a program is near the reference's return and as faithful as asked, it stays about there.
     """
     front, best, score = context.front, context.front.best(), context.front.score
     usual = score.usual_size * (0.9 if score.is_capped else 0.7)
@@ -213,7 +208,6 @@ def regress(context: Context) -> Proposal:
     goes_on = goes_on and network.adopt(habits.imitations[-1], rows)
     has_parent = not goes_on and front.best() and rng.random() < 0.6
     has_parent = has_parent and network.adopt(parent[0], rows)
-    # More tokens take longer to tune, so they are for oracles that are hard to imitate.
     is_plain = plays and not (_is_unlike(front) or space.settings.max_tokens)
     room = min(front.most, _NETWORK_TOKENS * space.outputs) if is_plain else front.most
     most = min(network.size() * rng.uniform(0.95, 1.15), room * rng.uniform(0.9, 1))

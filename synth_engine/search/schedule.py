@@ -9,6 +9,7 @@ from synth_engine.search import proposers as ways
 from synth_engine.search.evaluator import Evaluator
 from synth_engine.search.front import Front
 from synth_engine.search.proposers import Proposer
+from synth_engine.search.score import longness
 from synth_engine.search.space import ProgramSpace
 from synth_engine.search.validation import WHOLE, Validation
 
@@ -73,7 +74,7 @@ def proposers_for(space: ProgramSpace, plays: bool, islands: int) -> list[Propos
 
 def shares(proposers: list[Proposer], front: Front, space: ProgramSpace, progress: float) -> Array:
     best = front.best()
-    is_long = ways.longness(max(best, 2 * _weights(space) * (ways.regress in proposers)))
+    is_long = longness(max(best, 2 * _weights(space) * (ways.regress in proposers)))
     is_late = np.clip(0.5 + 6 * (progress / (1 - _HASTE * is_long) - _EXPLORING), 0, 1) * bool(
         front.validation.required
     )

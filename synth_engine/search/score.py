@@ -36,9 +36,9 @@ _RETURN_THRIFT = 6
 KEEPS_RETURN = 0.002
 # A program gets the benefit of this share of any larger error, or luck would pay for straying.
 _BENEFIT = 0.7
-# Tokens cost half as much while all programs lack one such part of the lead.
-_WAITING = 15
-_EXACT = 1e-12
+# Tokens cost half as much while all programs lack this share of the lead.
+_WAITING = 1 / 15
+_EXACT, _LONG = 1e-12, 50
 
 
 def usual_size(signature: Signature) -> float:
@@ -46,6 +46,11 @@ def usual_size(signature: Signature) -> float:
     output = signature.output
     decisions = min(len(output.names) - 1, 6) if output.is_choice else output.width
     return 8 + 4 * decisions * math.sqrt(min(len(signature.inputs), 32))
+
+
+def longness(tokens: int) -> float:
+    """From 0 to 1: how little difference one edit makes to a program of that size."""
+    return 1 / (1 + (_LONG / max(tokens, 1)) ** 4)
 
 
 def _weight(doubt: float) -> float:
@@ -73,7 +78,7 @@ class Score:
 
     def behind(self, shortfall: float) -> Score:
         """While all fall short of the oracle, fidelity is a better guide, and size can wait."""
-        price = self.token_price / (1 + _WAITING * max(shortfall, 0.0))
+        price = self.token_price / (1 + max(shortfall, 0.0) / _WAITING)
         return replace(self, weight=max(self.weight, _weight(shortfall)), token_price=price)
 
     @cached_property

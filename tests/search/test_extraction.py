@@ -40,7 +40,7 @@ def test_the_default_program_acts_like_a_public_agent_and_keeps_its_return():
     last = run(oracle=str(shared_file("agents/ppo_Pendulum-v1.zip")), effort=1, iterations=12)[-1]
     assert last.oracle_test.mean == pytest.approx(-157.8, abs=0.1)
     assert last.best.test.mean > last.oracle_test.mean - 5
-    assert last.best.fidelity > 0.7
+    assert last.best.fidelity > 0.9
     assert last.best.tokens <= 30
     assert not last.shortfall
 
