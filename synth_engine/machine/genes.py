@@ -15,7 +15,7 @@ from typing import NamedTuple
 import numpy as np
 
 from synth_engine.arrays import Array
-from synth_engine.machine.cache import subroutine
+from synth_engine.machine.cache import lean_kernel, subroutine
 from synth_engine.machine.lanes import store
 
 GENE = np.dtype([("symbol", np.int32), ("value", np.float32)])
@@ -24,9 +24,13 @@ FLOAT, BOOL, ACTION, NO_TYPE = range(4)
 TYPES = ("Float", "Bool", "Action")
 
 # The columns of `Tables.symbols`. The arguments' types fill the rest of a row.
-ARITY, TOKENS, TYPE, ROLE, RESULT, BODY_START, BODY_STOP, ARGUMENT_TYPES = range(8)
+ARITY, TOKENS, TYPE, ROLE, FACTOR, RESULT, BODY_START, BODY_STOP, ARGUMENT_TYPES = range(9)
 # Roles. `SHARING` heads a shared value, and a `SHARED` symbol reads the one numbered `RESULT`.
 PLAIN, CURVED, PERIODIC, SHARING, SHARED = range(5)
+# A `SCALED` input is shown times a factor, unless a constant takes that in. A factor reaches one
+# through symbols that `MULTIPLY`, and through those that `SHIFT` it by a number.
+_BLOCKS, SCALED, _WEIGHTED, _NUMBER, MULTIPLY, SHIFT = range(6)
+_FACTOR_TOKENS = 2
 
 
 class Tables(NamedTuple):
@@ -77,6 +81,31 @@ def subtree_end(symbols: Array, genes: Array, start: int) -> int:
         missing += symbols[genes[at].symbol, ARITY] - 1
         at += 1
     return at
+
+
+@subroutine
+def count_tokens(symbols: Array, genes: Array) -> int:
+    """As the program is shown, but for the head of a tuple."""
+    # Two bits for each finished subexpression say what it does with a factor.
+    tokens = stack = 0
+    for at in range(count_genes(genes) - 1, -1, -1):
+        symbol = genes[at].symbol
+        kind, arity = symbols[symbol, FACTOR], symbols[symbol, ARITY]
+        first, second = stack & 3, stack >> 2 & 3 if arity > 1 else _BLOCKS
+        low, high = min(first, second), max(first, second)
+        tokens += symbols[symbol, TOKENS] + _FACTOR_TOKENS * (kind == SCALED)
+        if kind == MULTIPLY:
+            tokens, kind = tokens - _FACTOR_TOKENS * (low == SCALED), min(high, _WEIGHTED)
+        elif kind == SHIFT:
+            kind = SCALED if (low, high) == (SCALED, _NUMBER) else _BLOCKS
+        stack = (stack >> 2 * arity << 2 | (_NUMBER if symbol == CONSTANT else kind)) & 2**60 - 1
+    return tokens
+
+
+@lean_kernel
+def count_each(symbols: Array, programs: Array, tokens: Array) -> None:
+    for row in range(len(programs)):
+        tokens[row] = count_tokens(symbols, programs[row])
 
 
 @subroutine

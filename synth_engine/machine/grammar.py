@@ -38,6 +38,8 @@ from synth_engine.machine.lanes import registers
 SHARED_NAMES = tuple(f"#{number}" for number in range(1, 17))
 _ROLES = dict.fromkeys(("abs", "tanh", "exp", "log", "sqrt", "pow", "atan2"), g.CURVED)
 _ROLES |= dict.fromkeys(("sin", "cos"), g.PERIODIC)
+_FACTORS = dict.fromkeys(("mul", "div", "sqr", "neg", "gt", "lt"), g.MULTIPLY)
+_FACTORS |= dict.fromkeys(("add", "sub"), g.SHIFT)
 
 
 def _match(template: Term, term: Term, holes: dict[int, Term]) -> bool:
@@ -56,7 +58,9 @@ class Derived(NamedTuple):
     """One more input, which a term computes from the signature's. It may have memory."""
 
     term: Term
+    # Without the factor that it has if it is scaled.
     tokens: int
+    is_scaled: bool = False
 
 
 class Grammar:
@@ -122,12 +126,14 @@ class Grammar:
             else:
                 result = 0
             bodies += body.values()
-            row = [arity, operator.tokens, kind, role, result, start, len(bodies)]
+            factor = _FACTORS.get(head_name(operator.template), 0)
+            row = [arity, operator.tokens, kind, role, factor, result, start, len(bodies)]
             row += map(g.TYPES.index, operator.arguments)
             symbols[symbol, : len(row)] = row
         first_step, code = self._register(), list[list[int]]()
         spans = np.zeros((len(self._columns), 2), np.int32)
-        for column, (term, _) in enumerate(self.derived, len(self.signature.inputs)):
+        for column, (term, _, is_scaled) in enumerate(self.derived, len(self.signature.inputs)):
+            symbols[g.CONSTANT + 1 + column, g.FACTOR] = g.SCALED * is_scaled
             lines = self._derivation(lower(term), column, first_step)
             spans[column] = len(code), len(code) + len(lines)
             code += lines
@@ -283,9 +289,10 @@ class Grammar:
             stack += [] if symbol == self.sharing else [self.operators[symbol].result]
         return stack == [self.root_type] * self.signature.output.width
 
-    def count_tokens(self, genes: Array) -> Array:
-        """The tokens of one program, or of each row of them."""
-        tokens = self.tables.symbols[:, g.TOKENS][genes["symbol"]].sum(axis=-1)
+    def count_tokens(self, programs: Array) -> Array:
+        """The tokens of each row of genes."""
+        tokens = np.zeros(len(programs), int)
+        g.count_each(self.tables.symbols, np.ascontiguousarray(programs), tokens)
         return tokens + (self.signature.output.width > 1)
 
     def split(self, genes: Array) -> list[Array]:

@@ -17,6 +17,7 @@ if TYPE_CHECKING:
     from synth_engine.envs.policy import Policy
     from synth_engine.envs.task import Task
     from synth_engine.language.dsl import Dsl
+    from synth_engine.language.program import Program
     from synth_engine.language.terms import Term
     from synth_engine.language.units import Units
     from synth_engine.machine.acting import Course
@@ -43,6 +44,8 @@ class Programs(Protocol):
         """Turns the outputs that genes compute into actions."""
 
     def decode(self, genes: Array) -> Term: ...
+
+    def lowered(self, genes: Array) -> Program: ...
 
 
 class Threads(Protocol):

@@ -59,7 +59,7 @@ class SteppedRollout(Rollout):
 
     def policies(self, genes: Array) -> list[ProgramPolicy]:
         programs = self.programs
-        return [ProgramPolicy(self.task, programs.decode(row), programs.dsl) for row in genes]
+        return [ProgramPolicy(self.task, programs.lowered(row), programs.dsl) for row in genes]
 
     def _play(self, genes: Array, blocks: Array, segments: int, should_stop: StopCheck) -> Played:
         rows = genes.reshape(-1, genes.shape[-1])

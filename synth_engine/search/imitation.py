@@ -86,7 +86,7 @@ def pareto(losses: Array) -> Array:
 def _population(parts: Array, tiles: Tiles, most: int, evaluator: Evaluator) -> Population:
     space = evaluator.space
     parts = stack_genes([*parts, space.smallest_part], space.width)
-    most = max(most, int(space.grammar.count_tokens(parts[-1])) - (space.outputs > 1))
+    most = max(most, int(space.grammar.count_tokens(parts)[-1]) - (space.outputs > 1))
     population = Population.of(space.smallest_part, most, space.width, np.zeros(1))
     scratch, trial = evaluator.scratch, Trial.none(evaluator.scratch.machine)
     evaluator.work += evolve(scratch, tiles, tiles, trial, population, parts, parts, 0, 0)[1]

@@ -8,8 +8,6 @@ All weights are fitted at once by Levenberg-Marquardt, and pruned by Optimal Bra
 
 from __future__ import annotations
 
-from functools import partial, reduce
-
 import numpy as np
 
 from synth_engine.arrays import Array
@@ -27,15 +25,19 @@ from synth_engine.language.terms import (
     input_name,
     with_children,
 )
+from synth_engine.machine.genes import CONSTANT, FACTOR
 from synth_engine.machine.grammar import SHARED_NAMES
 from synth_engine.search.dataset import Dataset
 from synth_engine.search.space import ProgramSpace
+from synth_engine.search.ties import Ties, weighted_sum
 
 FEATURES, _FEWEST_FEATURES = 8, 3
 # Each round of pruning takes this share of the weights, and each refit first adds so many.
 _PRUNED, _REGROWN = 0.07, 6
+# Pruning stops at this many times the tokens allowed, and ties save the rest, so many to a fit.
+_BEFORE_TIES, _TIES_PER_FIT = 1.35, 12
 _DECAY = 1e-5
-_STEP_WORK = 150_000
+_STEP_WORK, _TIE_WORK = 150_000, 100_000
 
 
 class Network:
@@ -56,6 +58,13 @@ class Network:
         # `add`, `mul`, the weight, and what it multiplies.
         tokens = [space.grammar.operators[2 + k].tokens + 3 for k in self.columns]
         self.tokens = np.tile([*tokens, 0] + [4] * FEATURES, (shape[0], 1))
+        # From these weights to the program's.
+        self.scales = np.ones(shape) / np.append(self.deviations, [1] * (1 + FEATURES))
+        self.scales[FEATURES:] *= self.unit
+        # The sum within which each can be tied. A scaled input's weight is not the one shown.
+        is_scaled = space.grammar.tables.symbols[CONSTANT + 1 :, FACTOR][self.columns] > 0
+        is_alone = np.append(is_scaled, [True] + [False] * FEATURES)
+        self.sums = np.where(is_alone, -1, np.arange(shape[0])[:, None])
 
     def adopt(self, genes: Array, rows: Dataset) -> bool:
         """Take a program's weights, if it is such a network however it is written."""
@@ -83,40 +92,46 @@ class Network:
             self.weights = weights
         return self.weights is weights
 
-    def size(self) -> int:
+    def size(self, is_tied: bool = True) -> int:
         used = self.weights != 0
+        tokens = self._ties().tokens(self.tokens[used]) if is_tied else self.tokens[used]
         features = np.count_nonzero(used[:FEATURES].any(axis=1))
-        return int(self.tokens[used].sum() + 4 * features + self.space.outputs + 1)
+        return int(tokens.sum() + 4 * features + self.space.outputs + 1)
+
+    def _ties(self) -> Ties:
+        used = self.weights != 0
+        return Ties((self.weights * self.scales)[used], self.sums[used])
 
     def refit(self, rows: Dataset, most: int) -> None:
         """Fit the rows within that many tokens, trading the least useful weights for others."""
-        inputs = self._standard(rows)
-        if self.size() <= most:
+        inputs, loose = self._standard(rows), round(_BEFORE_TIES * most)
+        if self.size(is_tied=False) <= loose:
             self._regrow(inputs, rows)
         elif self.weights[FEATURES:, : self.one].all():
             self._fit(inputs, rows, 10)
-        while (excess := self.size() - most) > 0 and (self.tokens * self.weights).any():
+        while (excess := self.size(is_tied=False) - loose) > 0 and (self.tokens * self.weights).any():
             count = min(int(_PRUNED * np.count_nonzero(self.weights)), -(-excess // 4))
             self._prune(self._fit(inputs, rows, 2), max(count, 1))
-        self._fit(inputs, rows, 3)
+        while self.size() > most and (self.tokens * self.weights).any():
+            self._tie(self._fit(inputs, rows, 2, is_tied=True), most)
+        self._fit(inputs, rows, 3, is_tied=True)
 
     def term(self) -> Term:
-        weights = self.weights.copy()
-        weights[FEATURES:] *= self.unit
-        weights[:, : self.one] /= self.deviations
+        weights = self.weights * self.scales
         weights[:, self.one] -= weights[:, : self.one] @ self.means
         used = np.flatnonzero(weights[:FEATURES].any(axis=1)).tolist()
         names = dict(enumerate(map(input_name, self.columns)))
         names |= {self.one + 1 + feature: SHARED_NAMES[k] for k, feature in enumerate(used)}
 
-        def total(row: Array) -> Term:
-            terms = [call("mul", Number(row[k]), Name(name)) for k, name in names.items() if row[k]]
-            return reduce(partial(call, "add"), [*terms, Number(row[self.one])])
+        def total(row: int) -> Term:
+            own, at = weights[row], [k for k in names if weights[row, k]]
+            terms = [Name(names[k]) for k in at]
+            return weighted_sum(own[at], terms, self.sums[row, at], own[self.one])
 
-        outputs = [total(row) for row in weights[FEATURES:]]
+        outputs = [total(row) for row in range(FEATURES, len(weights))]
         term = call(TUPLE, *outputs) if outputs[1:] else outputs[0]
         for k, feature in reversed(list(enumerate(used))):
-            term = Let(SHARED_NAMES[k], call("tanh", total(weights[feature])), term)
+            term = Let(SHARED_NAMES[k], call("tanh", total(feature)), term)
         return term
 
     def _standard(self, rows: Dataset) -> Array:
@@ -160,14 +175,17 @@ class Network:
         self.work += _STEP_WORK + len(rows) * int(np.count_nonzero(reach)) * (100 + len(row)) // 400
         return curvature, slope
 
-    def _fit(self, inputs: Array, rows: Dataset, steps: int) -> Array:
+    def _fit(self, inputs: Array, rows: Dataset, steps: int, is_tied: bool = False) -> Array:
         """Gives the last curvature."""
         used, damping, loss = self.weights != 0, 1e-3, self._loss(inputs, rows, self.weights)
+        basis = self._ties().basis / self.scales[used, None] if is_tied else np.eye(used.sum())
+        basis /= np.linalg.norm(basis, axis=0).clip(1e-300)
         for _ in range(steps):
             curvature, slope = self._equations(inputs, rows, used)
+            along, slope = basis.T @ curvature @ basis, slope @ basis
             for _ in range(4):
                 moved = self.weights.copy()
-                moved[used] -= np.linalg.solve(curvature + damping * np.eye(len(slope)), slope)
+                moved[used] -= basis @ np.linalg.solve(along + damping * np.eye(len(slope)), slope)
                 if (new := self._loss(inputs, rows, moved)) < loss:
                     self.weights, loss, damping = moved, new, damping / 4
                     break
@@ -184,6 +202,22 @@ class Network:
             weights = (weights - spread * weights[least]) * (weights != 0)
             inverse, weights[least] = inverse - np.outer(spread, inverse[least]), 0
         self.weights[used] = weights
+        self._drop_idle_features()
+
+    def _tie(self, curvature: Array, most: int) -> None:
+        fitted = self.weights != 0
+        curvature = curvature / np.outer(self.scales[fitted], self.scales[fitted])
+        for _ in range(_TIES_PER_FIT):
+            used, excess = self.weights != 0, self.size() - most
+            if excess <= 0 or not self.tokens[used].any():
+                return
+            left = curvature[np.ix_(used[fitted], used[fitted])]
+            weights = self._ties().tightened(left, self.tokens[used], excess)
+            self.weights[used] = weights / self.scales[used]
+            self._drop_idle_features()
+            self.work += _TIE_WORK
+
+    def _drop_idle_features(self) -> None:
         inner, outer = self.weights[:FEATURES], self.weights[FEATURES:, self.one + 1 :]
         is_idle = ~(inner[:, : self.one].any(axis=1) & outer.any(axis=0))
         inner[is_idle], outer[:, is_idle] = 0, 0

@@ -61,7 +61,7 @@ def proposers_for(space: ProgramSpace, plays: bool, islands: int) -> list[Propos
     if space.settings.constants_only:
         return [ways.tune if plays else ways.refit]
     is_free, weights = space.dsl.free_constants, _weights(space)
-    has_sums = is_free and {"add", "mul", "tanh"} <= set(space.dsl.primitives)
+    has_sums = is_free and {"add", "sub", "mul", "tanh"} <= set(space.dsl.primitives)
     is_wide = has_sums and space.grammar.root_type == "Float" and weights >= _FEWEST_WEIGHTS
     fitting = [ways.imitate, *[ways.regress] * is_wide]
     if islands:

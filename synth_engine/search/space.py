@@ -15,9 +15,10 @@ from synth_engine.errors import PolicyscopeError, SettingError
 from synth_engine.language.dsl import Dsl
 from synth_engine.language.evaluation import evaluate
 from synth_engine.language.inlining import inline
-from synth_engine.language.lowering import has_memory
+from synth_engine.language.lowering import has_memory, lower
 from synth_engine.language.memory import MEMORY
 from synth_engine.language.printing import sexpr
+from synth_engine.language.program import Program
 from synth_engine.language.programs import read_program, types_by_path
 from synth_engine.language.signature import Output, Signature
 from synth_engine.language.simplify import simplify
@@ -51,6 +52,8 @@ _MANY_INPUTS, _WIDE_TOKENS = 12, 10
 EXACT_TOKENS_PER_OUTPUT = 150
 # With more inputs than this, the only memory on offer is each one's change.
 _FEW_INPUTS = 8
+# Multiples of this stand in for the constants of genes. No scale or centre is one.
+_MARK = 2.0**100
 
 
 class Layout(NamedTuple):
@@ -81,6 +84,7 @@ class ProgramSpace:
         self.has_memory = any(not isinstance(source, Name) for source, _ in self._columns)
         self.grammar = grammar_for(self.signature, dsl, tuple(map(_derived, self._columns)))
         self.encode = lru_cache(maxsize=4096)(self._encode)
+        self._shape = lru_cache(maxsize=64)(self._lower_shape)
         self.start = sexpr(self.term(settings.start_program)) if settings.start_program else None
         self.max_tokens = self._most_tokens()
         if settings.constants_only and not self.start:
@@ -171,15 +175,28 @@ class ProgramSpace:
 
     def decode(self, genes: Array) -> Term:
         """The program in real units."""
-        term = self.grammar.decode(genes)
-        if self._is_moved:
-            first = len(self.signature.inputs)
-            leaves: dict[Term, Term] = {
-                Name(input_name(k)): times(1 / axis.scale, less(source, axis.centre))
-                for k, (source, axis) in enumerate(self._columns, first)
-            }
-            term = self.simplified(rescale(term, leaves.get, self._axes))
+        term = self.simplified(self._real(genes)) if self._is_moved else self.grammar.decode(genes)
         return _renamed(term, dict(zip(SHARED_NAMES, self._shared_names, strict=False)))
+
+    def _real(self, genes: Array) -> Term:
+        derived = enumerate(self.grammar.derived, len(self.signature.inputs))
+        leaves: dict[Term, Term] = {Name(input_name(k)): each.term for k, each in derived}
+        return rescale(self.grammar.decode(genes), leaves.get, self._axes)
+
+    def lowered(self, genes: Array) -> Program:
+        """Lowering takes as long as a short episode, so a tuner's probes share that of their shape."""
+        shape, places = self._shape(genes["symbol"].tobytes())
+        own = genes["value"][places].astype(str).tolist()
+        pairs = zip(own, places, shape.constants, strict=True)
+        return replace(shape, constants=tuple(c if at < 0 else float(v) for v, at, c in pairs))
+
+    def _lower_shape(self, symbols: bytes) -> tuple[Program, list[int]]:
+        """With the gene that each of its constants comes from, or −1."""
+        genes = np.zeros(len(kinds := np.frombuffer(symbols, GENE["symbol"])), GENE)
+        genes["symbol"], genes["value"] = kinds, _MARK * np.arange(1, len(genes) + 1)
+        places = {float(mark): at for at, mark in enumerate(genes["value"].astype(str))}
+        shape = lower(self._real(genes), self.dsl)
+        return shape, [places.get(constant, -1) for constant in shape.constants]
 
     def simplified(self, term: Term, any_digits: bool = False) -> Term:
         """Unless the program's shape is to be kept."""
@@ -288,7 +305,8 @@ class ProgramSpace:
 
 def _derived(column: tuple[Term, Axis]) -> Derived:
     source, (centre, scale) = column
-    return Derived(times(1 / scale, less(source, centre)), count_tokens(less(source, centre)))
+    centred = less(source, centre)
+    return Derived(times(1 / scale, centred), count_tokens(centred), scale != 1)
 
 
 def _memories(inputs: Sequence[Term], dsl: Dsl) -> list[Term]:

@@ -18,6 +18,8 @@ from synth_engine.checking.requirements import Requirement
 from synth_engine.envs.episodes import Episodes, play_many
 from synth_engine.envs.policy import Policy, ProgramPolicy
 from synth_engine.envs.scenarios import Scenario
+from synth_engine.language.lowering import lower
+from synth_engine.language.program import Program
 from synth_engine.language.terms import Term
 from synth_engine.language.units import Units
 from synth_engine.machine.acting import Course
@@ -73,6 +75,9 @@ class _Guarded:
 
     def decode(self, genes: Array) -> Term:
         return self._guards.around(self._programs.decode(genes))
+
+    def lowered(self, genes: Array) -> Program:
+        return lower(self.decode(genes), self.dsl)
 
 
 class _Compiled(Fining):

@@ -134,7 +134,7 @@ def test_shared_values_are_computed_once_and_come_back_by_name():
     space = evaluator(output).space
     (genes,) = space.genes([program])
     assert sexpr(space.decode(genes)) == program
-    assert space.grammar.count_tokens(genes) == len(program.split())
+    assert space.grammar.count_tokens(genes[None]) == [len(program.split())]
 
 
 def test_a_whole_number_is_wrong_by_its_rounded_error():

@@ -12,7 +12,7 @@ import numpy as np
 
 from synth_engine.arrays import Array
 from synth_engine.machine.cache import lean_kernel, subroutine
-from synth_engine.machine.genes import GENE, TOKENS, Machine, Tables, assemble, count_genes
+from synth_engine.machine.genes import GENE, Machine, Tables, assemble, count_genes, count_tokens
 from synth_engine.machine.grammar import Grammar
 from synth_engine.machine.instructions import run
 from synth_engine.machine.lanes import load, store
@@ -62,14 +62,6 @@ class Scratch(NamedTuple):
 
 
 @subroutine
-def _count_tokens(symbols: Array, genes: Array) -> int:
-    tokens = 0
-    for at in range(count_genes(genes)):
-        tokens += symbols[genes[at].symbol, TOKENS]
-    return tokens
-
-
-@subroutine
 def _child(
     scratch: Scratch, tiles: Tiles, parent: Array, donors: Array, sizes: int, is_tuned: bool
 ) -> tuple[int, int, int]:
@@ -85,7 +77,7 @@ def _child(
     fits = is_jolted or edit(tables.symbols, productions, parent, donor, drafts[0])
     while fits and not is_jolted and np.random.random() < _ANOTHER_EDIT:
         fits, row = edit(tables.symbols, productions, drafts[row], donor, drafts[1 - row]), 1 - row
-    size = _count_tokens(tables.symbols, drafts[row]) if fits else sizes
+    size = count_tokens(tables.symbols, drafts[row]) if fits else sizes
     if size >= sizes:
         return 0, 0, _EDIT_WORK
     child, window = drafts[0], min(_ROUGH_TILES, len(tiles.table))
@@ -156,7 +148,7 @@ def evolve(
     while work < budget or drawn < 0:
         if drawn < 0:
             copy_program(entrants[drawn + len(entrants)], child)
-            size, spent = _count_tokens(tables.symbols, child), _EDIT_WORK
+            size, spent = count_tokens(tables.symbols, child), _EDIT_WORK
             length = assemble(tables, child, scratch.machine)
         else:
             if drawn % _CHILDREN_PER_PARENT == 0:
