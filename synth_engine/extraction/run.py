@@ -29,7 +29,7 @@ from synth_engine.search.dataset import Dataset
 from synth_engine.search.evaluator import Evaluator
 from synth_engine.search.loop import Search
 from synth_engine.search.pool import STOPPED
-from synth_engine.search.score import FAITHFUL_ENOUGH, Score, longness
+from synth_engine.search.score import Score, longness
 from synth_engine.search.session import Session
 from synth_engine.search.space import ProgramSpace
 from synth_engine.search.validation import Validation, fresh_blocks
@@ -272,9 +272,8 @@ class Extraction(Session):
             return False
         has_gained = front.merit() > self._merit + score.token_price / 2
         state.stalled = 0 if has_gained else state.stalled + 1
-        is_close = score.is_capped and front.costs[best] < 1.08 * score.weight * FAITHFUL_ENOUGH
         patience = max(PATIENCE, self.settings.iterations // 3)
-        return state.stalled >= (patience // 3 if is_close and not is_lone else patience)
+        return state.stalled >= (patience // 3 if front.is_matched() and not is_lone else patience)
 
 
 def _halves(episodes: Episodes) -> tuple[Episodes, Episodes]:

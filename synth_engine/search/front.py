@@ -10,7 +10,7 @@ import numpy as np
 from synth_engine.arrays import Array
 from synth_engine.machine.genes import GENE
 from synth_engine.search.evaluator import Evaluator
-from synth_engine.search.score import KEEPS_RETURN, Score
+from synth_engine.search.score import FAITHFUL_ENOUGH, KEEPS_RETURN, Score
 from synth_engine.search.validation import SHORT, WHOLE, Validation
 
 RULES = {
@@ -163,9 +163,18 @@ class Front:
     def keeps_return(self, errors: float = 1.0) -> Array:
         return np.asarray(self.gaps + errors * self.errors >= -KEEPS_RETURN)
 
+    def is_matched(self) -> bool:
+        """Whether the recommended program is all but exact, so that only a shorter could win."""
+        best, score = self.recommended(), self.score
+        is_close = self.costs[best] < 1.08 * score.weight * FAITHFUL_ENOUGH
+        return bool(best and score.is_capped and is_close and self.keeps_return()[best])
+
     def recommended(self) -> int:
         priced = self.scores - self.prices
         keeping = [size for size in self.sizes() if self.keeps_return()[size]]
-        if self.score.is_capped and keeping:
-            return int(max(keeping, key=priced.__getitem__))
-        return self.best()
+        if not (self.score.is_capped and keeping):
+            return self.best()
+        best, worth = max(keeping, key=priced.__getitem__), self.scores + self.costs
+        # A slight gain in return that may be luck pays for no tokens, and for no loss of fidelity.
+        enough = worth[best] - min(self.errors[best], KEEPS_RETURN)
+        return int(max(keeping, key=lambda size: priced[size] - max(worth[size] - enough, 0)))

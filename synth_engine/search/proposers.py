@@ -33,7 +33,7 @@ _POPULATION_WORK, _MOST_POPULATIONS = 12_000_000, 15
 # One proposal's networks, where they are raced and where they are only shrunk.
 _NETWORKS, _NETWORKS_BY_LOSS, _NETWORK_ROWS = 2, 14, 1024
 # Their tokens for each output. More take longer to tune, so are for oracles hard to imitate.
-_NETWORK_TOKENS = 37
+_NETWORK_TOKENS = 38
 # The chance that a run of networks starts again.
 _NEW_RUN = 0.2
 # Islands share this many datasets and this much of the work. A rung after them has so many blocks.
@@ -80,6 +80,8 @@ class Context:
     def parents(self, count: int) -> Array:
         """Sizes on the front. Shorter ones get their turn once a short program does well."""
         front = self.front
+        if front.is_matched():
+            return self.rng.choice(front.sizes()[front.sizes() <= front.recommended()][-3:], count)
         is_near = np.clip(1 + front.gaps[front.best()] / FAR_BEHIND, 0, 1)
         variety = is_near * (1 - longness(front.best()))
         thrift = _MOST_THRIFT ** (variety * self.rng.uniform(-0.3, 1, (count, 1)))
@@ -129,6 +131,8 @@ def _likely_size(context: Context) -> float:
     """
     front, best, score = context.front, context.front.best(), context.front.score
     usual = score.usual_size * (0.9 if score.is_capped else 0.7)
+    if front.is_matched():
+        return 0.85 * front.recommended()
     if best and front.gaps[best] > -NEAR and not _is_unlike(front):
         if score.is_capped:
             return max(best, usual * context.rng.integers(2))

@@ -83,6 +83,6 @@ def shares(proposers: list[Proposer], front: Front, space: ProgramSpace, progres
         is_late *= max(is_long, progress)
     found = np.array([_SHARES[each] for each in proposers]) @ [1 - is_late, is_late]
     found = found @ [1 - is_long, is_long] + 1e-6
-    if front.score.is_capped and front.keeps_return(-1)[best]:
+    if front.score.is_capped and front.keeps_return(-1)[best] and not front.is_matched():
         found /= [4 if each is ways.tune else 1 for each in proposers]
     return np.asarray(found / found.sum())
