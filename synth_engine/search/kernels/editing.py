@@ -37,6 +37,8 @@ _KINDS: tuple[int, ...] = (
 _KINDS += (RENAME, SWAP, NUDGE, NUDGE) * 2
 # The chances that a new expression is one of the donor's, and else a product of two inputs.
 _BORROWING, _PRODUCT = 0.15, 0.2
+# The chance that a part which moves gains a weight, or loses its own.
+_REWEIGHED = 0.4
 
 
 class Productions(NamedTuple):
@@ -254,3 +256,38 @@ def edit(
     copy_genes(parent, 0, start, child, 0)
     at = copy_genes(parent, stop, count, child, at)
     return _write(productions, END, child, at) <= len(child)
+
+
+@subroutine
+def move(
+    symbols: Array, productions: Productions, parent: Array, rest: Array, child: Array
+) -> bool:
+    """Take one side out of a sum, product or the like, and join it on elsewhere. False if void.
+
+    Two other edits could do that, but only by way of a longer or a worse program.
+    """
+    count = count_genes(parent)
+    at = _find(symbols, parent, 0, count, FLOAT)
+    if at < 0:
+        return False
+    join = parent[at].symbol
+    if symbols[join, ARITY] != 2 or symbols[join, ARGUMENT_TYPES] + symbols[join, ARGUMENT_TYPES + 1]:
+        return False
+    middle, end = subtree_end(symbols, parent, at + 1), subtree_end(symbols, parent, at)
+    is_first = below(2)
+    start, stop = (at + 1, middle) if is_first else (middle, end)
+    if _reads_shared(symbols, parent, start, stop):
+        return False
+    copy_genes(parent, 0, at, rest, 0)
+    count = copy_genes(parent, stop, count + 1, rest, copy_genes(parent, at + 1, start, rest, at))
+    place = _find(symbols, rest, 0, count - 1, FLOAT)
+    end = subtree_end(symbols, rest, place) if not is_first else place
+    at = _write(productions, join, child, copy_genes(rest, 0, place, child, 0))
+    at = copy_genes(rest, place, end, child, at)
+    if productions.free and productions.multiply and np.random.random() < _REWEIGHED:
+        if parent[start].symbol == productions.multiply and parent[start + 1].symbol == CONSTANT:
+            start += 2
+        else:
+            at = _write(productions, CONSTANT, child, _write(productions, productions.multiply, child, at))
+    at = copy_genes(parent, start, stop, child, at)
+    return copy_genes(rest, end, count, child, at) <= len(child)

@@ -17,7 +17,7 @@ from synth_engine.machine.grammar import Grammar
 from synth_engine.machine.instructions import run
 from synth_engine.machine.lanes import load, store
 from synth_engine.machine.losses import Tiles, effective, load_tile, loss_between
-from synth_engine.search.kernels.editing import Productions, below, copy_genes, edit
+from synth_engine.search.kernels.editing import Productions, below, copy_genes, edit, move
 from synth_engine.search.kernels.fitting import Fitter, choose_constants, fit, guess_constants, jolt
 from synth_engine.search.kernels.population import (
     Population,
@@ -31,6 +31,7 @@ from synth_engine.search.kernels.trial import Trial, shortfall
 
 _EDIT_WORK, _TILE_WORK = 60, 6
 _CHILDREN_PER_PARENT, _ANOTHER_EDIT = 8, 0.3
+_MOVED = 0.4
 # The chances that a child's constants are fitted at all, and that the old ones are spared if the
 # parent was chosen by loss, or by return. Such a parent's children may also just be jolted.
 _FITTED, _SPARED, _SPARED_IF_TUNED, _JOLTED = 0.8, 0.3, 0.6, 0.25
@@ -74,7 +75,9 @@ def _child(
     is_jolted, row = is_tuned and productions.free and np.random.random() < _JOLTED, 0
     if is_jolted:
         copy_program(parent, drafts[0])
-    fits = is_jolted or edit(tables.symbols, productions, parent, donor, drafts[0])
+    is_moved = not is_jolted and np.random.random() < _MOVED
+    is_moved = is_moved and move(tables.symbols, productions, parent, drafts[1], drafts[0])
+    fits = is_jolted or is_moved or edit(tables.symbols, productions, parent, donor, drafts[0])
     while fits and not is_jolted and np.random.random() < _ANOTHER_EDIT:
         fits, row = edit(tables.symbols, productions, drafts[row], donor, drafts[1 - row]), 1 - row
     size = count_tokens(tables.symbols, drafts[row]) if fits else sizes
