@@ -2,7 +2,8 @@
 
 from __future__ import annotations
 
-from dataclasses import dataclass
+from collections.abc import Iterator
+from dataclasses import dataclass, replace
 
 from synth_engine.export.equations import summands
 from synth_engine.language.terms import Apply, Name, Number, Path, Term, children, head_name
@@ -29,19 +30,28 @@ def weights_of(term: Term, path: Path = ()) -> Weights:
     while (inner := _only_variable_argument(term)) is not None:
         term, path = children(term)[inner], (*path, inner)
     found: dict[str, Weight] = {}
-    others, waiting = 0, summands(term, path)
-    while waiting:
-        is_added, part, place = waiting.pop(0)
-        if len(inner_sum := summands(part, place)) > 1:
-            waiting += [(plus == is_added, each, at) for plus, each, at in inner_sum]
-        elif linear := _as_linear(part):
-            name, value = linear
-            earlier = found.get(name, Weight(name, 0.0, place))
-            total = earlier.value + (value if is_added else -value)
-            found[name] = Weight(name, total, earlier.path)
-        else:
+    others = 0
+    for part in _spread(term, 1.0, path):
+        if part is None:
             others += 1
+        else:
+            earlier = found.get(part.of, replace(part, value=0.0))
+            found[part.of] = replace(earlier, value=earlier.value + part.value)
     return Weights(tuple(found.values()), others, path)
+
+
+def _spread(term: Term, factor: float, path: Path) -> Iterator[Weight | None]:
+    """The terms of a sum with its brackets multiplied out; None for each that is not linear."""
+    if len(parts := summands(term, path)) > 1:
+        for is_added, part, place in parts:
+            yield from _spread(part, factor if is_added else -factor, place)
+    elif linear := _as_linear(term):
+        yield Weight(linear[0], factor * linear[1], path)
+    elif scaled := _as_multiple(term):
+        at, multiple = scaled
+        yield from _spread(children(term)[at], factor * multiple, (*path, at))
+    else:
+        yield None
 
 
 def _only_variable_argument(term: Term) -> int | None:
@@ -58,13 +68,20 @@ def _as_linear(term: Term) -> tuple[str, float] | None:
             return "", value
         case Name(name):
             return name, 1.0
-        case Apply(Name("neg"), (other,)):
-            factor = -1.0
-        case Apply(Name("mul"), (Number(factor), other) | (other, Number(factor))):
-            pass
-        case Apply(Name("div"), (other, Number(divisor))) if divisor:
-            factor = 1 / divisor
-        case _:
-            return None
-    inner = _as_linear(other)
-    return inner and (inner[0], factor * inner[1])
+    scaled = _as_multiple(term)
+    inner = scaled and _as_linear(children(term)[scaled[0]])
+    return (inner[0], scaled[1] * inner[1]) if scaled and inner else None
+
+
+def _as_multiple(term: Term) -> tuple[int, float] | None:
+    """The argument that a term is a multiple of, and by how much."""
+    match term:
+        case Apply(Name("neg"), (_,)):
+            return 0, -1.0
+        case Apply(Name("mul"), (Number(factor), _)):
+            return 1, factor
+        case Apply(Name("mul"), (_, Number(factor))):
+            return 0, factor
+        case Apply(Name("div"), (_, Number(divisor))) if divisor:
+            return 0, 1 / divisor
+    return None

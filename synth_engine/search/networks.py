@@ -109,7 +109,9 @@ class Network:
             self._regrow(inputs, rows)
         elif self.weights[FEATURES:, : self.one].all():
             self._fit(inputs, rows, 10)
-        while (excess := self.size(is_tied=False) - loose) > 0 and (self.tokens * self.weights).any():
+        while (excess := self.size(is_tied=False) - loose) > 0 and (
+            self.tokens * self.weights
+        ).any():
             count = min(int(_PRUNED * np.count_nonzero(self.weights)), -(-excess // 4))
             self._prune(self._fit(inputs, rows, 2), max(count, 1))
         while self.size() > most and (self.tokens * self.weights).any():

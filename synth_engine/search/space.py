@@ -184,7 +184,7 @@ class ProgramSpace:
         return rescale(self.grammar.decode(genes), leaves.get, self._axes)
 
     def lowered(self, genes: Array) -> Program:
-        """Lowering takes as long as a short episode, so a tuner's probes share that of their shape."""
+        """Lowering takes as long as a short episode, so a tuner's probes share their shape's."""
         shape, places = self._shape(genes["symbol"].tobytes())
         own = genes["value"][places].astype(str).tolist()
         pairs = zip(own, places, shape.constants, strict=True)

@@ -54,6 +54,7 @@ class Ties:
         is_near &= (self.sums >= 0)[:, None] & ~np.eye(count, count + 1, dtype=bool)
         saved = np.column_stack([WEIGHT_TOKENS * is_near, self.tokens(own)]) * free[:, None]
         if not saved.any():
+            # Only weights of 1 and constants are left, so none can make up for the one that goes.
             return np.asarray(self.weights * (np.arange(len(own)) != np.argmax(own)))
         harm = (sizes[:count, None] - sizes) ** 2 / (variances * saved.clip(0, excess)).clip(1e-30)
         one, other = np.unravel_index(np.argmin(np.where(saved, harm, np.inf)), harm.shape)
@@ -71,7 +72,9 @@ def weighted_sum(weights: Array, terms: Sequence[Term], sums: Array, offset: flo
     parts: list[tuple[float, Term]] = []
     for group in dict.fromkeys(ties.group.tolist()):
         first, *rest = sorted(np.flatnonzero(ties.group == group), key=lambda k: weights[k] < 0)
-        inner = reduce(joined, [(weights[k] * weights[first], terms[k]) for k in rest], terms[first])
+        inner = reduce(
+            joined, [(weights[k] * weights[first], terms[k]) for k in rest], terms[first]
+        )
         size = Number(ties.sizes[group])
         parts.append((weights[first], inner if ties.is_one[group] else call("mul", size, inner)))
     return reduce(joined, parts, total)

@@ -198,6 +198,12 @@ def test_weights_are_collected_from_a_sum_inside_a_function():
     assert (found.others, found.path) == (1, (0,))
 
 
+def test_a_number_that_weights_share_is_multiplied_out():
+    found = weights_of(read_program("x3 - 2.5 * (x1 - x2 + x1 * x3) + 1", PENDULUM.signature))
+    assert {each.of: each.value for each in found.linear} == {"x3": 1, "x1": -2.5, "x2": 2.5, "": 1}
+    assert found.others == 1
+
+
 def test_a_robots_poses_are_those_after_each_step(mujoco):
     task, actions = make_task("InvertedPendulum-v5"), np.full((3, 1), 1.0)
     env = gym.make("InvertedPendulum-v5")

@@ -53,3 +53,15 @@ def test_it_takes_up_a_network_however_written_and_nothing_else():
     wanted = np.transpose([x[2] - phase, (phase + 1) / 4, -x[4]])
     assert evaluate(adopted(text), x.T) == pytest.approx(wanted, abs=1e-5)
     assert not adopted("(tuple (mul x3 (tanh x1)) x2 x4)")
+
+
+def test_weights_of_about_one_size_share_a_number_where_tokens_are_few():
+    x = rows_of(0).inputs.T
+    wanted = [3.02 * x[0] - 2.98 * x[3] + 3 * x[5], 1.01 * x[6] + 0.99 * x[7], x[8] - x[9]]
+    rows = Dataset.of(OUTPUT, x.T, np.transpose(wanted))
+    network = Network(SPACE, rows, np.random.default_rng(0))
+    for _ in range(3):
+        network.refit(rows, 24)
+    # With a number for each, the seven weights and three constants would take 32 tokens.
+    assert count_tokens(network.term()) <= 24
+    assert rows.fidelity(evaluate(network.term(), rows.inputs)) > 0.999

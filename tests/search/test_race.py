@@ -4,7 +4,7 @@ import numpy as np
 import pytest
 
 from synth_engine.search.validation import SHORT, WHOLE
-from tests.search.bench import SCENARIOS, Bench
+from tests.search.bench import ROWS, SCENARIOS, Bench
 
 
 def gains(values):
@@ -87,3 +87,31 @@ def test_a_newcomer_plays_few_episodes_unless_its_rival_has_played_more():
     front.record(3, front.validation.ends(played)[0])
     assert bench.race(["(mul 0.51 x1)"]) == "(mul 0.51 x1)"
     assert front.returns[3].shape[1] == 32
+
+
+def test_a_slight_gain_that_may_be_luck_pays_for_no_tokens():
+    def recommended(gain):
+        def earns(constants, scenario):
+            is_long = len(constants) > 1
+            return 0.6 * (-1) ** (scenario % 2) + gain * is_long
+
+        rows = replace(ROWS, targets=ROWS.inputs[:, :1])
+        bench = Bench(earns, "match", rows=rows)
+        bench.race(["(mul 1.001 x1)"])
+        bench.race(["(add (mul 1.001 x1) (mul 0.001 x2))"])
+        assert bench.front.sizes().tolist() == [3, 7]
+        return bench.front.recommended(), bench.front.best()
+
+    assert recommended(0.04) == (3, 7)
+
+
+def test_a_front_is_matched_once_a_program_is_all_but_exact_and_keeps_the_return():
+    def is_matched(text, gain):
+        rows = replace(ROWS, targets=ROWS.inputs[:, :1])
+        bench = Bench(lambda constants, scenario: gain, "match", rows=rows)
+        bench.race([text])
+        return bench.front.is_matched()
+
+    assert is_matched("(mul 1.05 x1)", 0.0)
+    assert not is_matched("(mul 1.5 x1)", 0.0)
+    assert not is_matched("(mul 1.05 x1)", -1.0)

@@ -259,35 +259,55 @@ def edit(
 
 
 @subroutine
+def _copy_side(
+    productions: Productions,
+    parent: Array,
+    start: int,
+    stop: int,
+    reweighs: bool,
+    child: Array,
+    at: int,
+) -> int:
+    if reweighs and start < stop:
+        if parent[start].symbol == productions.multiply and parent[start + 1].symbol == CONSTANT:
+            return copy_genes(parent, start + 2, stop, child, at)
+        at = _write(productions, productions.multiply, child, at)
+        at = _write(productions, CONSTANT, child, at)
+    return copy_genes(parent, start, stop, child, at)
+
+
+@subroutine
 def move(
     symbols: Array, productions: Productions, parent: Array, rest: Array, child: Array
 ) -> bool:
-    """Take one side out of a sum, product or the like, and join it on elsewhere. False if void.
+    """Take a term, a function or a rule from around one part, and put it around another.
 
-    Two other edits could do that, but only by way of a longer or a worse program.
+    Two edits could do that, but only by way of a longer or a worse program. False if it is void.
     """
     count = count_genes(parent)
-    at = _find(symbols, parent, 0, count, FLOAT)
-    if at < 0:
+    start = below(count)
+    head = parent[start].symbol
+    kind, arity, stop = (
+        symbols[head, TYPE],
+        symbols[head, ARITY],
+        subtree_end(symbols, parent, start),
+    )
+    kept = start + 1
+    for _ in range(below(arity)):
+        kept = subtree_end(symbols, parent, kept)
+    if not arity or symbols[parent[kept].symbol, TYPE] != kind:
         return False
-    join = parent[at].symbol
-    if symbols[join, ARITY] != 2 or symbols[join, ARGUMENT_TYPES] + symbols[join, ARGUMENT_TYPES + 1]:
+    after = subtree_end(symbols, parent, kept)
+    if _reads_shared(symbols, parent, start, kept) or _reads_shared(symbols, parent, after, stop):
         return False
-    middle, end = subtree_end(symbols, parent, at + 1), subtree_end(symbols, parent, at)
-    is_first = below(2)
-    start, stop = (at + 1, middle) if is_first else (middle, end)
-    if _reads_shared(symbols, parent, start, stop):
-        return False
-    copy_genes(parent, 0, at, rest, 0)
-    count = copy_genes(parent, stop, count + 1, rest, copy_genes(parent, at + 1, start, rest, at))
-    place = _find(symbols, rest, 0, count - 1, FLOAT)
-    end = subtree_end(symbols, rest, place) if not is_first else place
-    at = _write(productions, join, child, copy_genes(rest, 0, place, child, 0))
+    at = copy_genes(parent, kept, after, rest, copy_genes(parent, 0, start, rest, 0))
+    count = copy_genes(parent, stop, count + 1, rest, at)
+    place = _find(symbols, rest, 0, count - 1, kind)
+    end = subtree_end(symbols, rest, place)
+    reweighs = kind == FLOAT and arity == 2 and productions.free and productions.multiply > 0
+    reweighs = reweighs and np.random.random() < _REWEIGHED
+    at = _write(productions, head, child, copy_genes(rest, 0, place, child, 0))
+    at = _copy_side(productions, parent, start + 1, kept, reweighs, child, at)
     at = copy_genes(rest, place, end, child, at)
-    if productions.free and productions.multiply and np.random.random() < _REWEIGHED:
-        if parent[start].symbol == productions.multiply and parent[start + 1].symbol == CONSTANT:
-            start += 2
-        else:
-            at = _write(productions, CONSTANT, child, _write(productions, productions.multiply, child, at))
-    at = copy_genes(parent, start, stop, child, at)
+    at = _copy_side(productions, parent, after, stop, reweighs, child, at)
     return copy_genes(rest, end, count, child, at) <= len(child)

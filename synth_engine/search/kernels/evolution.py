@@ -30,8 +30,7 @@ from synth_engine.search.kernels.reading import oddness
 from synth_engine.search.kernels.trial import Trial, shortfall
 
 _EDIT_WORK, _TILE_WORK = 60, 6
-_CHILDREN_PER_PARENT, _ANOTHER_EDIT = 8, 0.3
-_MOVED = 0.4
+_CHILDREN_PER_PARENT, _ANOTHER_EDIT, _MOVED = 8, 0.3, 0.5
 # The chances that a child's constants are fitted at all, and that the old ones are spared if the
 # parent was chosen by loss, or by return. Such a parent's children may also just be jolted.
 _FITTED, _SPARED, _SPARED_IF_TUNED, _JOLTED = 0.8, 0.3, 0.6, 0.25
