@@ -6,7 +6,6 @@ Each such tie saves two tokens, and often costs less fidelity than doing without
 from __future__ import annotations
 
 from collections.abc import Sequence
-from functools import reduce
 
 import numpy as np
 
@@ -65,16 +64,18 @@ class Ties:
 
 
 def weighted_sum(weights: Array, terms: Sequence[Term], sums: Array, offset: float) -> Term:
-    def joined(total: Term, part: tuple[float, Term]) -> Term:
-        return call("add" if part[0] > 0 else "sub", total, part[1])
-
-    ties, total = Ties(weights, sums), Number(offset)
-    parts: list[tuple[float, Term]] = []
+    ties = Ties(weights, sums)
+    total: Term = Number(offset)
     for group in dict.fromkeys(ties.group.tolist()):
-        first, *rest = sorted(np.flatnonzero(ties.group == group), key=lambda k: weights[k] < 0)
-        inner = reduce(
-            joined, [(weights[k] * weights[first], terms[k]) for k in rest], terms[first]
-        )
-        size = Number(ties.sizes[group])
-        parts.append((weights[first], inner if ties.is_one[group] else call("mul", size, inner)))
-    return reduce(joined, parts, total)
+        members: list[int] = np.flatnonzero(ties.group == group).tolist()
+        first, *rest = sorted(members, key=lambda k: weights[k] < 0)
+        part = terms[first]
+        for k in rest:
+            part = _joined(part, weights[k] * weights[first], terms[k])
+        part = part if ties.is_one[group] else call("mul", Number(ties.sizes[group]), part)
+        total = _joined(total, weights[first], part)
+    return total
+
+
+def _joined(total: Term, sign: float, part: Term) -> Term:
+    return call("add" if sign > 0 else "sub", total, part)
