@@ -25,6 +25,8 @@ _SMOOTHING = 0.1
 _PAIRS, _GROUPS, _FEWEST_STEPS, _MOST_STEPS = 8, 4, 5, 24
 # Where episodes are dear there are few steps to get anywhere, so each is this many times as long.
 _STRIDE = 1.4
+# A gait's steps are mostly noise, so they shorten over a run, or it would never settle.
+_FIRST_STRIDE, _LAST_STRIDE = 1.7, 0.5
 # Such steps drift in every direction that return ignores, so under `match` each also goes this
 # share of the way back to the origin, and the first probes are narrower.
 _PULL, _PULLED_CHANGE = 0.01, 0.13
@@ -62,7 +64,9 @@ def tune(
     axes, (length, stretch) = constants.probe_axes(change, rng), front.telling(size)
     path, weights = [0 * back], np.log(_PAIRS + 0.5) - np.log(np.arange(1, _PAIRS + 1))
     # The best constants differ between scenarios, but a gait meets much the same in all.
-    groups, stride = _GROUPS if is_dear and not validation.is_paced else 1, _STRIDE**is_dear
+    groups, stride = (_GROUPS, _STRIDE) if is_dear else (1, 1.0)
+    if validation.is_paced:
+        groups, stride = 1, _FIRST_STRIDE * (_LAST_STRIDE / _FIRST_STRIDE) ** progress
     while len(path) <= _FEWEST_STEPS or (evaluator.work < end and len(path) <= _MOST_STEPS):
         half = rng.standard_normal((groups, _PAIRS // groups, len(axes))) @ axes
         steps = np.concatenate([half, -half], axis=1).reshape(-1, len(axes))
