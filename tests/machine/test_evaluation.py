@@ -151,6 +151,10 @@ def test_a_whole_number_is_wrong_by_its_rounded_error():
         ("(add (tanh x1) (tanh x2))", "(tanh (add x1 (tanh x2)))"),
         ("(tanh x1)", "(sin x1)"),
         ("(div 1 (add x1 4))", "(div 1 (add x1 1))"),
+        ("(div 1 (sqr (add x1 4)))", "(div 1 (sqr x1))"),
+        ("(log (abs (add x1 4)))", "(log (abs x1))"),
+        ("(pow 2 x1)", "(pow 0 x1)"),
+        ("(pow (abs x1) 1.5)", "(pow x1 1.5)"),
     ],
 )
 def test_curves_nests_periods_and_poles_are_odd(plainer, odder):
