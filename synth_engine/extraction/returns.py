@@ -116,7 +116,11 @@ class Returns:
         most = min(
             _MOST_REPEATS * validation.required, self.rollout.most_scenarios // validation.block
         )
-        far = 2 * validation.required * ((self.state.done + 1) / self.settings.iterations) ** 2
+        progress = (self.state.done + 1) / self.settings.iterations
+        far = 2 * validation.required * progress**2
+        if validation.block == 1 and not front.score.is_capped:
+            # While there is return to gain, each challenger would have to play as many.
+            most = max(round(most * progress**6), validation.required)
         self._keep_up(front)
         while evaluator.work < end and front.best():
             played = {
@@ -130,7 +134,8 @@ class Returns:
                 first, min(first + max(min(validation.required // 2, first), 1), most)
             )
             sizes = [size for size, count in played.items() if count == first]
-            if self._confirming_work(validation, blocks, len(sizes)) > 2 * (end - evaluator.work):
+            costs = self._confirming_work(validation, blocks, len(sizes))
+            if not len(blocks := blocks[costs.cumsum() <= 2 * (end - evaluator.work)]):
                 return
             earned = validation.ends(evaluator.play(front.genes[sizes], blocks, SEGMENTS))
             if evaluator.pool.stopped():
@@ -139,10 +144,10 @@ class Returns:
             for size, more in zip(sizes, earned, strict=True):
                 front.record(size, np.concatenate([front.returns[size], more], axis=1))
 
-    def _confirming_work(self, validation: Validation, blocks: Array, programs: int) -> float:
-        asking = 1 + _ORACLE_WORK / self.rollout.step_work
-        new = np.count_nonzero(blocks >= len(validation.blocks))
-        return float(validation.block_work[WHOLE] * (programs * len(blocks) + asking * new))
+    def _confirming_work(self, validation: Validation, blocks: Array, programs: int) -> Array:
+        """Of each block. The reference plays those that are new."""
+        asking, is_new = 1 + _ORACLE_WORK / self.rollout.step_work, blocks >= len(validation.blocks)
+        return np.asarray(validation.block_work[WHOLE] * (programs + asking * is_new))
 
     def _extend_reference(self, front: Front, blocks: Array, evaluator: Evaluator) -> None:
         if not len(blocks):

@@ -28,7 +28,7 @@ _TRAILING = 0.3
 _LATE, _STARTS_WELL = 1.3, 0.2
 _HOPELESS = -1e9
 # A gain below this is rounding, which differs with the unit of reward and so must decide nothing.
-_ROUNDING = 1e-9
+ROUNDING = 1e-9
 # A program is near the reference if it lacks less than the first share of the lead, so that rare
 # failures matter, and far behind if it lacks the second.
 NEAR, FAR_BEHIND = 0.1, 0.3
@@ -107,7 +107,7 @@ class Front:
         """Keep a candidate that has played all it must, if it is the best of its size."""
         size, cost = candidates.sizes[row], candidates.costs[row]
         gap, error = self.measures(returns, self.score.length)
-        if self.score.worth(np.array(gap), error) - cost > self.scores[size] + _ROUNDING:
+        if self.score.worth(np.array(gap), error) - cost > self.scores[size] + ROUNDING:
             self.genes[size], self.costs[size] = candidates.genes[row], cost
             if len(candidates.texts):
                 self.texts[size] = candidates.texts[row]
@@ -143,7 +143,7 @@ class Front:
             if not self.validation.required:
                 dearer, trailing = 0 * dearer, np.full(trailing.shape, np.inf)
             needed = self.scores[rivals] + np.where(sizes >= rivals, dearer, -trailing)
-            self._bars = needed.max(axis=1) + _ROUNDING, rivals[needed.argmax(axis=1)]
+            self._bars = needed.max(axis=1) + ROUNDING, rivals[needed.argmax(axis=1)]
         return self._bars
 
     def most_costs(self) -> Array:

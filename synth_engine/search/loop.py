@@ -126,7 +126,8 @@ class Search:
         front, evaluator = self.front, self.evaluator
         validation, rows = front.validation, front.score.rows
         work = max(proposal.work, proposal.blocks * validation.block_work[SHORT])
-        left = shortlist(front, hopeful(front, proposal.programs, evaluator), evaluator, work, rng)
+        candidates = hopeful(front, proposal.programs, evaluator)
+        left = shortlist(front, candidates, evaluator, work, rng, proposal.entrants)
         if not validation.required:
             return tidy(left.genes, (self.dataset, rows), evaluator, by_loss=True)
         return tidy(left.genes[:_TIDIED], (rows, self.dataset), evaluator, by_loss=False)

@@ -15,6 +15,7 @@ from synth_engine.search import islands, tuner
 from synth_engine.search.dataset import Dataset
 from synth_engine.search.evaluator import Evaluator
 from synth_engine.search.front import FAR_BEHIND, NEAR, Front
+from synth_engine.search.grafts import grafts
 from synth_engine.search.imitation import imitations
 from synth_engine.search.kernels.evolution import propose
 from synth_engine.search.networks import Network
@@ -44,6 +45,8 @@ _ISLAND_WORK = 15_000_000
 _UNLIKE = 0.3
 # Tuning goes on with its last parent if that is among so many drawn.
 _TUNING_DRAWS = 4
+# However much episodes cost, so many grafts play one, and each later rung has so many blocks.
+_GRAFTS, _GRAFT_RUNG = 56, 14
 
 Sample = Callable[[np.random.Generator], Dataset]
 
@@ -95,6 +98,8 @@ class Proposal(NamedTuple):
     texts: Sequence[str] = ()
     # What each of their first rungs may cost, in blocks of short episodes, if more than is usual.
     blocks: int = 0
+    # How many of them play the very first rung, whatever that costs.
+    entrants: int = 1
     # Whether it has had the rest of the iteration's work.
     is_last: bool = False
     # Whether tuning should go on from where it is, should this program take its parent's place.
@@ -127,16 +132,16 @@ def _is_unlike(front: Front) -> bool:
 def _likely_size(context: Context) -> float:
     """It starts small and grows, as short programs are hard to come by from long ones.
 
-    Once a program is near the reference's return and as faithful as asked, it stays about there.
+    Once a program is near the reference's return and as faithful as asked, it stays about there,
+    but for every other try at the usual size: a short one may lack a term that no tuning can give.
     """
     front, best, score = context.front, context.front.best(), context.front.score
     usual = score.usual_size * (0.9 if score.is_capped else 0.7)
     if front.is_matched():
         return 0.85 * front.recommended()
     if best and front.gaps[best] > -NEAR and not _is_unlike(front):
-        if score.is_capped:
-            return max(best, usual * context.rng.integers(2))
-        return min(context.parents(1)[0], usual * (1 + context.progress / 4))
+        size = min(context.parents(1)[0], usual * (1 + context.progress / 4))
+        return max(best if score.is_capped else size, usual * context.rng.integers(2))
     return max(usual * (1 + context.progress**2), best)
 
 
@@ -197,6 +202,13 @@ def tune(context: Context) -> Proposal:
         habits.tuning = np.array([parent, origin, found[1]])
     block = front.validation.block
     return Proposal(found[:block], goes_on=len(found) > 0 and block == 1)
+
+
+def graft(context: Context) -> Proposal:
+    """One more term, for return to choose."""
+    parent = context.front.genes[context.parents(1)[0]]
+    found = grafts(parent, context.dataset, context.evaluator, context.rng)
+    return Proposal(found, blocks=_GRAFT_RUNG, entrants=_GRAFTS)
 
 
 def regress(context: Context) -> Proposal:

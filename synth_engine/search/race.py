@@ -49,14 +49,18 @@ def shortlist(
     evaluator: Evaluator,
     work: float,
     rng: np.random.Generator,
+    entrants: int = 1,
 ) -> Candidates:
-    """The first rungs, on short episodes if they tell. Gives those left, the best first."""
+    """The first rungs, on short episodes if they tell. Gives those left, the best first.
+
+    So many `entrants` play the very first rung, whatever that costs.
+    """
     race = _Race(front, candidates, evaluator, work, rng)
     blocks = min(max(int(_SHORT_SHARE * front.validation.required), 1), race.least)
     if front.validation.required and len(candidates) > 1:
         length, stretch = front.telling(front.best())
-        while race.run_rung(length, blocks, stretch) and not race.is_short_enough():
-            pass
+        while race.run_rung(length, blocks, stretch, entrants) and not race.is_short_enough():
+            entrants = 1
     return race.candidates
 
 
@@ -116,16 +120,16 @@ class _Race:
         cost = len(self.candidates) * self.played * self.validation.block_work[SHORT]
         return cost <= self.work / 2 and self.played * self.validation.block > 1
 
-    def run_rung(self, length: int, most_blocks: int, stretch: float = 1.0) -> bool:
+    def run_rung(self, length: int, most_blocks: int, stretch: float = 1, fewest: int = 1) -> bool:
         """False if there was nothing to run."""
         validation, evaluator = self.validation, self.evaluator
         if not len(self.candidates) or self.played >= most_blocks or evaluator.pool.stopped():
             return False
         until = min(max(2 * self.played, 1), most_blocks, self.needed.min())
         places = self.order[self.played : until]
-        affordable = self.work / (len(places) * validation.block_work[length])
+        affordable = max(self.work / (len(places) * validation.block_work[length]), fewest)
         if affordable < len(self.candidates):
-            self._keep(np.arange(max(int(affordable), 1)))
+            self._keep(np.arange(int(affordable)))
         blocks, segments = validation.blocks[places], validation.segments[length]
         earned = validation.ends(evaluator.play(self.candidates.genes, blocks, segments))
         if evaluator.pool.stopped():

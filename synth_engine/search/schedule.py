@@ -29,6 +29,7 @@ _SHARES: dict[Proposer, tuple[tuple[float, float], tuple[float, float]]] = {
     ways.edit: ((0.1, 0.1), (0.0, 0.0)),
     ways.shrink: ((0.25, 0.15), (0.0, 0.02)),
     ways.tune: ((0.0, 1.0), (0.0, 1.0)),
+    ways.graft: ((0.0, 0.4), (0.0, 0.0)),
     ways.refit: ((1.0, 1.0), (1.0, 1.0)),
     ways.evolve: ((6.0, 6.0), (1.0, 1.0)),
 }
@@ -69,7 +70,7 @@ def proposers_for(space: ProgramSpace, plays: bool, islands: int) -> list[Propos
         return (
             [*fitting, ways.evolve, *[ways.tune] * is_wide] if space.outputs > 1 else [ways.evolve]
         )
-    return [*fitting, *[ways.edit, ways.shrink, *[ways.tune] * is_free] * plays]
+    return [*fitting, *[ways.edit, ways.shrink, *[ways.tune, ways.graft] * is_free] * plays]
 
 
 def shares(proposers: list[Proposer], front: Front, space: ProgramSpace, progress: float) -> Array:
@@ -84,5 +85,5 @@ def shares(proposers: list[Proposer], front: Front, space: ProgramSpace, progres
     found = np.array([_SHARES[each] for each in proposers]) @ [1 - is_late, is_late]
     found = found @ [1 - is_long, is_long] + 1e-6
     if front.score.is_capped and front.keeps_return(-1)[best] and not front.is_matched():
-        found /= [4 if each is ways.tune else 1 for each in proposers]
+        found /= [4 if each in (ways.tune, ways.graft) else 1 for each in proposers]
     return np.asarray(found / found.sum())

@@ -13,11 +13,11 @@ from synth_engine.arrays import Array
 from synth_engine.machine.genes import CONSTANT
 from synth_engine.search.dataset import Dataset
 from synth_engine.search.evaluator import Evaluator
-from synth_engine.search.front import Front
+from synth_engine.search.front import ROUNDING, Front
 from synth_engine.search.validation import fresh_blocks
 
-# A probe alters the outputs by this share of their spread, or twice this share of the choices: at a
-# run's start and at its end. Wide probes smooth over chance failures, and narrow ones find the top.
+# A probe alters the outputs by this share of their spread, or this share of the choices: at a run's
+# start and at its end. Wide probes smooth over chance failures, and narrow ones find the top.
 _FIRST_CHANGE, _LAST_CHANGE = 0.18, 0.04
 # It is at least this, times the root of the share of the lead that the program lacks.
 _SMOOTHING = 0.1
@@ -32,6 +32,8 @@ _FIRST_STRIDE, _LAST_STRIDE = 1.7, 0.5
 _PULL, _PULLED_CHANGE = 0.01, 0.13
 # A probe moves no constant by much more than this share, however little that changes.
 _WIDEST, _DAMPING = 0.5, 0.01
+# Gains count to this power, so that a failure outweighs a small loss but does not drown it out.
+_TEMPER = 0.65
 _ROWS = 512
 
 
@@ -62,7 +64,7 @@ def tune(
     change = first * (_LAST_CHANGE / first) ** progress
     change = max(change, _SMOOTHING * np.clip(-front.gaps[size], 0, 1) ** 0.5)
     axes, (length, stretch) = constants.probe_axes(change, rng), front.telling(size)
-    path, weights = [0 * back], np.log(_PAIRS + 0.5) - np.log(np.arange(1, _PAIRS + 1))
+    path = [0 * back]
     # The best constants differ between scenarios, but a gait meets much the same in all.
     groups, stride = (_GROUPS, _STRIDE) if is_dear else (1, 1.0)
     if validation.is_paced:
@@ -78,13 +80,19 @@ def tune(
         ahead = stretch * (earned - np.median(earned, axis=1, keepdims=True)) / validation.lead
         gains = score.worth(front.gaps[size] + ahead, front.errors[size])
         gains = gains - score.costs(probes, evaluator).reshape(gains.shape)
-        best = np.argsort((gains.mean(axis=1, keepdims=True) - gains).ravel(), kind="stable")
-        step = stride * weights @ steps[best[:_PAIRS]] / weights.sum()
+        step = stride * _slope(gains) @ steps
         path.insert(0, path[0] + step + pull * (back - path[0]))
     # Probes visit much the same states, which must not swamp those of other programs.
     del evaluator.visited[:-2]
     # Steps wander about the best place, so the mean of the last few may beat them all.
     return constants.moved(np.array([np.mean(path[: 1 + len(path) // 2], axis=0), *path[:3]]))
+
+
+def _slope(gains: Array) -> Array:
+    """Each probe's weight in a step, from (groups, probes). Luck alone makes a short one."""
+    leads = (gains - gains.mean(axis=1, keepdims=True)).ravel()
+    leads = np.sign(leads) * np.abs(leads) ** _TEMPER * (np.abs(leads) > ROUNDING)
+    return np.asarray(leads / len(leads) / (leads.std() or 1))
 
 
 class _Constants:
@@ -115,7 +123,7 @@ class _Constants:
         is_choice = rows.output.is_choice or rows.units.whole
         spread = 1.0 if is_choice else rows.targets.std(axis=0) + 1e-3 * rows.spread**0.5
         # A share of choices grows with the step, and a squared error with its square.
-        power, nudge, change = (1.0, 0.15, 2 * change) if is_choice else (0.5, 0.03, change)
+        power, nudge = (1.0, 0.15) if is_choice else (0.5, 0.03)
 
         def differences(steps: Array) -> Array:
             """Half of what each step and its mirror image change, between them."""
@@ -127,7 +135,9 @@ class _Constants:
         effects, each = differences(nudge * np.eye(count)), change / count**0.5
         own = np.maximum(np.mean(effects**2, axis=1) ** power / nudge, each / _WIDEST)
         effects /= (own[:, None] * nudge) ** (0.5 / power)
-        sensitivities, directions = np.linalg.eigh(effects @ effects.T / effects.shape[1])
+        # A constant that changes little lies along every valley, and would be flung far.
+        tethers = np.diag((each / _WIDEST / own) ** (1 / power))
+        sensitivities, directions = np.linalg.eigh(effects @ effects.T / effects.shape[1] + tethers)
         axes = (directions / (sensitivities + _DAMPING ** (0.5 / power)) ** power).T / own * each
         found = np.mean(differences(rng.standard_normal((8, count)) @ axes) ** 2) ** power
         return np.asarray(axes * np.clip(change / (found + 1e-9), 0.1, 1.3 if is_choice else 1.0))
