@@ -46,6 +46,12 @@ def test_a_rung_plays_no_more_than_its_work_allows():
     assert SCENARIOS <= bench.rollout.episodes <= 5 * 20 + 3 * 5 + SCENARIOS
 
 
+@pytest.mark.parametrize(("entrants", "winner"), [(1, "(mul 0.5 x1)"), (30, "(mul 3.1 x1)")])
+def test_entrants_play_the_first_rung_whatever_it_costs(entrants, winner):
+    bench = Bench(lambda constants, scenario: constants[0])
+    assert bench.race(gains(np.arange(2, 32) / 10), work=8, entrants=entrants) == winner
+
+
 def test_a_program_that_only_wins_late_is_not_dropped_early():
     def earns(constants, scenario):
         falls_late, starts_slowly = [0] * 7 + [-8], [-1] * 8

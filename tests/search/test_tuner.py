@@ -63,3 +63,24 @@ def test_a_threshold_between_choices_keeps_its_sign():
     found = tune(bench.front, 6, genes, genes, rows, bench.evaluator, 1e4, 0.0, bench.rng)
     thresholds = found["value"][found["symbol"] == CONSTANT]
     assert ((thresholds > 0) & (thresholds < 0.05)).all()
+
+
+def test_a_constant_that_changes_no_action_is_not_flung_far():
+    seen = []
+
+    def earns(constants, scenario):
+        seen.append(constants[1])
+        return -10 * (constants[0] - 0.9) ** 2
+
+    bench = Bench(earns)
+    bench.race(["(max (mul 0.4 x1) -50)"])
+    seen.clear()
+    turn(bench, 5, 0.0)
+    assert np.std(seen[:16]) < 50
+
+
+def test_where_all_probes_earn_the_same_it_stays_put():
+    bench = Bench(lambda constants, scenario: 0.0)
+    bench.race(["(mul 0.4 x1)"])
+    found = turn(bench, 3, 0.0)
+    assert found["value"][found["symbol"] == CONSTANT] == pytest.approx(0.4)
