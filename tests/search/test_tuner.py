@@ -70,13 +70,14 @@ def test_a_constant_that_changes_no_action_is_not_flung_far():
 
     def earns(constants, scenario):
         seen.append(constants[1])
-        return -10 * (constants[0] - 0.9) ** 2
+        return 0.0
 
     bench = Bench(earns)
-    bench.race(["(max (mul 0.4 x1) -50)"])
+    # However far it goes, its factor hides it.
+    bench.race(["(add (mul 0.4 x1) (mul 2 (sub x2 x2)))"])
     seen.clear()
-    turn(bench, 5, 0.0)
-    assert np.std(seen[:16]) < 50
+    turn(bench, 9, 0.0)
+    assert 0.2 < np.std(seen[:16]) / 2 < 1
 
 
 def test_where_all_probes_earn_the_same_it_stays_put():
