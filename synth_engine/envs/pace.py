@@ -6,6 +6,7 @@ longest. So a search may count an episode that lags far behind the oracle's as a
 
 from __future__ import annotations
 
+from itertools import compress
 from typing import TYPE_CHECKING, NamedTuple
 
 import numpy as np
@@ -19,8 +20,6 @@ if TYPE_CHECKING:
 _SHARE = 0.5
 # An episode may lag by this share of the oracle's lead, or so many times what the oracle ever does.
 _SLACK, _ORACLE_SLACK = 0.025, 1.5
-# Policies can fall if this share of random episodes is terminated.
-_FALLING = 0.25
 
 
 class Pace(NamedTuple):
@@ -33,12 +32,16 @@ class Pace(NamedTuple):
     @classmethod
     def of(cls, oracle: Episodes, random: Episodes, horizon: int) -> Pace | None:
         """None unless the oracle goes on for long, and random play falls sooner and earns less."""
-        fallen = random.terminated & (random.lengths < oracle.lengths.mean())
-        lead = oracle.returns.mean() - random.returns.mean()
-        if oracle.lengths.mean() < horizon / 2 or fallen.mean() < _FALLING or lead <= 0:
+        # An oracle may itself fall or get stuck, so only the better half of its episodes counts.
+        is_good = oracle.returns >= np.median(oracle.returns)
+        length = oracle.lengths[is_good].mean()
+        fallen = random.terminated & (random.lengths < length)
+        lead = oracle.returns[is_good].mean() - random.returns.mean()
+        if length < horizon / 2 or not fallen.any() or lead <= 0:
             return None
         # An episode's last step may hold a prize or a penalty, which is no part of the pace.
         own, idle = ([rewards[:-1] for rewards in _split(each)] for each in (oracle, random))
+        own = list(compress(own, is_good))
         if not len(idle_rewards := np.concatenate(idle)):
             return None
         steps, least = np.concatenate([np.arange(len(each)) for each in own]), idle_rewards.mean()

@@ -53,8 +53,11 @@ class Returns:
         """What an iteration needs for episodes, however little work a search would get."""
         return min(EPISODES_PER_ITERATION * steps, STEPS_PER_ITERATION) * self.rollout.step_work
 
-    def calibrate(self, steps: float) -> Episodes:
-        """Play the oracle and a random policy on the validation scenarios. Gives the former's."""
+    def calibrate(self, steps: float, watched: Episodes | None = None) -> Episodes:
+        """Play the oracle and a random policy on the validation scenarios. Gives the former's.
+
+        An episode has about so many `steps`. The oracle's `watched` episodes set the pace.
+        """
         rollout, session = self.rollout, self.session
         work = (
             max(WORK_PER_ITERATION, self.episode_work(steps)) * max(self.settings.effort, 1) ** 0.5
@@ -69,7 +72,8 @@ class Returns:
         if self.oracle:
             chance, aimless = rollout.observe(random, blocks[: -(-few // rollout.block)], few)
             # A kernel's episodes run side by side, so ending one early would save nothing.
-            pace = Pace.of(episodes, aimless, self.task.step_limit) if rollout.block == 1 else None
+            if watched and rollout.block == 1:
+                pace = Pace.of(watched, aimless, self.task.step_limit)
         leads = np.mean(reference[:, :few] - chance[:, :few], axis=1)
         short = 1 if pace else short_segments(leads, self.task.horizon, steps)
         # An oracle no better than chance has no lead, so the spread of returns is the unit.

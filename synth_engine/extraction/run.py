@@ -112,7 +112,7 @@ class Extraction(Session):
             self._labels(),
         )
         steps = first.lengths.mean() if oracle else max(first.lengths.mean(), self.task.horizon / 2)
-        validation = self.returns.calibrate(float(steps))
+        validation = self.returns.calibrate(float(steps), first)
         scoring, held_out = _halves(validation)
         self.labels.begin(first, scoring, rng)
         self._keep_held_out(held_out)

@@ -37,6 +37,17 @@ def test_the_oracle_never_lags_however_unevenly_it_earns():
     assert Pace.of(uneven, FALLING, HORIZON).returns(uneven) == pytest.approx([540, 540, 900])
 
 
+def test_the_oracles_own_failures_excuse_no_standing():
+    walking, stuck, fallen = [5.0] * HORIZON, [5.0] * 20 + [0.0] * 80, [5.0] * 9 + [-109.0]
+    pace = Pace.of(episodes(walking, stuck, walking, fallen), FALLING, HORIZON)
+    assert pace.returns(episodes([1.0] * HORIZON, walking)) == pytest.approx([8 - 110, 500])
+
+
+def test_one_fall_among_random_episodes_shows_that_a_policy_can_fall():
+    random = episodes(*[[1.0] * HORIZON] * 5, [1.0] * 9 + [-109.0])
+    assert Pace.of(WALKING, random, HORIZON).forfeit == pytest.approx(-110)
+
+
 @pytest.mark.parametrize(
     ("oracle", "random"),
     [
