@@ -47,10 +47,9 @@ def count_islands(evaluator: Evaluator, validation: Validation, work: float) -> 
 
 def effort(front: Front, islands: int, progress: float) -> float:
     """What to multiply an iteration's work by."""
-    if not islands:
-        return 1
-    is_behind = progress >= 0.25 and not front.keeps_return(2)[front.recommended()]
-    return _ON_ISLANDS * (_CATCHING_UP if is_behind else 1)
+    # Episodes in Gymnasium are dear, so there only a large shortfall is worth more of them.
+    is_behind = not front.keeps_return(2)[front.recommended()] if islands else front.is_far_behind()
+    return (_ON_ISLANDS if islands else 1) * (_CATCHING_UP if is_behind and progress >= 0.25 else 1)
 
 
 def _weights(space: ProgramSpace) -> int:
