@@ -21,6 +21,9 @@ MOST_STATES, MOST_ADDED, STATES_PER_EPISODE = 16_384, 2048, 256
 FIDELITY_ROWS, RETURN_ROWS, SCORING_ROWS, HELD_OUT_ROWS = 4096, 1024, 4096, 8192
 # Fidelity is measured on the oracle's states, so there the programs' get only this share of rows.
 FIDELITY_PROGRAM_SHARE = 0.15
+# Under `match`, this share of datasets weighs rows as fidelity does: before, and once, a program
+# keeps the oracle's return.
+_PLAIN_CHANCES = 0.4, 0.75
 # Probes are states that no episode visited. They get this share of the rows, and less beyond so
 # many inputs: there no short program could follow the oracle everywhere, and trying costs return.
 PROBES, PROBE_SHARE, _PROBED_INPUTS = 1024, 0.04, 5
@@ -156,11 +159,8 @@ class Labels:
     def scoring(self) -> Dataset:
         return self._dataset(self.arrays["scoring"])
 
-    def sample(self, rng: np.random.Generator, plain_chance: float) -> Dataset:
-        """Rows to imitate. No one weighting suits every task, so each call draws its own.
-
-        Under `match`, it is by that chance the one that fidelity is measured with.
-        """
+    def sample(self, rng: np.random.Generator, keeps_return: bool = False) -> Dataset:
+        """Rows to imitate. No one weighting suits every task, so each call draws its own."""
         settings, arrays = self.space.settings, self.arrays
         if settings.search == "exact":
             return self._dataset(np.concatenate([arrays["oracle"], arrays["programs"]]))
@@ -168,7 +168,7 @@ class Labels:
             return self._dataset(
                 self._draw("oracle", FIDELITY_ROWS, FIDELITY_PROGRAM_SHARE, 0.0, rng)
             )
-        if settings.goal == "match" and rng.random() < plain_chance:
+        if settings.goal == "match" and rng.random() < _PLAIN_CHANCES[keeps_return]:
             return self._dataset(
                 self._draw("scoring", 2 * RETURN_ROWS, FIDELITY_PROGRAM_SHARE, 0.0, rng)
             )

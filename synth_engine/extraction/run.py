@@ -41,9 +41,6 @@ CONFIRMING_SHARE = 0.5
 # A run that has matched its oracle ends when it has not gained half a token's price for a
 # third of its iterations, and no fewer than `PATIENCE`; or half that, if it is all but exact.
 PATIENCE = 6
-# Under `match`, this share of datasets weighs rows as fidelity does: before, and once, a program
-# keeps the oracle's return.
-_PLAIN_CHANCES = 0.4, 0.75
 # A choice among this many is computed as a quantity if a straight line explains this much of it.
 _MANY_CHOICES, _LINEAR_SHARE = 6, 0.5
 
@@ -208,9 +205,7 @@ class Extraction(Session):
     def sample(self, rng: np.random.Generator) -> Dataset:
         """With no oracle, the rows are labelled by a program on the front or by a random plane."""
         front, best = self.search.front, self.search.front.recommended()
-        plain_chance = _PLAIN_CHANCES[bool(best and front.keeps_return()[best])]
-        # The oracle's own states teach no recovery, which is what a program far behind lacks.
-        dataset = self.labels.sample(rng, 0.0 if front.is_far_behind() else plain_chance)
+        dataset = self.labels.sample(rng, bool(best and front.keeps_return()[best]))
         if self.oracle is not None:
             return dataset
         if front.best() and rng.random() < 0.5:
