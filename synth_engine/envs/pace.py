@@ -18,7 +18,7 @@ if TYPE_CHECKING:
 
 # The pace is this share of the way from a random policy's reward a step to the oracle's.
 _SHARE = 0.5
-# An episode may lag by this share of the oracle's lead, or so many times what the oracle ever does.
+# An episode may lag by this share of the oracle's lead, or so many times what its better ones do.
 _SLACK, _ORACLE_SLACK = 0.025, 1.5
 
 
