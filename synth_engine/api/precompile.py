@@ -7,13 +7,17 @@ import warnings
 from collections.abc import Callable
 from typing import Any
 
+import numpy as np
 from loky import ProcessPoolExecutor, cpu_count
 
 from synth_engine import api
 from synth_engine.api import checks
+from synth_engine.api.arguments import as_dsl
 from synth_engine.envs.modules import MODULES_SETTING
 from synth_engine.envs.task import make_task
 from synth_engine.model import compiling
+from synth_engine.records import never_stop
+from synth_engine.settings import make_settings
 
 _PENDULUM = "Pendulum-v1"
 _BRIEFLY: dict[str, Any] = {"iterations": 2, "effort": 0.1, "max_tokens": 6, "threads": 1}
@@ -23,9 +27,22 @@ def _search() -> None:
     from synth_engine.rollout.describing import describe
 
     api.extract(_PENDULUM, "pendulum-expert", **_BRIEFLY)
-    # Long enough for every proposer to have a turn.
-    api.extract(_PENDULUM, goal="return", iterations=3, threads=1)
+    _propose_in_every_way(_PENDULUM)
     describe(make_task(_PENDULUM))
+
+
+def _propose_in_every_way(env_id: str) -> None:
+    """A short run's schedule may leave any proposer out, so here each is owed a turn."""
+    from synth_engine.extraction.run import Extraction
+
+    settings = make_settings("default", goal="return", **_BRIEFLY)
+    run = Extraction(make_task(env_id), None, as_dsl("control"), settings, None, never_stop)
+    search, rng = run.search, run.random()
+    run.begin_iteration(rng)
+    for owed in np.eye(len(search.proposers)):
+        search.credit = owed
+        search.race(search.propose(run.sample, rng), rng)
+    run.finish_iteration()
 
 
 def _check() -> None:
@@ -41,7 +58,8 @@ def _solve() -> None:
     """Episodes that always end, that never do, and a policy's exact return."""
     api.solve("FrozenLake-v1", 1.0)
     api.solve(_PENDULUM, 0.9, resolution=9)
-    api.extract("FrozenLake-v1", goal="return", **_BRIEFLY)
+    # With no islands, its search has other proposers than Pendulum's.
+    _propose_in_every_way("FrozenLake-v1")
 
 
 def _do(job: Callable[[], None]) -> None:
