@@ -5,16 +5,38 @@ import atexit
 import gc
 import io
 import os
+import select
 import sys
 from pathlib import Path
 
 from synth_engine import __version__
 
 BLAS_THREAD_VARIABLES = ("OMP_NUM_THREADS", "OPENBLAS_NUM_THREADS", "MKL_NUM_THREADS")
-INTERRUPTED = 130
+INTERRUPTED, OUTPUT_CLOSED = 130, 141
 
 
 def main() -> None:
+    try:
+        try:
+            _run()
+        finally:
+            print(end="", flush=True)
+    except BrokenPipeError:
+        if not _reader_has_left():
+            raise
+        # Python flushes once more as it exits, and would complain.
+        os.dup2(os.open(os.devnull, os.O_WRONLY), sys.stdout.fileno())
+        sys.exit(OUTPUT_CLOSED)
+
+
+def _reader_has_left() -> bool:
+    """As `head` does. Any other broken pipe is a fault, and must show."""
+    output = select.poll()
+    output.register(sys.stdout, select.POLLERR | select.POLLHUP)
+    return bool(output.poll(0))
+
+
+def _run() -> None:
     os.environ.setdefault("DJANGO_SETTINGS_MODULE", "webapp.settings")
     # The search has its own threads. BLAS's would only spin beside them on such small matrices.
     for variable in BLAS_THREAD_VARIABLES:

@@ -1,6 +1,7 @@
 """The command-line contract, through real processes."""
 
 import json
+import os
 import re
 import signal
 import sqlite3
@@ -199,3 +200,14 @@ def test_commands_import_only_what_they_need(installation):
     unused = {"torch", "pandas", "plotly", "onnx", "celery", "ninja", "webapp.urls"}
     assert not modules_loaded_by(installation, "extract", "--help") & (unused | {"numba"})
     assert not modules_loaded_by(installation, *EXTRACT, "--iterations", "1") & unused
+
+
+@pytest.mark.parametrize("arguments", [["--help"], ["evaluate", *PENDULUM, "--program", "0"]])
+def test_a_command_ends_quietly_once_its_reader_has_left(installation, arguments):
+    reading, writing = os.pipe()
+    os.close(reading)
+    with open(writing) as output:
+        done = installation.run(
+            *arguments, capture_output=False, stdout=output, stderr=subprocess.PIPE
+        )
+    assert (done.returncode, done.stderr) == (128 + signal.SIGPIPE, "")
