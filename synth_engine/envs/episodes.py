@@ -78,6 +78,18 @@ class Episodes:
         start = int(self.lengths[:episode].sum())
         return slice(start, start + int(self.lengths[episode]))
 
+    def take(self, chosen: Array) -> Episodes:
+        """Those where `chosen` is true, without their details."""
+        steps = np.repeat(chosen, self.lengths)
+
+        def part(values: Array, kept: Array) -> Array:
+            return values[kept] if len(values) else values
+
+        by_step = (part(each, steps) for each in (self.observations, self.actions, self.rewards))
+        observations, actions, rewards = by_step
+        own = self.returns[chosen], self.lengths[chosen]
+        return Episodes(*own, observations, actions, rewards, part(self.terminated, chosen))
+
 
 class _Request(NamedTuple):
     task: Task

@@ -6,7 +6,6 @@ longest. So a search may count an episode that lags far behind the oracle's as a
 
 from __future__ import annotations
 
-from itertools import compress
 from typing import TYPE_CHECKING, NamedTuple
 
 import numpy as np
@@ -33,15 +32,14 @@ class Pace(NamedTuple):
     def of(cls, oracle: Episodes, random: Episodes, horizon: int) -> Pace | None:
         """None unless the oracle goes on for long, and random play falls sooner and earns less."""
         # An oracle may itself fall or get stuck, so only the better half of its episodes counts.
-        is_good = oracle.returns >= np.median(oracle.returns)
-        length = oracle.lengths[is_good].mean()
+        good = oracle.take(oracle.returns >= np.median(oracle.returns))
+        length = good.lengths.mean()
         fallen = random.terminated & (random.lengths < length)
-        lead = oracle.returns[is_good].mean() - random.returns.mean()
+        lead = good.returns.mean() - random.returns.mean()
         if length < horizon / 2 or not fallen.any() or lead <= 0:
             return None
         # An episode's last step may hold a prize or a penalty, which is no part of the pace.
-        own, idle = ([rewards[:-1] for rewards in _split(each)] for each in (oracle, random))
-        own = list(compress(own, is_good))
+        own, idle = ([rewards[:-1] for rewards in _split(each)] for each in (good, random))
         if not len(idle_rewards := np.concatenate(idle)):
             return None
         steps, least = np.concatenate([np.arange(len(each)) for each in own]), idle_rewards.mean()

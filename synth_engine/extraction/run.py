@@ -113,9 +113,9 @@ class Extraction(Session):
         )
         steps = first.lengths.mean() if oracle else max(first.lengths.mean(), self.task.horizon / 2)
         validation = self.returns.calibrate(float(steps), first)
-        scoring, held_out = _halves(validation)
-        self.labels.begin(first, scoring, rng)
-        self._keep_held_out(held_out)
+        is_scored = np.arange(len(validation.lengths)) < len(validation.lengths) // 2
+        self.labels.begin(first, validation.take(is_scored), rng)
+        self._keep_held_out(validation.take(~is_scored))
         if oracle and (shaken := self.labels.shaken(first, rng)):
             self.labels.add_recoveries(self._record(shaken, -(-len(first.lengths) // 2), rng))
 
@@ -274,17 +274,6 @@ class Extraction(Session):
         state.stalled = 0 if has_gained else state.stalled + 1
         patience = max(PATIENCE, self.settings.iterations // 3)
         return state.stalled >= (patience // 3 if front.is_matched() and not is_lone else patience)
-
-
-def _halves(episodes: Episodes) -> tuple[Episodes, Episodes]:
-    count = len(episodes.lengths) // 2
-    at = episodes.rows(count).start
-
-    def part(own: slice, rows: slice) -> Episodes:
-        steps = episodes.observations[rows], episodes.actions[rows], episodes.rewards[rows]
-        return Episodes(episodes.returns[own], episodes.lengths[own], *steps)
-
-    return part(slice(count), slice(at)), part(slice(count, None), slice(at, None))
 
 
 def _random_plane(rows: Dataset, columns: list[int], rng: np.random.Generator) -> Array:

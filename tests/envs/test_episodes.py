@@ -129,3 +129,10 @@ def test_one_row_of_floats_acts_as_a_batch_does(text, row):
     one, batch = policy.start_one(), policy.start(1)
     for step in (row, row[::-1], row):
         np.testing.assert_allclose(one(step), batch(np.array([step]), [0])[0], 1e-6, 1e-30)
+
+
+@pytest.mark.parametrize("record", [False, True])
+def test_episodes_taken_from_others_are_as_if_played_alone(record):
+    task, push = make_task("CartPole-v1"), lambda rows: np.ones(len(rows), int)
+    taken = play(task, push, [3, 4, 5], record=record).take(np.array([True, False, True]))
+    np.testing.assert_equal(vars(taken), vars(play(task, push, [3, 5], record=record)))
