@@ -15,7 +15,7 @@ from synth_engine.search.dataset import Dataset
 from synth_engine.search.evaluator import Evaluator
 
 # On a typical state, a graft moves its constant by this share.
-_REACH = 0.45
+_REACH = 0.7
 # One that changes less than this share of the choices or the spread is not worth an episode.
 _LEAST_CHANGE = 0.02
 _GENES, _MOST, _ROWS = 4, 256, 512

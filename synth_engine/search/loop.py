@@ -127,7 +127,10 @@ class Search:
         validation, rows = front.validation, front.score.rows
         work = max(proposal.work, proposal.blocks * validation.block_work[SHORT])
         candidates = hopeful(front, proposal.programs, evaluator)
-        left = shortlist(front, candidates, evaluator, work, rng, proposal.entrants)
+        parent = proposal.parent
+        left = shortlist(front, candidates, evaluator, work, rng, are_siblings=parent is not None)
+        if parent is not None and len(left):
+            self.habits.tuning = np.array([parent, left.genes[0], left.genes[0]])
         if not validation.required:
             return tidy(left.genes, (self.dataset, rows), evaluator, by_loss=True)
         return tidy(left.genes[:_TIDIED], (rows, self.dataset), evaluator, by_loss=False)

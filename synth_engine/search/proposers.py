@@ -45,8 +45,8 @@ _ISLAND_WORK = 15_000_000
 _UNLIKE = 0.3
 # Tuning goes on with its last parent if that is among so many drawn.
 _TUNING_DRAWS = 4
-# However much episodes cost, so many grafts play one, and each later rung has so many blocks.
-_GRAFTS, _GRAFT_RUNG = 56, 14
+# However much episodes cost, each rung of grafts has so many blocks.
+_GRAFT_RUNG = 20
 
 Sample = Callable[[np.random.Generator], Dataset]
 
@@ -98,8 +98,9 @@ class Proposal(NamedTuple):
     texts: Sequence[str] = ()
     # What each of their first rungs may cost, in blocks of short episodes, if more than is usual.
     blocks: int = 0
-    # How many of them play the very first rung, whatever that costs.
-    entrants: int = 1
+    # The program that they are all slight changes to, if there is one. Tuning it goes on from the
+    # best of them, as a new term seldom pays before the other constants have made way for it.
+    parent: Array | None = None
     # Whether it has had the rest of the iteration's work.
     is_last: bool = False
     # Whether tuning should go on from where it is, should this program take its parent's place.
@@ -208,7 +209,7 @@ def graft(context: Context) -> Proposal:
     """One more term, for return to choose."""
     parent = context.front.genes[context.parents(1)[0]]
     found = grafts(parent, context.dataset, context.evaluator, context.rng)
-    return Proposal(found, blocks=_GRAFT_RUNG, entrants=_GRAFTS)
+    return Proposal(found, blocks=_GRAFT_RUNG, parent=parent.copy())
 
 
 def regress(context: Context) -> Proposal:

@@ -21,6 +21,8 @@ _CLEAR = 3.0
 _SHORT_SHARE = 1 / 4
 # Far behind the reference, a gain below this share of the lead is not worth its episodes.
 _WORTH_RACING = 0.05
+# So many siblings play the very first rung, whatever that costs.
+_SIBLINGS = 56
 # What Python spends on ranking a rung.
 _RUNG_WORK = 50_000
 
@@ -49,18 +51,19 @@ def shortlist(
     evaluator: Evaluator,
     work: float,
     rng: np.random.Generator,
-    entrants: int = 1,
+    are_siblings: bool = False,
 ) -> Candidates:
     """The first rungs, on short episodes if they tell. Gives those left, the best first.
 
-    So many `entrants` play the very first rung, whatever that costs.
+    Siblings are slight changes to one program, and are compared with each other.
     """
-    race = _Race(front, candidates, evaluator, work, rng)
+    race = (_SiblingRace if are_siblings else _Race)(front, candidates, evaluator, work, rng)
     blocks = min(max(int(_SHORT_SHARE * front.validation.required), 1), race.least)
     if front.validation.required and len(candidates) > 1:
         length, stretch = front.telling(front.best())
-        while race.run_rung(length, blocks, stretch, entrants) and not race.is_short_enough():
-            entrants = 1
+        fewest = _SIBLINGS if are_siblings else 1
+        while race.run_rung(length, blocks, stretch, fewest) and not race.is_short_enough():
+            fewest = 1
     return race.candidates
 
 
@@ -174,3 +177,15 @@ class _Race:
         for row in np.flatnonzero(is_done).tolist():
             self.front.offer(self.candidates, row, self.returns[row][:, in_order])
         self._keep(np.flatnonzero(~is_done))
+
+
+class _SiblingRace(_Race):
+    """Siblings fail by chance about equally often, and in a few episodes one failure would outweigh
+    all that sets them apart. So the better half goes on, by the median of its leads."""
+
+    def _rank(self, length: int, stretch: float) -> None:
+        own = self.returns[:, min(length, self.front.score.length)]
+        leads = np.quantile(own - np.median(own, axis=0), 0.5, axis=1, method="higher")
+        gaps = self.gaps[self.rivals] + leads * stretch / self.validation.lead
+        likely = self.front.score.worth(gaps, self.errors[self.rivals]) - self.candidates.costs
+        self._keep(np.argsort(-likely, kind="stable")[: -(-len(likely) // 2)])

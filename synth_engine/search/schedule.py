@@ -22,6 +22,8 @@ _FEWEST_WEIGHTS = 24
 # A run explores for about this share of its iterations, and then refines what it has.
 # Long programs take longest to tune, so they explore this much less.
 _EXPLORING, _HASTE = 0.3, 0.5
+# Tuning and grafts get so many times their shares: where only return counts, and once it is kept.
+_RETURN_ALONE, _RETURN_KEPT = 2.0, 0.25
 # For a short program and for a long one: while exploring, and after.
 _SHARES: dict[Proposer, tuple[tuple[float, float], tuple[float, float]]] = {
     ways.imitate: ((1.0, 0.25), (0.05, 0.01)),
@@ -83,6 +85,9 @@ def shares(proposers: list[Proposer], front: Front, space: ProgramSpace, progres
         is_late *= max(is_long, progress)
     found = np.array([_SHARES[each] for each in proposers]) @ [1 - is_late, is_late]
     found = found @ [1 - is_long, is_long] + 1e-6
-    if front.score.is_capped and front.keeps_return(-1)[best] and not front.is_matched():
-        found /= [4 if each in (ways.tune, ways.graft) else 1 for each in proposers]
+    is_for_return = np.array([each in (ways.tune, ways.graft) for each in proposers])
+    if not front.score.is_capped:
+        found[is_for_return] *= _RETURN_ALONE
+    elif front.keeps_return(-1)[best] and not front.is_matched():
+        found[is_for_return] *= _RETURN_KEPT
     return np.asarray(found / found.sum())

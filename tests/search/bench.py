@@ -66,9 +66,9 @@ class Bench:
         )
         self.evaluator, self.rng = Evaluator(space, Pool(), self.rollout), np.random.default_rng(0)
 
-    def race(self, texts, work=np.inf, entrants=1):
+    def race(self, texts, work=np.inf, are_siblings=False):
         front, evaluator = self.front, self.evaluator
         candidates = hopeful(front, evaluator.space.genes(texts), evaluator, texts)
-        candidates = shortlist(front, candidates, evaluator, work, self.rng, entrants)
+        candidates = shortlist(front, candidates, evaluator, work, self.rng, are_siblings)
         race(front, candidates, evaluator, work, self.rng)
         return front.texts.get(front.best())

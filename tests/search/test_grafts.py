@@ -16,7 +16,7 @@ def test_a_constant_comes_to_depend_on_each_input_either_way():
     inputs = ROWS.inputs[:256]
     outputs = evaluator.outputs(found, ROWS, 256)[:, :256, 0]
     weights = np.linalg.lstsq(inputs, (outputs - 0.4).T)[0].T
-    reach = np.diag(0.45 * 0.4 / np.sqrt(np.mean(ROWS.inputs**2, axis=0)))
+    reach = np.diag(0.7 * 0.4 / np.sqrt(np.mean(ROWS.inputs**2, axis=0)))
     wanted = np.concatenate([reach, -reach])
     assert np.array(sorted(weights.round(4).tolist())) == pytest.approx(
         np.array(sorted(wanted.tolist())), abs=1e-3
@@ -24,5 +24,5 @@ def test_a_constant_comes_to_depend_on_each_input_either_way():
 
 
 def test_a_graft_that_changes_no_action_is_left_out():
-    assert len(grafted("(max x1 -50)")[0]) == 0
+    assert len(grafted("(max x1 (min -50 -60))")[0]) == 0
     assert len(grafted("(max x1 -0.5)")[0]) > 0

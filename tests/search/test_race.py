@@ -1,3 +1,4 @@
+from collections import Counter
 from dataclasses import replace
 
 import numpy as np
@@ -46,10 +47,20 @@ def test_a_rung_plays_no_more_than_its_work_allows():
     assert SCENARIOS <= bench.rollout.episodes <= 5 * 20 + 3 * 5 + SCENARIOS
 
 
-@pytest.mark.parametrize(("entrants", "winner"), [(1, "(mul 0.5 x1)"), (30, "(mul 3.1 x1)")])
-def test_entrants_play_the_first_rung_whatever_it_costs(entrants, winner):
-    bench = Bench(lambda constants, scenario: constants[0])
-    assert bench.race(gains(np.arange(2, 32) / 10), work=8, entrants=entrants) == winner
+@pytest.mark.parametrize(("are_siblings", "best"), [(False, 0.5), (True, 3.1)])
+def test_siblings_play_the_first_rung_whatever_it_costs(are_siblings, best):
+    bench, field = Bench(lambda constants, scenario: constants[0]), gains(np.arange(2, 32) / 10)
+    assert [bench.race(field, work=8, are_siblings=are_siblings)] == gains([best])
+
+
+def test_one_chance_failure_does_not_end_the_best_siblings_race():
+    played = Counter()
+
+    def earns(constants, scenario):
+        played[constants[0]] += 1
+        return constants[0] - 20 * (constants[0] > 3.05 and played[constants[0]] == 2)
+
+    assert Bench(earns).race(gains(np.arange(2, 32) / 10), 40, True) == "(mul 3.1 x1)"
 
 
 def test_a_program_that_only_wins_late_is_not_dropped_early():
