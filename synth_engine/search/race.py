@@ -23,6 +23,8 @@ _SHORT_SHARE = 1 / 4
 _WORTH_RACING = 0.05
 # So many siblings play the very first rung, whatever that costs.
 _SIBLINGS = 56
+# After it they must clear their bar by this share of their rival's standard error.
+_SIBLING_LUCK = 0.7
 # What Python spends on ranking a rung.
 _RUNG_WORK = 50_000
 
@@ -144,14 +146,19 @@ class _Race:
         self._rank(length, stretch)
         return True
 
+    def _rivals_returns(self, length: int) -> Array:
+        """For each candidate, on the scenarios that it has played."""
+        scenarios = self.validation.scenarios(self.order[: self.played])
+        theirs = {size: self.known[size][length, scenarios] for size in set(self.rivals.tolist())}
+        return np.array([theirs[size] for size in self.rivals.tolist()])
+
     def _rank(self, length: int, stretch: float) -> None:
         """Drop the hopeless. Put the best of each size first, by how far it clears its bar."""
         validation, score, candidates = self.validation, self.front.score, self.candidates
         is_whole, length = length == WHOLE, min(length, score.length)
         scenarios = validation.scenarios(self.order[: self.played])
-        theirs = {size: self.known[size][length, scenarios] for size in set(self.rivals.tolist())}
         own, count = self.returns[:, length], len(scenarios)
-        gains = (own - [theirs[size] for size in self.rivals.tolist()]) * stretch / validation.lead
+        gains = (own - self._rivals_returns(length)) * stretch / validation.lead
         needed = self.needed * validation.block
         # One episode says nothing of its own error, so the rival's counts as one more.
         usual = self.errors[self.rivals] ** 2 * needed
@@ -184,8 +191,15 @@ class _SiblingRace(_Race):
     all that sets them apart. So the better half goes on, by the median of its leads."""
 
     def _rank(self, length: int, stretch: float) -> None:
-        own = self.returns[:, min(length, self.front.score.length)]
-        leads = np.quantile(own - np.median(own, axis=0), 0.5, axis=1, method="higher")
-        gaps = self.gaps[self.rivals] + leads * stretch / self.validation.lead
-        likely = self.front.score.worth(gaps, self.errors[self.rivals]) - self.candidates.costs
-        self._keep(np.argsort(-likely, kind="stable")[: -(-len(likely) // 2)])
+        score, length = self.front.score, min(length, self.front.score.length)
+        own, errors = self.returns[:, length], self.errors[self.rivals]
+
+        def likely(others: Array, luck: float) -> Array:
+            leads = np.quantile(own - others, 0.5, axis=1, method="higher")
+            gaps = self.gaps[self.rivals] + leads * stretch / self.validation.lead - luck * errors
+            return np.asarray(score.worth(gaps, errors) - self.candidates.costs)
+
+        rows = np.argsort(-likely(np.median(own, axis=0), 0), kind="stable")[: -(-len(own) // 2)]
+        # The best of so many owes some of its lead to luck, and would distract the tuner.
+        is_ahead = likely(self._rivals_returns(length), _SIBLING_LUCK) > self.bars
+        self._keep(rows[is_ahead[rows]] if self.played > 1 else rows)

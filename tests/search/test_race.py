@@ -132,3 +132,13 @@ def test_a_front_is_matched_once_a_program_is_all_but_exact_and_keeps_the_return
     assert is_matched("(mul 1.05 x1)", 0.0)
     assert not is_matched("(mul 1.5 x1)", 0.0)
     assert not is_matched("(mul 1.05 x1)", -1.0)
+
+
+@pytest.mark.parametrize(("gain", "goes_on"), [(0.05, False), (1.0, True)])
+def test_a_sibling_must_gain_more_than_luck_could_explain(gain, goes_on):
+    def earns(constants, scenario):
+        return 2 * (-1) ** (scenario % 2) + gain * (constants[0] > 2.5)
+
+    bench = Bench(earns)
+    bench.race(gains([2]))
+    assert (bench.race(gains(np.arange(26, 40) / 10), 40, True) != "(mul 2 x1)") == goes_on
